@@ -1,0 +1,1 @@
+"""Exact association rules over live baskets."""

@@ -1,0 +1,1 @@
+"""What changed since the last window, and its form in the feed."""

@@ -1,0 +1,115 @@
+"""Lists of items as columns, and the vocabulary that numbers item names."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketstream.errors import InputError
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Floats: TypeAlias = NDArray[np.float64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Where each list starts when lists of these lengths lie end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)
+    return offsets
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ItemLists:
+    """Baskets, itemsets or one side of some rules: list `i` is `items[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints  # int64, from 0 to len(items)
+    items: Ints  # int32 positions in `names`
+    names: Sequence[str]
+
+    @staticmethod
+    def of(lists: Sequence[Collection[Any]]) -> "ItemLists":
+        return Vocabulary().encode(lists)
+
+    @staticmethod
+    def concat(parts: Sequence["ItemLists"]) -> "ItemLists":
+        """Join lists that one vocabulary has numbered. The last part has its newest names."""
+        lengths = np.concatenate([part.lengths for part in parts])
+        return ItemLists(offsets_of(lengths), np.concatenate([part.items for part in parts]), parts[-1].names)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def slice(self, start: int, stop: int) -> "ItemLists":
+        offsets = self.offsets[start : stop + 1]
+        return ItemLists(offsets - offsets[0], self.items[offsets[0] : offsets[-1]], self.names)
+
+    def take(self, rows: Ints) -> "ItemLists":
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        offsets = offsets_of(lengths)
+        places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        return ItemLists(offsets, self.items[places], self.names)
+
+    def to_tuples(self) -> list[tuple[str, ...]]:
+        flat = tuple(map(self.names.__getitem__, self.items.tolist()))
+        return [flat[start:stop] for start, stop in pairwise(self.offsets.tolist())]
+
+
+class Vocabulary(dict[Any, int]):
+    """Maps each item to its number, and numbers an item when it is first looked up."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+        self._free: list[int] = []
+
+    def __missing__(self, item: Any) -> int:
+        if not isinstance(item, str):
+            whole = isinstance(item, Integral) or (isinstance(item, float) and item.is_integer())
+            if not whole:
+                raise InputError(f"an item must be text or a whole number, not {item!r}")
+            number = self[str(int(item))]
+        elif self._free:
+            number = self._free.pop()
+            self.names[number] = item
+        else:
+            number = len(self.names)
+            self.names.append(item)
+        self[item] = number
+        return number
+
+    def numbers(self, items: Iterable[Any], count: int = -1) -> Ints:
+        return np.fromiter(map(self.__getitem__, items), np.int32, count)
+
+    def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists:
+        offsets = offsets_of(np.fromiter(map(len, lists), np.int64, len(lists)))
+        return ItemLists(offsets, self.numbers(chain.from_iterable(lists), int(offsets[-1])), self.names)
+
+    def adopt(self, lists: ItemLists) -> ItemLists:
+        """The same lists, in this vocabulary's numbers."""
+        if lists.names is self.names:
+            return lists
+        if len(lists.items) < len(lists.names):
+            items = self.numbers(map(lists.names.__getitem__, lists.items.tolist()))
+        else:
+            items = self.numbers(lists.names)[lists.items]
+        return ItemLists(lists.offsets, items, self.names)
+
+    def keep_only(self, in_use: Iterable[Ints]) -> None:
+        """Forget every other item, and hand its number out again."""
+        kept = np.zeros(len(self.names), np.bool_)
+        for numbers in in_use:
+            kept[numbers] = True
+        self.clear()
+        self.update((self.names[number], number) for number in np.flatnonzero(kept).tolist())
+        self._free = np.flatnonzero(~kept).tolist()
+        # Results already handed out go on reading the old list, so it must not change.
+        self.names = [name if keep else "" for name, keep in zip(self.names, kept.tolist(), strict=True)]

@@ -1,0 +1,1 @@
+"""Every option, defined once: the same field serves flags, variables, TOML and Python."""

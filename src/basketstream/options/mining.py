@@ -1,0 +1,76 @@
+"""Which rules are wanted, and when a published rule is published again."""
+
+from fractions import Fraction
+from math import ceil
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
+
+from basketstream.options.base import Options
+
+
+def exact(share: float) -> Fraction:
+    """The fraction that a float stands for: 7/100 for 0.07, and 5/6 for 5 / 6."""
+    return Fraction(share).limit_denominator(10**9)
+
+
+def _as_names(value: Any) -> Any:
+    values = [value] if isinstance(value, str | int) else value
+    return [str(name) if isinstance(name, int) else name for name in values]
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+
+
+class MiningOptions(Options):
+    min_support: float | None = Field(None, description="Least share of baskets that hold a rule, in (0, 1].")
+    min_count: int | None = Field(None, ge=1, description="Least number of baskets that hold a rule.")
+    min_confidence: float = Field(0.1, ge=0, le=1, description="Least confidence, in [0, 1].")
+    max_length: int = Field(4, ge=0, description="Most items in a rule, both sides together. 0: no limit.")
+    max_consequent: int = Field(1, ge=0, description="Most items on the right. 0: no limit.")
+    min_lift: float | None = Field(None, ge=0, description="Least lift.")
+    min_interest: float | None = Field(
+        None, ge=-1, le=1, description="Least interest: confidence minus the consequent's support."
+    )
+    negative_interest: float | None = Field(
+        None, gt=0, le=1, description="Also give X → not y where interest is this far below zero, or more."
+    )
+    compact: Literal["closed", "maximal"] | None = Field(None, description="Rules only from such itemsets.")
+    drop_redundant: bool = Field(False, description="Drop a rule when a shorter one is as confident.")
+    max_p: float | None = Field(None, gt=0, le=1, description="Greatest p-value in Fisher's one-sided test.")
+    p_adjust: Literal["none", "bonferroni", "bh"] = Field("none", description="Correction for max_p.")
+    top_k: int | None = Field(None, ge=1, description="Keep the k most confident rules of each antecedent.")
+    ignore: Names = Field((), description="Items left out of baskets.")
+    never_recommend: Names = Field((), description="Items never on the right of a rule.")
+    memory_budget: ByteSize = Field(
+        ByteSize(2 * 2**30), ge=2**16, description="Most memory for one model's itemsets and rules, as 2GiB."
+    )
+
+    @field_validator("min_support")
+    @classmethod
+    def _is_a_share(cls, support: float | None) -> float | None:
+        if support is not None and not 0 < support <= 1:
+            raise ValueError("must be a fraction in (0, 1]; for a number of baskets, give min_count")
+        return support
+
+    def least_count(self, baskets: int, share: float = 1) -> int:
+        """The count that meets `share` of the support thresholds among this many baskets."""
+        by_support = exact(self.min_support) * baskets if self.min_support else 0
+        return max(ceil(exact(share) * max(by_support, self.min_count or 0)), 1)
+
+
+class FeedOptions(MiningOptions):
+    tolerance: float = Field(
+        0.1,
+        ge=0,
+        description="Republish a rule once a measure is off by more than this share. 0: any change.",
+    )
+    retain: float = Field(
+        1, gt=0, le=1, description="A published rule stays down to this share of the thresholds."
+    )
+
+    @model_validator(mode="after")
+    def _retain_is_defined(self) -> Self:
+        if self.retain < 1 and (self.compact or self.max_p):
+            raise ValueError("retain below 1 cannot be combined with compact or max_p")
+        return self

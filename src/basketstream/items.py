@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basketstream.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Floats: TypeAlias = NDArray[np.float64]
@@ -58,6 +61,30 @@ class ItemLists:
         offsets = offsets_of(lengths)
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return ItemLists(offsets, self.items[places], self.names)
+
+    def by_name(self) -> "ItemLists":
+        """The same lists, each sorted by code point, with only the names in use, numbered in that order."""
+        used, items = np.unique(self.items, return_inverse=True)
+        names = [self.names[number] for number in used.tolist()]
+        order = sorted(range(len(names)), key=names.__getitem__)
+        ranks = np.argsort(order)[items]
+        rows = np.repeat(np.arange(len(self)) * len(names), self.lengths)
+        return ItemLists(self.offsets, (np.sort(rows + ranks) - rows).astype(np.int32), sorted(names))
+
+    def padded(self) -> Ints:
+        """One row a list, filled up with -1."""
+        lengths = self.lengths
+        filled = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        matrix = np.full(filled.shape, -1, np.int32)
+        matrix[filled] = self.items
+        return matrix
+
+    def to_polars(self) -> "pl.Series":
+        import polars as pl
+
+        names = pl.Series(self.names, dtype=pl.String)
+        numbers = pl.Series(self.padded()).arr.to_list().list.head(pl.Series(self.lengths))
+        return numbers.list.eval(pl.lit(names).gather(pl.element()))
 
     def to_tuples(self) -> list[tuple[str, ...]]:
         flat = tuple(map(self.names.__getitem__, self.items.tolist()))

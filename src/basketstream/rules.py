@@ -1,32 +1,41 @@
-"""Rules and itemsets as columns. A rule holds four counts; every measure derives from them."""
+"""Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary
+from basketstream.errors import OptionError
+from basketstream.items import Floats, Ints, ItemLists, Mask, Vocabulary
+from basketstream.measures import ON_REQUEST, USUAL, Measures
+
+if TYPE_CHECKING:
+    import polars as pl
+
+COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, slots=True, order=True)
+class Rule(Measures[float]):
     antecedent: tuple[str, ...]
     consequent: tuple[str, ...]
-    negative: bool
-    count: int  # type: ignore[assignment]
+    negative: bool  # X → not y, with the counts and measures of X → y
+    count: int
     antecedent_count: int
     consequent_count: int
     baskets: int
 
 
-@dataclass(frozen=True, eq=False)
-class Rules:
-    """Row `i` of each column is rule `i`. Rows, and the items in them, are in no set order."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Rules(Measures[Floats]):
+    """Row `i` of each column is rule `i`. The columns are in no set order; iterating and frames are sorted."""
 
     antecedents: ItemLists
     consequents: ItemLists  # shares `names` with the antecedents
     negative: Mask
-    count: Ints
+    count: Ints  # the counts are int64
     antecedent_count: Ints
     consequent_count: Ints
     baskets: Ints
@@ -34,24 +43,94 @@ class Rules:
     @staticmethod
     def of(rules: Sequence[Rule]) -> "Rules":
         vocabulary = Vocabulary()
-        columns: list[Any] = list(zip(*rules, strict=True)) or [()] * len(Rule._fields)
-        sides = map(vocabulary.encode, columns[:2])
-        counts = (np.array(column, np.int64) for column in columns[3:])
-        return Rules(*sides, np.array(columns[2], np.bool_), *counts)
+        return Rules(
+            vocabulary.encode([rule.antecedent for rule in rules]),
+            vocabulary.encode([rule.consequent for rule in rules]),
+            np.array([rule.negative for rule in rules], np.bool_),
+            *(np.array([getattr(rule, name) for rule in rules], np.int64) for name in COUNTS),
+        )
+
+    @staticmethod
+    def concat(parts: Sequence["Rules"]) -> "Rules":
+        """Join rules that one vocabulary has numbered."""
+        columns: list[Any] = [[getattr(part, field.name) for part in parts] for field in fields(Rules)]
+        antecedents, consequents = map(ItemLists.concat, columns[:2])
+        return Rules(antecedents, consequents, *map(np.concatenate, columns[2:]))
 
     def __len__(self) -> int:
         return len(self.count)
+
+    def __iter__(self) -> Iterator[Rule]:
+        rules = self.sorted
+        sides = rules.antecedents.to_tuples(), rules.consequents.to_tuples()
+        return map(Rule, *sides, *(getattr(rules, name).tolist() for name in ("negative", *COUNTS)))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} rules>"
 
     def take(self, rows: Ints) -> "Rules":
         return Rules(*(getattr(self, field.name).take(rows) for field in fields(self)))
 
+    @cached_property
+    def sorted(self) -> "Rules":
+        """In the one order of all output: by antecedent, consequent and sign, with items by code point."""
+        sides = ItemLists.concat([self.antecedents, self.consequents]).by_name()
+        left, right = sides.slice(0, len(self)), sides.slice(len(self), len(sides))
+        order = np.lexsort([self.negative, *right.padded().T[::-1], *left.padded().T[::-1]])
+        return replace(self, antecedents=left, consequents=right).take(order)
+
+    def to_polars(self, measures: Sequence[str] = ()) -> "pl.DataFrame":
+        """A frame with the counts, the usual measures, and any further `measures`."""
+        import polars as pl
+
+        if unknown := [name for name in measures if name not in USUAL + ON_REQUEST]:
+            raise OptionError(f"unknown measure {unknown[0]!r}; choose from {', '.join(ON_REQUEST)}")
+        rules = self.sorted
+        return pl.DataFrame(
+            {"antecedent": rules.antecedents.to_polars(), "consequent": rules.consequents.to_polars()}
+            | {name: getattr(rules, name) for name in ("negative", *COUNTS, *USUAL, *measures)}
+        )
+
+    def to_pandas(self, measures: Sequence[str] = ()) -> Any:
+        """The frame of `to_polars`, with each side as a tuple, which pandas can compare and group by."""
+        import pandas as pd
+
+        numbers = self.to_polars(measures).drop("antecedent", "consequent")
+        return pd.DataFrame(
+            {
+                "antecedent": self.sorted.antecedents.to_tuples(),
+                "consequent": self.sorted.consequents.to_tuples(),
+            }
+            | {column.name: column.to_numpy() for column in numbers}
+        )
+
+
+class Itemset(NamedTuple):
+    items: tuple[str, ...]
+    count: int  # type: ignore[assignment]
+
 
 @dataclass(frozen=True, eq=False)
 class Itemsets:
-    """Row `i` of each column is itemset `i`."""
+    """Row `i` of each column is itemset `i`. Iterating and frames are sorted."""
 
     items: ItemLists
     count: Ints
+    cut: bool = False  # longer itemsets are frequent too, but max_length left them out
 
     def __len__(self) -> int:
         return len(self.count)
+
+    def __iter__(self) -> Iterator[Itemset]:
+        return map(Itemset, self.sorted.items.to_tuples(), self.sorted.count.tolist())
+
+    @cached_property
+    def sorted(self) -> "Itemsets":
+        items = self.items.by_name()
+        order = np.lexsort(items.padded().T[::-1])
+        return Itemsets(items.take(order), self.count[order], self.cut)
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame({"items": self.sorted.items.to_polars(), "count": self.sorted.count})

@@ -1,0 +1,1 @@
+"""Benchmarks and long acceptance runs. Each module is one command."""

@@ -1,4 +1,4 @@
-"""Public basket data. Complete Journey comes in a package; the rest lies in the folder that BASKET_DATA names."""
+"""Public basket data. Complete Journey is a package; the rest is in the folder that BASKET_DATA names."""
 
 import os
 from importlib.util import find_spec

@@ -82,9 +82,9 @@ class ItemLists:
     def to_polars(self) -> "pl.Series":
         import polars as pl
 
-        names = pl.Series(self.names, dtype=pl.String)
-        numbers = pl.Series(self.padded()).arr.to_list().list.head(pl.Series(self.lengths))
-        return numbers.list.eval(pl.lit(names).gather(pl.element()))
+        matrix = self.padded()
+        names = pl.Series([*self.names, None], dtype=pl.String).gather(matrix.ravel())  # -1 is the None
+        return names.reshape(matrix.shape).arr.to_list().list.drop_nulls()
 
     def to_tuples(self) -> list[tuple[str, ...]]:
         flat = tuple(map(self.names.__getitem__, self.items.tolist()))

@@ -30,7 +30,7 @@ class Rule(Measures[float]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rules(Measures[Floats]):
-    """Row `i` of each column is rule `i`. The columns are in no set order; iterating and frames are sorted."""
+    """Row `i` of each column is rule `i`. Columns are in no set order; iterating and frames are sorted."""
 
     antecedents: ItemLists
     consequents: ItemLists  # shares `names` with the antecedents

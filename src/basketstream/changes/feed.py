@@ -102,4 +102,4 @@ def _text(name: str) -> str:
 
 
 def _instant(moment: datetime | None) -> str | None:
-    return moment and moment.isoformat().replace("+00:00", "Z")
+    return moment.isoformat().replace("+00:00", "Z") if moment else None

@@ -1,1 +1,42 @@
 """Exact association rules over live baskets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from basketstream.changes.update import Update as Update
+    from basketstream.errors import BasketstreamError as BasketstreamError
+    from basketstream.errors import InputError as InputError
+    from basketstream.errors import OptionError as OptionError
+    from basketstream.errors import OverBudgetError as OverBudgetError
+    from basketstream.rules import Itemsets as Itemsets
+    from basketstream.rules import Rule as Rule
+    from basketstream.rules import Rules as Rules
+
+    __version__: str
+
+# Each name is imported on first use, so that the command line starts without NumPy or Numba.
+_HOMES = {
+    "BasketstreamError": "errors",
+    "InputError": "errors",
+    "Itemsets": "rules",
+    "OptionError": "errors",
+    "OverBudgetError": "errors",
+    "Rule": "rules",
+    "Rules": "rules",
+    "Update": "changes.update",
+}
+
+if not TYPE_CHECKING:  # a type checker should see only the names above
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,3 @@
+from basketstream.cli import main
+
+main()

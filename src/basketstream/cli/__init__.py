@@ -1,0 +1,94 @@
+"""The command line.
+
+A command is a function in this package. Its `options` parameter becomes flags, variables and TOML keys;
+its other parameters are Typer's. It imports NumPy, Polars and Kafka inside its body, to keep `--help` quick.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import basketstream
+from basketstream.cli.flags import Command, GroupedHelp, options_of, with_flags
+from basketstream.cli.messages import say, show_notes
+from basketstream.errors import BasketstreamError, OptionError
+
+# Each command's module, in the order of the help page. The function has the command's name.
+COMMANDS: dict[str, str] = {
+    # Files
+    # Kafka
+    # Consumers
+}
+
+
+def command(name: str) -> Command:
+    function: Command = getattr(import_module(f"{__name__}.{COMMANDS[name]}"), name.replace("-", "_"))
+    return function
+
+
+@cache
+def every_option() -> frozenset[str]:
+    return frozenset(option for name in COMMANDS for option in options_of(command(name)).model_fields)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit: 0 on success, 2 for a wrong call, 1 otherwise."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    called = [name for name in arguments[:1] if name in COMMANDS]
+    try:
+        with show_notes():
+            _app(called or COMMANDS, flags=bool(called))(arguments, prog_name="basketstream")
+    except (BasketstreamError, OSError) as error:
+        say(f"error: {error}")
+        sys.exit(2 if isinstance(error, OptionError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    finally:
+        _flush()
+
+
+def _app(names: Iterable[str], flags: bool) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback(help=basketstream.__doc__)(_root)
+    for name in names:
+        # The list of commands needs no flags, and building them all would slow it.
+        function = with_flags(command(name), every_option) if flags else lambda: None
+        app.command(name, cls=GroupedHelp, help=command(name).__doc__)(function)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"basketstream {basketstream.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _flush() -> None:
+    """Python would complain at exit about output that a closed pipe or a full disk did not take."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            say(f"error: {error}")
+            sys.exit(1)

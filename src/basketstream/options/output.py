@@ -1,0 +1,13 @@
+"""The form in which a command prints its results."""
+
+from typing import Literal, TypeAlias
+
+from pydantic import Field
+
+from basketstream.options.base import Options
+
+Format: TypeAlias = Literal["table", "jsonl", "csv"]
+
+
+class OutputOptions(Options):
+    format: Format | None = Field(None, description="Default: a table on a terminal, else JSON Lines.")

@@ -1,0 +1,40 @@
+"""What became of a batch of records."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from basketstream.events.batch import Events
+from basketstream.items import Ints
+
+
+class Reason(StrEnum):
+    """Why a record is refused. Alerts and scripts rely on these names."""
+
+    TOO_LARGE = "too_large"
+    NOT_JSON = "not_json"
+    BAD_AVRO = "bad_avro"
+    UNKNOWN_SCHEMA = "unknown_schema"
+    NO_ITEMS = "no_items"
+    BAD_ITEMS = "bad_items"
+    TOO_MANY_ITEMS = "too_many_items"
+    NAME_TOO_LONG = "name_too_long"
+    BAD_TIME = "bad_time"
+    BAD_FIELD = "bad_field"
+
+
+class Refusal(NamedTuple):
+    record: int  # its place in the batch
+    reason: Reason
+    detail: str  # names settings and limits, never the record's content
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """Each record is refused, or skipped, or behind at least one event. All three are in the order read."""
+
+    events: Events
+    records: Ints  # the record behind each event
+    refused: list[Refusal]
+    skipped: Ints  # tombstones, and records that the filter left out
+    absent: frozenset[str] = frozenset()  # settings that name a field which none of the events has

@@ -1,0 +1,70 @@
+"""The small language in which settings point into an event: paths, and conditions on them."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from typing import TypeAlias
+
+Route: TypeAlias = tuple[str | int, ...]  # keys and list positions
+Hop: TypeAlias = tuple[Route, ...]  # the routes to one value; the first that exists is taken
+
+_STEP = re.compile(r'(?:"([^"]+)"|([^.\[\]"?]+))(\?)?((?:\[-?\d*\])*)(?:\.(?!$)|$)')
+_CONDITION = re.compile(r'(!?)((?:"[^"]*"|[^"=!])+)(?:(!?)==?(.*))?')
+_NOT_SET = frozenset({"", "0", "false", "f", "no", "n", "null"})
+
+
+@dataclass(frozen=True, slots=True)
+class FieldPath:
+    """`order.lines[].sku` passes through the list `order.lines`, and ends at `sku` in each entry."""
+
+    lists: tuple[Hop, ...]
+    end: Hop
+
+    @staticmethod
+    def parse(text: str) -> "FieldPath":
+        hops: list[list[list[Route]]] = [[]]
+        at = 0
+        while at < len(text) or not at:
+            step = _STEP.match(text, at)
+            if not step or "[-]" in step[4]:
+                raise ValueError(f"{text!r} is not a path, such as order.lines[].sku")
+            key: Route = (step[1] or step[2],)
+            hops[-1].append([key, ()] if step[3] else [key])
+            for position in re.findall(r"\[(.*?)\]", step[4]):
+                if position:
+                    hops[-1].append([(int(position),)])
+                else:
+                    hops.append([])
+            at = step.end()
+        if not hops[-1]:  # `items[]` is `items`
+            hops.pop()
+        routes = [tuple(sum(choice, ()) for choice in product(*hop)) for hop in hops]
+        if not all(route and isinstance(route[0], str) for hop in routes for route in hop):
+            raise ValueError(f"{text!r} needs a key without ? at its start and after each []")
+        return FieldPath(tuple(routes[:-1]), routes[-1])
+
+    def beside(self, key: str) -> "FieldPath":
+        """The path to another key of the same object."""
+        return FieldPath(self.lists, tuple((*route[:-1], key) for route in self.end))
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """`path` is set, `!path` is not, `path=a|b` is one of these values, `path!=a|b` is none of them."""
+
+    field: str
+    values: frozenset[str] | None
+    negated: bool
+
+    @staticmethod
+    def parse(text: str) -> "Condition":
+        parts = _CONDITION.fullmatch(text.strip())
+        if not parts or (parts[1] and parts[4] is not None):
+            raise ValueError(f"{text!r} is not a condition: write path, !path, path=a|b or path!=a|b")
+        values = None if parts[4] is None else frozenset(v.strip().lower() for v in parts[4].split("|"))
+        return Condition(parts[2].strip(), values, bool(parts[1] or parts[3]))
+
+    def holds(self, value: object) -> bool:
+        """Values compare as text, whatever their case. A missing value and an empty list are `null`."""
+        text = "null" if value is None or value == () else str(value).strip().lower()
+        return (text not in _NOT_SET if self.values is None else text in self.values) != self.negated

@@ -1,0 +1,134 @@
+"""How to reach Kafka, and what the topics are called."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+
+from basketstream.options.base import Options
+
+# Pass-through settings that are refused, by how their names begin.
+_NEEDED_FOR_EXACTLY_ONCE = (
+    "acks",
+    "allow_auto_create_topics",
+    "auto_",
+    "check_crcs",
+    "enable_auto_commit",
+    "enable_idempotence",
+    "group_",
+    "isolation_level",
+    "key_",
+    "max_in_flight_",
+    "partition",
+    "retries",
+    "transactional_id",
+    "value_",
+)
+_HAVE_AN_OPTION = {
+    "bootstrap_servers": "bootstrap",
+    "security_protocol": "tls and sasl_mechanism",
+    "ssl_": "the tls options",
+    "sasl_": "the sasl options",
+}
+
+
+def _topic_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name) or name in (".", ".."):
+        raise ValueError("Kafka allows up to 249 letters, digits, dots, hyphens and underscores in a name")
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(_topic_name)]
+
+
+class ConnectionOptions(Options):
+    bootstrap: str = Field("localhost:9092", description="Brokers, as HOST:PORT, with commas between them.")
+    name: TopicName = Field(
+        "basketstream",
+        max_length=200,
+        description="Prefix of the topics: NAME.rules, NAME.windows and so on.",
+    )
+    tls: bool | None = Field(None, description="Encrypt. On by itself with any other tls or sasl option.")
+    tls_ca: Path | None = Field(None, description="PEM file of authorities to trust. Default: the system's.")
+    tls_cert: Path | None = Field(None, description="PEM file of this client's certificate, for mutual TLS.")
+    tls_key: Path | None = Field(None, description="PEM file of its key, unless tls_cert holds that too.")
+    tls_key_password: SecretStr | None = Field(None, description="Password of an encrypted key.")
+    tls_key_password_file: Path | None = Field(None, description="File that holds the key's password.")
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="Log in with SASL."
+    )
+    sasl_username: str | None = Field(None, description="SASL user.")
+    sasl_password: SecretStr | None = Field(None, description="SASL password.")
+    sasl_password_file: Path | None = Field(
+        None, description="File that holds the SASL password. Or set BASKETSTREAM_SASL_PASSWORD."
+    )
+    # Kept out of the repr, since a proxy's address can hold a password.
+    client: dict[str, Any] = Field({}, repr=False, description="Other kafka-python settings, as KEY=VALUE.")
+
+    @field_validator("bootstrap", mode="before")
+    @classmethod
+    def _are_addresses(cls, value: Any) -> str:
+        listed = value if isinstance(value, list | tuple) else str(value).split(",")
+        addresses = [str(address).strip() for address in listed]
+        for address in addresses or [""]:
+            parts = re.fullmatch(r"(?!\d+$)(?:[\w.-]+|\[[\w:.%]+\])(?::(\d{1,5}))?", address, re.ASCII)
+            if not parts or not 0 < int(parts[1] or 9092) < 2**16:
+                raise ValueError("must be HOST:PORT, with no scheme, and with commas between brokers")
+        return ",".join(addresses)
+
+    @field_validator("sasl_mechanism", mode="before")
+    @classmethod
+    def _in_any_case(cls, mechanism: Any) -> Any:
+        return mechanism.upper() if isinstance(mechanism, str) else mechanism
+
+    @field_validator("client", mode="before")
+    @classmethod
+    def _are_safe_settings(cls, value: Any) -> dict[str, Any]:
+        if isinstance(value, str):
+            value = json.loads(value) if value.lstrip().startswith("{") else value.split(",")
+        if not isinstance(value, dict):
+            if not isinstance(value, list | tuple) or not all("=" in str(pair) for pair in value):
+                raise ValueError("each setting must be KEY=VALUE")
+            value = dict(pair.split("=", 1) for pair in value)
+        settings = {re.sub("[.-]", "_", key.strip()): _typed(setting) for key, setting in value.items()}
+        for key in settings:
+            if key.startswith(_NEEDED_FOR_EXACTLY_ONCE):
+                raise ValueError(f"{key} cannot be changed, because exactly-once depends on it")
+            for start, options in _HAVE_AN_OPTION.items():
+                if key.startswith(start):
+                    raise ValueError(f"{key} is set through {options}")
+        return settings
+
+    @model_validator(mode="after")
+    def _security_is_complete(self) -> Self:
+        for secret in ("sasl_password", "tls_key_password"):
+            if getattr(self, secret) and getattr(self, f"{secret}_file"):
+                raise ValueError(f"give {secret} or {secret}_file, not both")
+        login = {
+            "sasl_mechanism": self.sasl_mechanism,
+            "sasl_username": self.sasl_username,
+            "a password (BASKETSTREAM_SASL_PASSWORD or sasl_password_file)": self.sasl_password
+            or self.sasl_password_file,
+        }
+        if any(login.values()) and not all(login.values()):
+            raise ValueError(f"SASL also needs {' and '.join(part for part in login if not login[part])}")
+        if self.tls_key and not self.tls_cert:
+            raise ValueError("tls_key needs tls_cert")
+        if self.tls is False and (self.tls_ca or self.tls_cert):
+            raise ValueError("tls is off, yet tls_ca or tls_cert is given")
+        return self
+
+    @property
+    def encrypted(self) -> bool:
+        """A password travels unencrypted only when `tls` is turned off in so many words."""
+        return bool(self.tls_ca or self.tls_cert or self.sasl_mechanism) if self.tls is None else self.tls
+
+
+def _typed(setting: Any) -> Any:
+    """Flags and variables bring numbers and booleans as text."""
+    with suppress(TypeError, ValueError):
+        return json.loads(setting)
+    return setting

@@ -1,12 +1,13 @@
 """A batch of events as columns: what files and Kafka both hand to the pipeline."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.items import Ints, ItemLists, Mask
+from basketstream.items import Ints, ItemLists, Mask, Vocabulary
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,5 +26,40 @@ class Events:
         return len(self.baskets)
 
     def take(self, rows: Ints) -> "Events":
-        columns: list[Any] = [getattr(self, field.name) for field in fields(self)]
-        return Events(*(column if column is None else column.take(rows) for column in columns))
+        return Events(self.baskets.take(rows), *self._columns(rows))
+
+    def slice(self, start: int, stop: int) -> "Events":
+        return Events(self.baskets.slice(start, stop), *self._columns(slice(start, stop)))
+
+    def _columns(self, rows: Any) -> list[Any]:
+        columns = self.times, self.ids, self.stores, self.segments, self.versions, self.voids
+        return [None if column is None else column[rows] for column in columns]
+
+    @staticmethod
+    def concat(parts: Sequence["Events"]) -> "Events":
+        """Join batches, whichever columns and item numbers each has. All or none must have times."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+
+        def joined(name: str, stand_in: Callable[[Events], Any]) -> Any:
+            own = [getattr(part, name) for part in parts]
+            if all(column is None for column in own):
+                return None
+            pairs = zip(parts, own, strict=True)
+            return np.concatenate([stand_in(part) if column is None else column for part, column in pairs])
+
+        baskets = [part.baskets for part in parts]
+        if any(lists.names is not baskets[0].names for lists in baskets):
+            baskets = list(map(Vocabulary().adopt, baskets))
+        return Events(
+            ItemLists.concat(baskets),
+            joined("times", lambda part: None),
+            joined("ids", lambda part: np.full(len(part), None)),
+            joined("stores", lambda part: np.full(len(part), None)),
+            joined("segments", lambda part: np.full(len(part), None)),
+            joined(
+                "versions", lambda part: np.zeros(len(part), np.int64) if part.times is None else part.times
+            ),
+            joined("voids", lambda part: np.zeros(len(part), np.bool_)),
+        )

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from basketstream.events.batch import Events
 from basketstream.items import Ints
 
@@ -38,3 +40,12 @@ class Reading:
     refused: list[Refusal]
     skipped: Ints  # tombstones, and records that the filter left out
     absent: frozenset[str] = frozenset()  # settings that name a field which none of the events has
+    record_times: Ints | None = None  # for each Kafka record, when it first reached Kafka, in microseconds
+
+    def joined(self, other: "Reading") -> "Reading":
+        """Two readings of one batch, each of which skipped the records that the other read."""
+        records = np.concatenate([self.records, other.records])
+        order = np.argsort(records, kind="stable")
+        events = Events.concat([self.events, other.events]).take(order)
+        skipped = np.intersect1d(self.skipped, other.skipped)
+        return Reading(events, records[order], sorted(self.refused + other.refused), skipped)

@@ -1,0 +1,58 @@
+"""The records of the dead-letter topic and of the retry topic."""
+
+from typing import Any, TypeAlias
+
+Header: TypeAlias = tuple[str, bytes]
+Outgoing: TypeAlias = tuple[bytes | None, bytes | None, list[Header]]  # key, value, headers
+
+BACKFILL: Header = ("basketstream.backfill", b"1")  # a plain event, whatever the input's mapping
+RETRY_OF = "basketstream.retry_of"
+_FIRST_TIME = "basketstream.timestamp"
+
+# With the headers, these fit Kafka's default limit of 1 MiB.
+_LARGEST_KEY, _LARGEST_VALUE = 10_000, 1_000_000
+
+
+def dead_letter(record: Any, reason: str, detail: str) -> Outgoing:
+    """The refused record's bytes, with headers that say where it was and what is wrong."""
+    facts = {
+        "reason": reason,
+        "detail": detail,
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+        "timestamp": record_time(record),
+    }
+    value = record.value or b""
+    if len(value) > _LARGEST_VALUE:
+        facts["truncated"] = len(value)
+    headers = [(name, str(fact).encode()) for name, fact in facts.items()]
+    key = record.key and record.key[:_LARGEST_KEY]
+    return key, value[:_LARGEST_VALUE], headers + [BACKFILL] * (BACKFILL in record.headers)
+
+
+def facts_of(letter: Any) -> dict[str, str]:
+    return {name: (value or b"").decode(errors="replace") for name, value in letter.headers}
+
+
+def origin(letter: Any) -> str:
+    """Where the refused record was. A rebuild can refuse one record twice, and then both letters agree."""
+    facts = facts_of(letter)
+    return f"{facts.get('topic')}:{facts.get('partition')}:{facts.get('offset')}:{facts.get('timestamp')}"
+
+
+def second_try(letter: Any) -> Outgoing:
+    """A dead letter for the retry topic. It keeps its first record time, which may be the event's time."""
+    headers = [
+        (RETRY_OF, origin(letter).encode()),
+        (_FIRST_TIME, facts_of(letter).get("timestamp", "").encode()),
+    ]
+    return letter.key, letter.value, headers + [BACKFILL] * (BACKFILL in letter.headers)
+
+
+def record_time(record: Any) -> int:
+    """When the event first reached Kafka, in milliseconds."""
+    for name, value in record.headers:
+        if name == _FIRST_TIME and value and value.isdigit() and len(value) < 16:
+            return int(value)
+    return int(record.timestamp)

@@ -19,7 +19,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def offsets_of(lengths: Ints) -> Ints:
+def offsets_of(lengths: Ints | Mask) -> Ints:
     """Where each list starts when lists of these lengths lie end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, out=offsets[1:], dtype=np.int64)
@@ -61,6 +61,15 @@ class ItemLists:
         offsets = offsets_of(lengths)
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return ItemLists(offsets, self.items[places], self.names)
+
+    def without(self, numbers: Ints) -> "ItemLists":
+        kept = ~np.isin(self.items, numbers)
+        return ItemLists(offsets_of(kept)[self.offsets], self.items[kept], self.names)
+
+    def numbers(self, names: Collection[str]) -> Ints:
+        """The numbers of those of these names that it knows."""
+        wanted = set(names)
+        return np.flatnonzero([name in wanted for name in self.names] if wanted else [])
 
     def by_name(self) -> "ItemLists":
         """The same lists, each sorted by code point, with only the names in use, numbered in that order."""

@@ -116,7 +116,6 @@ class Itemsets:
 
     items: ItemLists
     count: Ints
-    cut: bool = False  # longer itemsets are frequent too, but max_length left them out
 
     def __len__(self) -> int:
         return len(self.count)
@@ -128,7 +127,7 @@ class Itemsets:
     def sorted(self) -> "Itemsets":
         items = self.items.by_name()
         order = np.lexsort(items.padded().T[::-1])
-        return Itemsets(items.take(order), self.count[order], self.cut)
+        return Itemsets(items.take(order), self.count[order])
 
     def to_polars(self) -> "pl.DataFrame":
         import polars as pl

@@ -1,0 +1,36 @@
+"""How `memory_budget` is shared out. Fixed shares make the limit the same after any history."""
+
+from typing import NamedTuple
+
+from basketstream.errors import OverBudgetError
+from basketstream.options.mining import MiningOptions
+
+NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 72, 8, 4
+RULE_BYTES = 144  # its entry in the ledger, and the columns that are handed out
+_MOST = 2**31 - 2  # positions are int32
+
+
+class Room(NamedTuple):
+    """The sizes of a trie's arrays."""
+
+    nodes: int
+    members: int
+    cells: int
+
+    def within(self, limit: "Room") -> "Room":
+        return Room(*map(min, self, limit))
+
+
+def trie_limit(options: MiningOptions) -> Room:
+    budget = options.memory_budget
+    shares = Room(budget // 5 // NODE_BYTES, budget // 7 // MEMBER_BYTES, budget // 4 // CELL_BYTES)
+    return shares.within(Room(_MOST, _MOST, _MOST))
+
+
+def rule_limit(options: MiningOptions) -> int:
+    return min(2 * options.memory_budget // 5 // RULE_BYTES, _MOST)
+
+
+def over_budget(options: MiningOptions, what: str, change: str) -> OverBudgetError:
+    budget = options.memory_budget.human_readable()
+    return OverBudgetError(f"too many {what} for memory_budget ({budget}): {change}, or raise memory_budget")

@@ -1,0 +1,115 @@
+"""Apriori's candidate generation, for just the candidates that a slide may have made frequent.
+
+Level by level: join, prune, count, promote. Afterwards every itemset that meets the threshold is in the trie.
+"""
+
+from basketstream.mining.border import cell_of, lay_row, point_to, separate
+from basketstream.mining.compiled import Array, int64, kernel, step, view
+from basketstream.mining.counting import WHOLE_ROW, suspect
+from basketstream.mining.expansion import expand, tally_joins
+from basketstream.mining.shelves import Shelves, find_rows
+from basketstream.mining.table import ABSENT
+from basketstream.mining.trie import (
+    ROOT,
+    Trie,
+    add_node,
+    index_new_nodes,
+    item_key,
+    length_of,
+    members_of,
+    node_with,
+    partner_item,
+)
+from basketstream.mining.workspace import Workspace
+
+
+@kernel
+def generate(trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, from_scratch: bool) -> None:
+    """Promote the items that have become frequent, then the suspects that prove to be, shortest first."""
+    state = trie.state[0]
+    for item in new_items:
+        node = add_node(trie, int64(ROOT), item, item, int64(shelves.counts[item]))
+        trie.item_slot[item] = trie.nodes[node].slot
+        expand(trie, shelves, work, node, from_scratch)
+
+    for length in range(1, state.max_length if state.suspects else 0):
+        index_new_nodes(trie)  # the prune needs every frequent itemset of this length
+        done = 0
+        while done < state.suspects:
+            node, partner = int64(work.suspects[done].node), int64(work.suspects[done].partner)
+            done += 1
+            if length_of(trie, node) != length:
+                continue
+            if partner == WHOLE_ROW:
+                _recount_row(trie, shelves, work, node, from_scratch)
+                continue
+            count = _count_if_frequent(trie, shelves, work, node, partner)
+            if count:
+                child = add_node(trie, node, partner, partner_item(trie, node, partner), count)
+                point_to(trie, child)
+                expand(trie, shelves, work, child, from_scratch)
+    state.suspects = 0
+
+
+@view
+def join(trie: Trie, node: int, partner: int, itemset: Array) -> Array:
+    """The candidate that a node makes with an earlier sibling: they differ only in their last items."""
+    members = members_of(trie, node)
+    for i in range(len(members)):
+        itemset[i] = members[i]
+    itemset[len(members)] = partner_item(trie, node, partner)
+    return itemset[: len(members) + 1]
+
+
+@step
+def prune(trie: Trie, candidate: Array) -> bool:
+    """Does the candidate have a subset that is not frequent? Then it is not, and need not be counted."""
+    key = 0
+    for item in candidate:
+        key += item_key(trie, int64(item))
+    for item in candidate:
+        subset = node_with(trie, key - item_key(trie, int64(item)))
+        if subset == ABSENT or trie.counts[subset] < trie.state[0].threshold:
+            return True
+    return False
+
+
+@step
+def _count_if_frequent(trie: Trie, shelves: Shelves, work: Workspace, node: int, partner: int) -> int:
+    threshold = trie.state[0].threshold
+    cell, own = cell_of(trie, node, partner)
+    if not own and trie.cells[cell] >= threshold:  # only a bound
+        candidate = join(trie, node, partner, work.itemset)
+        if prune(trie, candidate):
+            return 0
+        count = find_rows(shelves, candidate, work.rows)
+        trie.cells[cell] -= count
+        cell = separate(trie.cells, trie.state, cell, partner, count)
+    return int64(trie.cells[cell]) if trie.cells[cell] >= threshold else 0
+
+
+@step
+def _recount_row(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
+    """Lay a row that has grown too crowded out again, to fit the node's baskets as they are now."""
+    partners = work.partners[: tally_joins(trie, shelves, work, node, rows_sorted)[2]]
+    lay_row(trie, node, partners, work.tally)
+    family = trie.nodes[node]
+    for child in trie.cells[family.children : family.children + family.child_count]:
+        point_to(trie, int64(child))
+        work.tally[trie.nodes[child].partner] = 0
+    for partner in partners:
+        if work.tally[partner] >= trie.state[0].threshold:
+            suspect(trie.state, work.suspects, node, int64(partner))
+        work.tally[partner] = 0
+
+
+@kernel
+def any_join_is_frequent(trie: Trie, shelves: Shelves, work: Workspace, nodes: Array) -> bool:
+    for node in nodes:
+        most = 0
+        for partner in work.partners[: tally_joins(trie, shelves, work, node, False)[2]]:
+            most = max(most, work.tally[partner])
+            work.tally[partner] = 0
+        if most >= trie.state[0].threshold:
+            return True
+    return False

@@ -1,0 +1,65 @@
+"""How kernels are compiled.
+
+Kernels never allocate. Python hands them arrays with room to spare, and they raise `Full` when it runs
+out. That lets Numba leave out reference counting, which halves both compile time and run time.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for kernels. Numba compiles a step again for each mix of integer types, so arguments are widened;
+# an unsigned index saves the test for counting from the end.
+int64: Callable[[Any], int] = cast(Any, np.int64)
+uint64: Callable[[Any], int] = cast(Any, np.uint64)
+
+_FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Numba notices a change to a kernel's own file, but not to the steps it calls in other files.
+_SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:8]
+
+
+class Full(Exception):
+    """An array has no room left. What the kernel was writing to must be built again."""
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    function.__qualname__ += f"_{_SOURCES}"
+    compiled = numba.njit(nogil=True, **_FLAGS)(function)
+    with suppress(RuntimeError):  # no folder can be written: compile at every start
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def view(function: Function) -> Function:
+    """A step that returns part of an array. Without reference counts it can only be inlined."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def _popcount(_context: Any, word: Any) -> Any:
+    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
+
+
+popcount: Callable[[int], int] = intrinsic(_popcount)
+
+
+def resized(array: Array, used: int, size: int) -> Array:
+    """An array of `size` rows that starts with the first `used` rows of this one."""
+    result = np.empty((size, *array.shape[1:]), array.dtype)
+    result[:used] = array[:used]
+    return result

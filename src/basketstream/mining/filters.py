@@ -1,0 +1,111 @@
+"""Which of the rules that meet support and confidence are wanted. The filters apply in the order written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from basketstream.items import Floats, Ints, ItemLists, Mask
+from basketstream.measures import Measures
+from basketstream.mining.compiled import Array
+from basketstream.mining.frequent import FrequentItemsets
+from basketstream.options.mining import MiningOptions
+
+
+@dataclass
+class Counts(Measures[Floats]):
+    count: Ints
+    antecedent_count: Ints
+    consequent_count: Ints
+    baskets: int
+
+
+def has_filters(options: MiningOptions) -> bool:
+    switches = options.compact, options.never_recommend, options.max_p, options.drop_redundant, options.top_k
+    return any(switches) or options.min_lift is not None or options.min_interest is not None
+
+
+def wanted(rules: Array, frequent: FrequentItemsets, options: MiningOptions, least: int) -> Mask:
+    """`rules` has the nodes of each rule's itemset, antecedent and consequent."""
+    sides = (
+        frequent.counts[rules[side]].astype(np.int64) for side in ("itemset", "antecedent", "consequent")
+    )
+    counts = Counts(next(sides), next(sides), next(sides), len(frequent.store))
+    kept = np.ones(len(rules), np.bool_)
+    for passed in _tests(rules, counts, frequent, options, least):
+        kept &= passed
+    if options.drop_redundant:
+        kept[kept] = ~_redundant(rules[kept], counts.confidence[kept], frequent)
+    if options.top_k:
+        kept[kept] = _ranks(rules[kept], counts.count[kept], frequent) < options.top_k
+    return kept
+
+
+def of_kind(frequent: FrequentItemsets, kind: str, least: int) -> Mask:
+    """Which nodes are frequent, closed (no superset has their count) or maximal (none is frequent)."""
+    counts, members = frequent.counts, frequent.members
+    result: Mask = counts >= least
+    if kind != "frequent":
+        subsets = frequent.trie.subsets[: len(members.items)]
+        superset_counts = np.repeat(counts, members.lengths)
+        result[subsets[superset_counts >= (counts[subsets] if kind == "closed" else least)]] = False
+    return result
+
+
+def _tests(
+    rules: Array, counts: Counts, frequent: FrequentItemsets, options: MiningOptions, least: int
+) -> Iterator[Mask]:
+    if options.compact:
+        yield of_kind(frequent, options.compact, least)[rules["itemset"]]
+    if options.never_recommend:
+        consequents = frequent.items_of(rules["consequent"])
+        barred = frequent.store.vocabulary.numbers(options.never_recommend)
+        yield consequents.without(barred).lengths == consequents.lengths
+    if options.min_lift is not None:
+        yield counts.lift >= options.min_lift
+    if options.min_interest is not None:
+        yield counts.interest >= options.min_interest
+    if options.max_p:
+        from basketstream.fisher import significant
+
+        yield significant(counts.p_value, options.max_p, options.p_adjust)
+
+
+def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> Mask:
+    """Is some rule with the same consequent and a part of the antecedent at least as confident?
+
+    Going down, list each (antecedent, consequent) that some rule reaches by dropping items. Coming back
+    up, hand each the best confidence below it. Every such pair is visited once.
+    """
+    keys = rules["antecedent"].astype(np.int64) << 32 | rules["consequent"]
+    lengths = frequent.members.lengths[rules["antecedent"]]
+    levels, reached = [], keys[:0]
+    for length in range(lengths.max(initial=0), 0, -1):
+        own = np.flatnonzero(lengths == length)
+        pairs, places = np.unique(np.concatenate([keys[own], reached]), return_inverse=True)
+        levels.append((len(pairs), own, places[: len(own)], places[len(own) :]))
+        links = frequent.trie.offsets[pairs >> 32, None] + np.arange(length)
+        reached = (frequent.trie.subsets[links].astype(np.int64) << 32 | pairs[:, None] & 0xFFFFFFFF).ravel()
+
+    redundant, from_below = np.zeros(len(rules), np.bool_), np.full(len(reached), -1.0)
+    for size, own, own_places, reached_places in reversed(levels):
+        best = from_below.reshape(size, -1).max(axis=1)
+        redundant[own] = best[own_places] >= confidence[own]
+        best[own_places] = np.maximum(best[own_places], confidence[own])
+        from_below = best[reached_places]
+    return redundant
+
+
+def _ranks(rules: Array, count: Ints, frequent: FrequentItemsets) -> Ints:
+    """Each rule's place among those with its antecedent: most confident first, then by consequent."""
+    nodes, places = np.unique(rules["consequent"], return_inverse=True)
+    by_name = np.argsort(_order(frequent.items_of(nodes)))[places]
+    order = np.lexsort([by_name, -count, rules["antecedent"]])
+    antecedents = rules["antecedent"][order]
+    ranks = np.empty(len(rules), np.int64)
+    ranks[order] = np.arange(len(rules)) - np.searchsorted(antecedents, antecedents)
+    return ranks
+
+
+def _order(itemsets: ItemLists) -> Ints:
+    return np.lexsort(itemsets.by_name().padded().T[::-1])

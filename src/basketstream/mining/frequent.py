@@ -1,0 +1,147 @@
+"""Keep the trie true to the store: follow a small slide, and mine from scratch when that is better.
+
+Nodes are never taken out, so an itemset that hovers about the threshold costs nothing. Instead the trie
+has room to triple. When that is used up it is built again, which frees what is dead and restores the
+rarest-first order.
+"""
+
+import numpy as np
+
+from basketstream.items import Ints, ItemLists
+from basketstream.mining.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
+from basketstream.mining.candidates import any_join_is_frequent, generate
+from basketstream.mining.compiled import Array, Full, resized
+from basketstream.mining.counting import count_baskets
+from basketstream.mining.store import BasketStore
+from basketstream.mining.table import table_of
+from basketstream.mining.trie import LONGEST, NO_SLOT, NODE, ROOT, STATE, Trie, find_nodes, link_subsets
+from basketstream.mining.workspace import discard_workspace, workspace_for
+from basketstream.options.mining import MiningOptions
+
+GROWTH = 3
+SPARE = Room(nodes=2**12, members=2**14, cells=2**16)
+
+
+class FrequentItemsets:
+    trie: Trie
+
+    def __init__(self, store: BasketStore, options: MiningOptions, threshold: int, *, follows: bool) -> None:
+        """Mine a settled store from scratch. Only with `follows` can the result follow slides."""
+        self.store = store
+        store.reorder()
+        limit, entries = trie_limit(options), int(store.counts.sum())
+        room = _with_spare(Room(entries, 4 * entries, 32 * entries if follows else 4 * entries), 1)
+        while True:
+            try:
+                self._build(room.within(limit), options.max_length or LONGEST + 1, threshold, follows)
+                used = Room(len(self), int(self.trie.offsets[len(self)]), int(self._state["cells"]))
+                self._resize((_with_spare(used, GROWTH) if follows else used).within(limit), used)
+                link_subsets(self.trie)
+                return
+            except Full:
+                discard_workspace()
+                if room.within(limit) == limit:
+                    change = "raise min_count or min_support, lower max_length"
+                    raise over_budget(options, "frequent itemsets", change) from None
+                room = _with_spare(room, 8)
+
+    def __len__(self) -> int:
+        return int(self._state["nodes"])
+
+    @property
+    def threshold(self) -> int:
+        return int(self._state["threshold"])
+
+    @property
+    def counts(self) -> Ints:
+        return self.trie.counts[: len(self)]
+
+    @property
+    def members(self) -> ItemLists:
+        """Each node's items, in the store's numbers."""
+        offsets = self.trie.offsets[: len(self) + 1]
+        return ItemLists(offsets, self.trie.members[: offsets[-1]], ())
+
+    @property
+    def nbytes(self) -> int:
+        members = int(self.trie.offsets[len(self)])
+        return NODE_BYTES * len(self) + MEMBER_BYTES * members + CELL_BYTES * int(self._state["cells"])
+
+    def items_of(self, nodes: Ints) -> ItemLists:
+        return self.store.named(self.members.take(nodes))
+
+    def nodes_of(self, itemsets: ItemLists) -> Ints:
+        """ROOT stands for an itemset that is not in the trie."""
+        found = np.empty(len(itemsets), np.int32)
+        find_nodes(self.trie, itemsets.offsets, self.store.numbers(itemsets.items), found)
+        return found
+
+    def follow(self, arrived: Ints, left: Ints, threshold: int) -> None:
+        """Take in a slide. The threshold may rise but not fall. After `Full`, mine from scratch."""
+        store, item_slot = self.store, self.trie.item_slot
+        if not self._state["has_border"] or store.known > GROWTH * np.count_nonzero(store.counts) + 2**10:
+            raise Full
+        if len(item_slot) < store.known:
+            more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
+            self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
+        store.index(arrived)
+        self._state["threshold"] = threshold
+        work = workspace_for(store.shelves)
+        new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
+        new_items = new_items[np.argsort(-store.counts[new_items])]
+        try:
+            count_baskets(self.trie, store.shelves, work, left, self.trie.counts, -1, -1)
+            count_baskets(self.trie, store.shelves, work, arrived, self.trie.counts, 1, 1)
+            generate(self.trie, store.shelves, work, new_items, False)
+            link_subsets(self.trie)
+        except Full:
+            discard_workspace()
+            raise
+
+    def has_longer(self) -> bool:
+        """Would a greater max_length give more itemsets?"""
+        longest = np.flatnonzero(self.members.lengths == self._state["max_length"])
+        return any_join_is_frequent(self.trie, self.store.shelves, workspace_for(self.store.shelves), longest)
+
+    def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
+        state = np.zeros(1, STATE)
+        self._state = state[0]
+        self._state["nodes"] = self._state["linked"] = ROOT + 1
+        self._state["threshold"], self._state["has_border"] = threshold, follows
+        self._state["max_length"] = min(max_length, LONGEST + 1)
+        self._state["seed"] = np.random.default_rng().integers(2**62)  # no result depends on it
+        self.trie = Trie(
+            state=state,
+            nodes=resized(np.zeros(1, NODE), 1, room.nodes),
+            counts=resized(np.zeros(1, np.int32), 1, room.nodes),
+            keys=resized(np.zeros(1, np.int64), 1, room.nodes),
+            offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
+            members=np.empty(room.members, np.uint32),
+            subsets=np.empty(0, np.uint32),
+            table=np.empty(0, np.int32),
+            cells=np.empty(room.cells, np.int32),
+            item_slot=np.full(len(self.store.shelves.counts), NO_SLOT, np.int32),
+        )
+        items = np.arange(np.count_nonzero(self.store.counts >= threshold))
+        generate(self.trie, self.store.shelves, workspace_for(self.store.shelves), items, True)
+
+    def _resize(self, room: Room, used: Room) -> None:
+        def fit(array: Array, used: int, size: int) -> Array:
+            return array[:size] if size <= len(array) else resized(array, used, size)
+
+        trie = self.trie
+        keys = fit(trie.keys, used.nodes, room.nodes)
+        self.trie = trie._replace(
+            nodes=fit(trie.nodes, used.nodes, room.nodes),
+            counts=fit(trie.counts, used.nodes, room.nodes),
+            keys=keys,
+            offsets=fit(trie.offsets, used.nodes + 1, room.nodes + 1),
+            members=fit(trie.members, used.members, room.members),
+            subsets=np.empty(room.members, np.uint32),
+            table=table_of(keys, 0),
+            cells=fit(trie.cells, used.cells, room.cells),
+        )
+
+
+def _with_spare(room: Room, factor: int) -> Room:
+    return Room(*(factor * size + spare for size, spare in zip(room, SPARE, strict=True)))

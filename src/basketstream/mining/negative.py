@@ -1,0 +1,80 @@
+"""Negative rules, X → not y: y is bought much less often with X than in general, perhaps never.
+
+Interest is at least minus y's support, so only a few very popular items can be such a y. For each, the
+trie gets a second set of counts, taken over just the baskets that hold it.
+"""
+
+import numpy as np
+
+from basketstream.items import Ints
+from basketstream.mining.compiled import Array, kernel
+from basketstream.mining.counting import count_baskets
+from basketstream.mining.derivation import RULE
+from basketstream.mining.filters import Counts
+from basketstream.mining.frequent import FrequentItemsets
+from basketstream.mining.shelves import Shelves, find_rows
+from basketstream.mining.trie import ROOT, Trie, members_of
+from basketstream.mining.workspace import Workspace, workspace_for
+
+LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
+
+
+class NegativeRules:
+    def __init__(self, frequent: FrequentItemsets, interest: float) -> None:
+        self._frequent, self._interest = frequent, interest
+        self._counts_with: dict[int, Ints] = {}
+        self._nodes = 0
+
+    def follow(self, arrived: Ints, left: Ints) -> None:
+        """Take in the slide that the trie has just followed."""
+        trie, store = self._frequent.trie, self._frequent.store
+        slide = [(rows, store.rows(rows), change) for rows, change in ((arrived, 1), (left, -1))]
+        for item, counts in self._counts_with.items():
+            for rows, baskets, change in slide:
+                self._count(np.repeat(rows, baskets.lengths)[baskets.items == item], counts, change)
+            _count_new_nodes(trie, store.shelves, workspace_for(store.shelves), self._nodes, item, counts)
+
+    def derive(self, least: int) -> tuple[Array, Ints]:
+        """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
+        frequent, store = self._frequent, self._frequent.store
+        self._nodes = len(frequent)
+        needed = self._interest * len(store)
+        self._counts_with = {y: c for y, c in self._counts_with.items() if store.counts[y] >= LINGER * needed}
+        can_grow = frequent.members.lengths < frequent.trie.state[0]["max_length"]
+        antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
+        antecedent_counts = frequent.counts[antecedents].astype(np.int64)
+
+        found, counts = [np.empty(0, RULE)], [frequent.counts]
+        for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
+            if item not in self._counts_with:
+                self._counts_with[item] = np.zeros(len(frequent.trie.counts), np.int32)
+                self._count(store.holding(item), self._counts_with[item], 1)
+            joint = self._counts_with[item][antecedents]
+            # An antecedent that holds the item has full confidence, so it does not pass.
+            measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
+            passed = measures.interest <= -self._interest
+            found.append(np.empty(np.count_nonzero(passed), RULE))
+            found[-1]["antecedent"] = antecedents[passed]
+            found[-1]["consequent"] = frequent.trie.cells[
+                frequent.trie.nodes[ROOT]["children"] + frequent.trie.item_slot[item]
+            ]
+            counts.append(joint[passed])
+        rules = np.concatenate(found)
+        rules["itemset"] = len(frequent) + np.arange(len(rules))
+        return rules, np.concatenate(counts)
+
+    def _count(self, rows: Ints, counts: Ints, change: int) -> None:
+        shelves = self._frequent.store.shelves
+        count_baskets(self._frequent.trie, shelves, workspace_for(shelves), rows, counts, change, 0)
+
+
+@kernel
+def _count_new_nodes(
+    trie: Trie, shelves: Shelves, work: Workspace, first: int, item: int, counts: Array
+) -> None:
+    for node in range(first, trie.state[0].nodes):
+        members = members_of(trie, node)
+        for i in range(len(members)):
+            work.itemset[i] = members[i]
+        work.itemset[len(members)] = item
+        counts[node] = find_rows(shelves, work.itemset[: len(members) + 1], work.rows)

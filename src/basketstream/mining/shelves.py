@@ -1,0 +1,135 @@
+"""The arrays behind the basket store, and the kernels that read and write them.
+
+A basket is a row. An item's posting list names every live row that holds it, and perhaps dead ones.
+A row's signature is a small Bloom filter of its items; a dead row's is zero, so it matches nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basketstream.mining.compiled import Array, Full, int64, kernel, step
+from basketstream.mining.table import ABSENT, probe, scramble
+
+SIGNATURE_WORDS = 4
+
+POSTING = np.dtype([("start", np.int64), ("stop", np.int64), ("limit", np.int64)])
+
+
+class Shelves(NamedTuple):
+    # for each row
+    offsets: Array
+    alive: Array
+    signatures: Array
+    items: Array  # the rows end to end, in the store's own item numbers
+    # for each of those numbers
+    vocabulary_number: Array
+    counts: Array
+    last_basket: Array  # the handle of the last basket that held it, to count a repeat once
+    posting: Array  # where its list lies in `postings`
+    number_table: Array
+    postings: Array
+
+
+@kernel
+def append(shelves: Shelves, offsets: Array, items: Array, row: int, handle: int, known: int) -> int:
+    """Write baskets from `row` on, numbering new items from `known`. Returns how many are then known."""
+    end = shelves.offsets[row]
+    for basket in range(len(offsets) - 1):
+        for number in items[offsets[basket] : offsets[basket + 1]]:
+            place = probe(shelves.number_table, shelves.vocabulary_number, int64(number))
+            if shelves.number_table[place] == ABSENT:
+                shelves.number_table[place] = known
+                shelves.vocabulary_number[known] = number
+                known += 1
+            item = shelves.number_table[place]
+            if shelves.last_basket[item] <= handle + basket:
+                shelves.last_basket[item] = handle + basket + 1
+                shelves.items[end] = item
+                end += 1
+        shelves.offsets[row + basket + 1] = end
+        shelves.alive[row + basket] = True
+    return known
+
+
+@kernel
+def count_items(shelves: Shelves, rows: Array, change: int) -> None:
+    for row in rows:
+        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+            shelves.counts[item] += change
+
+
+@kernel
+def post(shelves: Shelves, rows: Array, used: int) -> int:
+    """Sign the rows and add them to their items' lists. Returns how much of `postings` is then used."""
+    for row in rows:
+        for word in range(SIGNATURE_WORDS):
+            shelves.signatures[row, word] = 0
+        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+            word, bits = _signature(item)
+            shelves.signatures[row, word] |= bits
+            posting = shelves.posting[item]
+            if posting.stop == posting.limit:
+                length = posting.stop - posting.start
+                if used + 2 * length + 2 > len(shelves.postings):
+                    raise Full
+                for i in range(length):
+                    shelves.postings[used + i] = shelves.postings[posting.start + i]
+                posting.start, posting.stop, posting.limit = used, used + length, used + 2 * length + 2
+                used = posting.limit
+            shelves.postings[posting.stop] = row
+            posting.stop += 1
+    return used
+
+
+@kernel
+def renumber(items: Array, numbers: Array) -> None:
+    for i in range(len(items)):
+        items[i] = numbers[items[i]]
+
+
+@kernel
+def sort_rows(shelves: Shelves, known: int, ends: Array) -> None:
+    """Rewrite each live row from fresh posting lists, which puts its items in ascending order."""
+    for item in range(known):
+        for row in shelves.postings[shelves.posting[item].start : shelves.posting[item].stop]:
+            shelves.items[ends[row]] = item
+            ends[row] += 1
+
+
+@step
+def find_rows(shelves: Shelves, itemset: Array, rows: Array) -> int:
+    """Write the live rows that hold the itemset into `rows`, and return how many there are."""
+    rarest = 0
+    for i in range(len(itemset)):
+        if shelves.counts[itemset[i]] < shelves.counts[itemset[rarest]]:
+            rarest = i
+    posting = shelves.posting[itemset[rarest]]
+    source = shelves.postings[posting.start : posting.stop]
+    for i in range(len(itemset)):
+        if i != rarest or len(itemset) == 1:
+            word, bits = _signature(itemset[i])
+            found = 0
+            for row in source:
+                rows[found] = row
+                found += shelves.signatures[row, word] & bits == bits
+            source = rows[:found]
+    if len(itemset) == 1:
+        return len(source)
+
+    found = 0
+    for row in source:
+        basket = shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]
+        held = 0
+        for item in itemset:
+            for i in range(len(basket)):
+                held += basket[i] == item
+        rows[found] = row
+        found += held == len(itemset)
+    return found
+
+
+@step
+def _signature(item: int) -> tuple[int, int]:
+    random = scramble(int64(item))
+    return (random >> 12) & (SIGNATURE_WORDS - 1), 1 << (random & 63) | 1 << ((random >> 6) & 63)

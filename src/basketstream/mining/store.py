@@ -1,0 +1,180 @@
+"""One window's baskets. They are added at the end, and can be taken out anywhere."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
+from basketstream.mining import shelves
+from basketstream.mining.compiled import Full, resized
+from basketstream.mining.shelves import POSTING, SIGNATURE_WORDS, Shelves
+from basketstream.mining.table import positions, table_of
+
+_NO_ROWS = np.empty(0, np.int64)
+
+
+class BasketStore:
+    """It numbers items itself, so that its size follows its own baskets and not the shared vocabulary."""
+
+    def __init__(self, vocabulary: Vocabulary | ItemLists, ignore: Sequence[str]) -> None:
+        self.vocabulary = vocabulary
+        self._ignored = vocabulary.numbers(ignore)
+        self.known = 0  # item numbers handed out
+        self._size = 0
+        self._first_handle = 0  # of row 0
+        self._rows = 0
+        self._head = 0  # every earlier row is dead and settled
+        self._settled = 0  # later rows have arrived since the last `settle`
+        self._leaving: list[Ints] = []  # handles
+        self._postings_used: int | None = None  # None while the posting lists are out of date
+        numbers = np.empty(0, np.int64)
+        self.shelves = Shelves(
+            offsets=np.zeros(1, np.int64),
+            alive=np.empty(0, np.bool_),
+            signatures=np.empty((0, SIGNATURE_WORDS), np.int64),
+            items=np.empty(0, np.uint32),
+            vocabulary_number=numbers,
+            counts=np.empty(0, np.int32),
+            last_basket=np.empty(0, np.int64),
+            posting=np.empty(0, POSTING),
+            number_table=table_of(numbers, 0),
+            postings=np.empty(0, np.uint32),
+        )
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def counts(self) -> Ints:
+        """How many baskets hold each item, as of the last `settle`."""
+        return self.shelves.counts[: self.known]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.shelves)
+
+    def most_bought(self, k: int, barred: Sequence[str]) -> list[tuple[str, int]]:
+        """By count, then by name."""
+        counts, enough = self.counts, k + len(barred)
+        least = np.partition(counts, -enough)[-enough] if 0 < enough < len(counts) else 0
+        items = (counts >= max(least, 1)).nonzero()[0]
+        names = map(self.vocabulary.names.__getitem__, self.shelves.vocabulary_number[items].tolist())
+        ranked = sorted(zip((-counts[items]).tolist(), names, strict=True))
+        return [(name, -count) for count, name in ranked[:enough] if name not in barred][:k]
+
+    def add(self, baskets: ItemLists) -> int:
+        """Returns the first basket's handle. The others follow it."""
+        if len(self._ignored):
+            baskets = baskets.without(self._ignored)
+        self._make_room(baskets)
+        handle = self._first_handle + self._rows
+        # One array type for all callers, so that the kernel is compiled once.
+        offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.int32)
+        self.known = shelves.append(self.shelves, offsets, items, self._rows, handle, self.known)
+        self._rows += len(baskets)
+        self._size += len(baskets)
+        return handle
+
+    def remove(self, handles: Ints) -> None:
+        self.shelves.alive[handles - self._first_handle] = False
+        self._leaving.append(handles.astype(np.int64))
+        self._size -= len(handles)
+
+    def baskets(self, handles: Ints) -> ItemLists:
+        return self.named(self.rows(handles - self._first_handle))
+
+    def rows(self, rows: Ints) -> ItemLists:
+        return ItemLists(self.shelves.offsets, self.shelves.items, ()).take(rows)
+
+    def named(self, lists: ItemLists) -> ItemLists:
+        """Lists of the store's item numbers, in the vocabulary's."""
+        items = self.shelves.vocabulary_number.take(lists.items).astype(np.int32)
+        return ItemLists(lists.offsets, items, self.vocabulary.names)
+
+    def numbers(self, vocabulary_numbers: Ints) -> Ints:
+        """The store's numbers for these items, or ABSENT."""
+        return positions(self.shelves.number_table, self.shelves.vocabulary_number, vocabulary_numbers)
+
+    def holding(self, item: int) -> Ints:
+        """The live rows that hold an item."""
+        start, stop, _ = self.shelves.posting[item]
+        rows = self.shelves.postings[start:stop].astype(np.int64)
+        return rows[self.shelves.alive[rows]]
+
+    def settle(self) -> tuple[Ints, Ints]:
+        """Count the rows that arrived and left since the last call. They can be read until the next `add`."""
+        arrived = self._live_rows(self._settled)
+        left = np.concatenate([_NO_ROWS, *self._leaving]) - self._first_handle
+        self.shelves.signatures[left] = 0
+        left = left[left < self._settled]
+        shelves.count_items(self.shelves, arrived, 1)
+        shelves.count_items(self.shelves, left, -1)
+        self._settled, self._leaving = self._rows, []
+        alive = self.shelves.alive[self._head : self._rows]
+        self._head += int(alive.argmax()) if self._size else len(alive)
+        return arrived, left
+
+    def index(self, arrived: Ints) -> None:
+        """Bring the posting lists up to date with the last `settle`."""
+        try:
+            if self._postings_used is None:
+                raise Full
+            self._postings_used = shelves.post(self.shelves, arrived, self._postings_used)
+        except Full:
+            self._index_all()
+
+    def reorder(self) -> None:
+        """Forget unused items, number the rest from the most bought down, sort each row, and index it."""
+        old = self.shelves
+        order = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+        numbers = np.zeros(self.known, np.uint32)
+        numbers[order] = np.arange(len(order))
+        shelves.renumber(old.items[: old.offsets[self._rows]], numbers)
+        self._keep_items(order, len(order) // 4)
+        self._index_all()
+        shelves.sort_rows(self.shelves, self.known, old.offsets[: self._rows].copy())
+
+    def _live_rows(self, start: int) -> Ints:
+        return self.shelves.alive[start : self._rows].nonzero()[0] + start
+
+    def _index_all(self) -> None:
+        # Half as much again lasts until the rows are repacked; beyond it is room for lists that outgrow that.
+        bounds = offsets_of(self.counts + self.counts // 2 + 2)
+        posting = self.shelves.posting
+        posting[self.known :] = 0
+        posting["start"][: self.known] = posting["stop"][: self.known] = bounds[:-1]
+        posting["limit"][: self.known] = bounds[1:]
+        used = int(bounds[-1])
+        if not 1.5 * used <= len(self.shelves.postings) <= 4 * used:
+            self.shelves = self.shelves._replace(postings=np.empty(2 * used, np.uint32))
+        self._postings_used = shelves.post(self.shelves, self._live_rows(self._head), used)
+
+    def _make_room(self, baskets: ItemLists) -> None:
+        new_items = min(len(baskets.items), len(self.vocabulary.names) - self.known)
+        if self.known + new_items > len(self.shelves.counts):
+            self._keep_items(np.arange(self.known), new_items + self.known // 2)
+
+        old, head, rows = self.shelves, self._head, self._rows
+        start, end = old.offsets[head], old.offsets[rows]
+        if rows + len(baskets) <= len(old.alive) and end + len(baskets.items) <= len(old.items):
+            return
+        self._rows, self._settled, self._head = rows - head, self._settled - head, 0
+        self._first_handle += head
+        self._postings_used = None
+        row_room = 3 * (self._rows + len(baskets)) // 2
+        self.shelves = old._replace(
+            offsets=resized(old.offsets[head : rows + 1] - start, self._rows + 1, row_room + 1),
+            alive=resized(old.alive[head:], self._rows, row_room),
+            signatures=np.empty((row_room, SIGNATURE_WORDS), np.int64),
+            items=resized(old.items[start:], end - start, 3 * (end - start + len(baskets.items)) // 2),
+        )
+
+    def _keep_items(self, kept: Ints, spare: int) -> None:
+        columns = {}
+        for name in ("vocabulary_number", "counts", "last_basket", "posting"):
+            old = getattr(self.shelves, name)
+            columns[name] = np.zeros(len(kept) + spare, old.dtype)
+            columns[name][: len(kept)] = old.take(kept)
+        self.known = len(kept)
+        table = table_of(columns["vocabulary_number"], self.known)
+        self.shelves = self.shelves._replace(number_table=table, **columns)

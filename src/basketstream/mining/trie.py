@@ -1,0 +1,155 @@
+"""The itemsets that are frequent, or have been since the trie was built. Each has its exact count.
+
+A node's children extend it by one item, and take numbered slots in the order that they became frequent.
+Two siblings *join* into a candidate, which belongs to the later one; the earlier is its *partner*. So a
+node's candidates are fixed when it is added, and the rarest sibling, being last, does the most joining.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, view
+from basketstream.mining.table import enter, probe, scramble
+
+ROOT = 0
+NO_SLOT = 2**31 - 1  # later than every slot
+LONGEST = 31  # a frequent itemset of k items has 2**k frequent subsets, so no longer one can be held
+
+NODE = np.dtype(
+    [
+        ("slot", np.int32),
+        ("row", np.int32),  # where its candidates' counts start in `cells`
+        ("fold", np.int32),  # see border.py
+        ("alarms", np.int32),
+        ("parent", np.int32),
+        ("partner", np.int32),  # the slot of the sibling that its parent joined
+        ("children", np.int32),  # where their list starts in `cells`
+        ("child_count", np.int32),
+    ]
+)
+STATE = np.dtype(
+    [
+        *((name, np.int64) for name in ("nodes", "cells", "suspects", "indexed", "linked")),
+        ("threshold", np.int64),  # every itemset with this count is in the trie
+        ("max_length", np.int64),
+        ("has_border", np.bool_),  # without one it cannot follow a slide
+        ("seed", np.int64),
+    ],
+    align=True,
+)
+
+
+class Trie(NamedTuple):
+    state: Array  # one STATE record
+    # for each node
+    nodes: Array
+    counts: Array
+    keys: Array  # the sum of its items' random keys; `table` finds a node by it
+    offsets: Array  # into the next two
+    members: Array
+    subsets: Array  # the node that lacks the member in the same place
+    table: Array
+    cells: Array
+    item_slot: Array  # each item's slot under the root, or NO_SLOT
+
+
+@view
+def members_of(trie: Trie, node: int) -> Array:
+    return trie.members[trie.offsets[node] : trie.offsets[node + 1]]
+
+
+@step
+def length_of(trie: Trie, node: int) -> int:
+    return int64(trie.offsets[node + 1] - trie.offsets[node])
+
+
+@step
+def item_key(trie: Trie, item: int) -> int:
+    return scramble(item + trie.state[0].seed)
+
+
+@step
+def node_with(trie: Trie, key: int) -> int:
+    """The indexed node with this key, or ABSENT."""
+    return int64(trie.table[probe(trie.table, trie.keys, key)])
+
+
+@step
+def partner_item(trie: Trie, node: int, partner: int) -> int:
+    """The item that a node gains by joining the sibling in slot `partner`."""
+    sibling = trie.cells[trie.nodes[trie.nodes[node].parent].children + partner]
+    return int64(trie.members[trie.offsets[sibling + 1] - 1])
+
+
+@step
+def claim_cells(cells: Array, state: Array, size: int) -> int:
+    start: int = state[0].cells
+    if start + size > len(cells):
+        raise Full
+    state[0].cells += size
+    return start
+
+
+@step
+def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> int:
+    node: int = trie.state[0].nodes
+    start, inherited = trie.offsets[node], members_of(trie, parent)
+    if node == len(trie.nodes) or start + len(inherited) >= len(trie.members) or len(inherited) == LONGEST:
+        raise Full
+    trie.state[0].nodes += 1
+    for i in range(len(inherited)):
+        trie.members[start + i] = inherited[i]
+    trie.members[start + len(inherited)] = item
+    trie.offsets[node + 1] = start + len(inherited) + 1
+    trie.counts[node] = count
+    trie.keys[node] = trie.keys[parent] + item_key(trie, item)
+
+    family, new = trie.nodes[parent], trie.nodes[node]
+    new.slot, new.parent, new.partner, new.child_count = family.child_count, parent, partner, 0
+    if new.slot & (new.slot - 1) == 0:  # the list of children doubles whenever it is full
+        moved = claim_cells(trie.cells, trie.state, max(2 * new.slot, 1))
+        for slot in range(new.slot):
+            trie.cells[moved + slot] = trie.cells[family.children + slot]
+        family.children = moved
+    trie.cells[family.children + new.slot] = node
+    family.child_count += 1
+    return node
+
+
+@step
+def index_new_nodes(trie: Trie) -> None:
+    state = trie.state[0]
+    enter(trie.table, trie.keys, state.indexed, state.nodes)
+    state.indexed = state.nodes
+
+
+@kernel
+def link_subsets(trie: Trie) -> None:
+    """Link each new node to its subsets, which are frequent too and so are all there."""
+    index_new_nodes(trie)
+    state = trie.state[0]
+    for node in range(state.linked, state.nodes):
+        last = trie.offsets[node + 1] - 1
+        for place in range(trie.offsets[node], last):
+            trie.subsets[place] = node_with(
+                trie, trie.keys[node] - item_key(trie, int64(trie.members[place]))
+            )
+        trie.subsets[last] = trie.nodes[node].parent
+    state.linked = state.nodes
+
+
+@kernel
+def find_nodes(trie: Trie, offsets: Array, items: Array, found: Array) -> None:
+    """The node of each of these itemsets, or ROOT for one that is not in the trie."""
+    for i in range(len(found)):
+        itemset = items[offsets[i] : offsets[i + 1]]
+        key = 0
+        for item in itemset:
+            key += item_key(trie, int64(item))
+        node = max(node_with(trie, key), ROOT)
+        members, shared = members_of(trie, node), 0
+        for member in members:
+            for item in itemset:
+                shared += member == item
+        found[i] = node if shared == len(itemset) == len(members) else ROOT

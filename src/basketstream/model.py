@@ -1,0 +1,127 @@
+"""One model: a window of baskets goes in, and the changes to its rules come out."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from basketstream.changes.rulebook import Rulebook
+from basketstream.changes.update import Changes
+from basketstream.errors import OverBudgetError
+from basketstream.items import Ints, ItemLists, Vocabulary
+from basketstream.mining.compiled import Full
+from basketstream.mining.frequent import FrequentItemsets
+from basketstream.mining.store import BasketStore
+from basketstream.options.mining import FeedOptions
+from basketstream.rules import Rule, Rules
+
+WHOLESALE = 1 / 3  # when this share of the window arrives or leaves at once, mining afresh is quicker...
+SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater cost
+SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie allows for this
+
+
+class Model:
+    def __init__(self, options: FeedOptions, vocabulary: Vocabulary) -> None:
+        self._options, self._vocabulary = options, vocabulary
+        self._store = BasketStore(vocabulary, options.ignore)
+        # The published rules are in the rulebook or, while there is none, set aside.
+        self._book: Rulebook | None = None
+        self._set_aside = self._none = self._adopted(Rules.of([]))
+        self._published = 0
+        self._shrinkage = 1.0
+        self._was_wholesale = False
+
+    def __len__(self) -> int:
+        return len(self._store)
+
+    def add(self, baskets: ItemLists) -> int:
+        """Returns the first basket's handle. The others follow it."""
+        return self._store.add(baskets)
+
+    def remove(self, handles: Ints) -> None:
+        self._store.remove(handles)
+
+    def baskets(self, handles: Ints) -> ItemLists:
+        return self._store.baskets(handles)
+
+    def resume(self, published: Rules) -> None:
+        """Go on from rules that an earlier process published."""
+        self._book, self._set_aside, self._published = None, self._adopted(published), len(published)
+
+    def close(self) -> Changes:
+        """Take in the baskets added and removed since the last window."""
+        arrived, left = self._store.settle()
+        wholesale = len(arrived) + len(left) > max(WHOLESALE * len(self), SMALL_SLIDE)
+        expects_slides = not (wholesale and self._was_wholesale)
+        self._was_wholesale = wholesale
+        try:
+            book = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
+        except OverBudgetError:
+            return Changes(self._none, self._none, self._none, len(self), self._published, stale=True)
+        added, updated, removed = book.review()
+        self._published += len(added) - len(removed)
+        return Changes(added, updated, removed, len(self), self._published, stale=False)
+
+    @property
+    def rules(self) -> Rules:
+        """The published rules, with their exact counts in the last window that was mined."""
+        return self._book.published(current_counts=True) if self._book else self._set_aside
+
+    def popular(self, k: int) -> list[tuple[str, int]]:
+        """The most bought items of the last window that may be recommended, with their counts."""
+        return self._store.most_bought(k, self._options.never_recommend)
+
+    def items_in_use(self) -> Iterator[Ints]:
+        yield self._store.shelves.vocabulary_number[: self._store.known]
+        yield self._vocabulary.numbers(self._options.ignore)
+        yield from (self._set_aside.antecedents.items, self._set_aside.consequents.items)
+
+    @property
+    def nbytes(self) -> int:
+        return self._store.nbytes + (self._book.nbytes if self._book else 0)
+
+    def _threshold(self, shrinkage: float) -> int:
+        return self._options.least_count(int(shrinkage * len(self)), self._options.retain)
+
+    def _follow(self, arrived: Ints, left: Ints) -> Rulebook | None:
+        if not (book := self._book):
+            return None
+        if self._threshold(1) < book.frequent.threshold:
+            self._shrinkage = SHRINKAGE
+            return None
+        try:
+            book.follow(arrived, left, max(book.frequent.threshold, self._threshold(self._shrinkage)))
+            book.derive()
+        except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
+            return None
+        return book
+
+    def _start_over(self, expects_slides: bool) -> Rulebook:
+        if self._book:
+            self._set_aside, self._book = self._book.published(), None
+        frequent = None
+        if expects_slides:
+            with suppress(OverBudgetError):
+                threshold = self._threshold(self._shrinkage)
+                frequent = FrequentItemsets(self._store, self._options, threshold, follows=True)
+        if frequent is None:
+            follows = bool(self._options.negative_interest)
+            frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=follows)
+        book = Rulebook(frequent, self._options)
+        book.derive()
+        book.mark_published(self._set_aside)
+        self._book, self._set_aside = book, self._none
+        return book
+
+    def _adopted(self, rules: Rules) -> Rules:
+        adopt = self._vocabulary.adopt
+        return replace(rules, antecedents=adopt(rules.antecedents), consequents=adopt(rules.consequents))
+
+
+def warm_up(options: FeedOptions) -> None:
+    """Compile, or load, every kernel that a model with these options will call."""
+    vocabulary = Vocabulary()
+    model = Model(FeedOptions(negative_interest=options.negative_interest and 0.1), vocabulary)
+    model.resume(Rules.of([Rule(("a",), ("b",), False, 1, 1, 1, 1)]))
+    for _ in range(2):
+        model.add(vocabulary.encode(["ab", "c"]))
+        model.close()

@@ -1,0 +1,47 @@
+"""Mine a fixed set of baskets once, with the same code that follows a stream."""
+
+from functools import cached_property
+
+import numpy as np
+
+from basketstream.changes.rulebook import Rulebook
+from basketstream.items import ItemLists
+from basketstream.mining.filters import of_kind
+from basketstream.mining.frequent import FrequentItemsets
+from basketstream.mining.store import BasketStore
+from basketstream.options.mining import FeedOptions, MiningOptions
+from basketstream.rules import Itemsets, Rules
+
+
+class Snapshot:
+    """The frequent itemsets of some baskets. Raises `OverBudgetError` as soon as they do not fit."""
+
+    def __init__(self, baskets: ItemLists, options: MiningOptions) -> None:
+        self._options = FeedOptions.model_construct(
+            **{name: getattr(options, name) for name in MiningOptions.model_fields}
+        )
+        store = BasketStore(baskets, options.ignore)
+        store.add(baskets)
+        store.settle()
+        least, follows = options.least_count(len(baskets)), bool(options.negative_interest)
+        self._frequent = FrequentItemsets(store, options, least, follows=follows)
+
+    def rules(self) -> Rules:
+        book = Rulebook(self._frequent, self._options)
+        book.derive()
+        return book.review()[0]
+
+    def itemsets(self, kind: str = "frequent") -> Itemsets:
+        frequent = self._frequent
+        nodes = np.flatnonzero(of_kind(frequent, kind, frequent.threshold))
+        return Itemsets(frequent.items_of(nodes), frequent.counts[nodes].astype(np.int64))
+
+    @cached_property
+    def cut(self) -> bool:
+        """Are there frequent itemsets longer than max_length?"""
+        return self._frequent.has_longer()
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the itemsets take."""
+        return self._frequent.nbytes

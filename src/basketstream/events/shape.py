@@ -1,24 +1,26 @@
 """A mapping, compiled to a pydantic validator that picks its fields out of each JSON event.
 
-An event is read in levels: the record itself, then each list on the way to the items. The validator makes
-a flat dict of each entry. It never fails: a value of the wrong type becomes BAD, so one bad record costs
-no more than a good one, and each record is parsed on its own.
+An event is read in levels: the record itself, then each list on the way to the items. The validator never
+fails: a value of the wrong type becomes BAD. So a bad record costs no more than a good one, and since each
+record is parsed on its own, it cannot change how another reads.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import itemgetter
+from functools import reduce
+from operator import iadd, itemgetter
 from typing import Any
 
-import numpy as np
 from pydantic_core import CoreSchema, SchemaValidator
 from pydantic_core import core_schema as cs
 
 from basketstream.errors import OptionError
-from basketstream.items import Ints
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.paths import Condition, FieldPath, Hop
+
+_CHUNK = 128  # records; their dicts are freed, and the memory reused, while still in the CPU's cache
+_ENTRIES = "entries"
+_PER_LINE = ("item_field", "quantity_field", "filter")
 
 
 class _Bad:
@@ -27,15 +29,12 @@ class _Bad:
     def __len__(self) -> int:
         return 0
 
-    def __iter__(self) -> Any:
-        return iter(())
-
     def __getitem__(self, key: str) -> "_Bad":
         return self
 
 
 BAD = _Bad()
-_ENTRIES = "entries"
+NO_LIST, BAD_LIST = -1, -2
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,31 +43,16 @@ class Field:
     option: str
     text: str  # the path as the user wrote it
     level: int
-    named: bool  # by the user, who then expects events to have it
+    expected: bool  # the user named it, so some event should have it
 
 
 @dataclass(frozen=True, slots=True)
-class Level:
-    """All entries at one depth, across a batch."""
+class Parsed:
+    """A batch, flattened. Level 0 has a row for each record, and each further level one for each entry."""
 
-    rows: list[Any]
-    lists: list[Any]  # for each row of the level above: its rows here, None or BAD
-    lengths: Ints
-
-    def column(self, key: str) -> list[Any]:
-        return list(map(itemgetter(key), self.rows))
-
-    @staticmethod
-    def of(lists: list[Any]) -> "Level":
-        try:
-            lengths = np.fromiter(map(len, lists), np.int64, len(lists))
-        except TypeError:
-            lengths = np.array([len(entries or ()) for entries in lists], np.int64)
-        return Level(list(chain.from_iterable(filter(None, lists))), lists, lengths)
-
-
-def _or_bad(schema: CoreSchema) -> CoreSchema:
-    return cs.with_default_schema(schema, default=BAD, on_error="default")
+    columns: dict[Field, list[Any]]
+    objects: list[bool]  # for each record: it is a JSON object
+    lengths: list[list[int]]  # for each row of each level but the last: its entries, NO_LIST or BAD_LIST
 
 
 class Shape:
@@ -77,66 +61,80 @@ class Shape:
         item = _path("item_field", item_text)
         self._lists = item.lists
         self._schemas: list[dict[str, cs.TypedDictField]] = [{} for _ in range(len(item.lists) + 1)]
-        self.fields: list[Field] = []
+        self._fields: list[Field] = []
 
         text = cs.str_schema(coerce_numbers_to_str=True)
         name = cs.str_schema(coerce_numbers_to_str=True, max_length=options.max_name_length)
-        mark = cs.union_schema([cs.bool_schema(strict=True), text, cs.tuple_schema([])], mode="left_to_right")
+        mark = cs.union_schema([text, cs.bool_schema(strict=True), cs.tuple_schema([])], mode="left_to_right")
         texts = cs.list_schema(_or_bad(cs.nullable_schema(text)))
+        number = cs.float_schema(allow_inf_nan=False)
 
         # An id inside a list makes each entry of that list an event.
         self.event_level = max((len(_path("id_field", part).lists) for part in options.id_field), default=0)
-        self.ids = [self._add("id_field", part, "id", name) for part in options.id_field or [None]]
-        self.time = self._add("time_field", options.time_field, "timestamp", text)
-        self.store = self._add("store_field", options.store_field, "store", name)
-        self.segment = self.store if segment_by == "store" else None
+        self.ids = [self._add("id_field", part, name) for part in options.id_field or ["id"]]
+        time = options.time_field or "timestamp"
+        self.times = [self._add("time_field", time, text, path) for path in _paths("time_field", time)]
+        self.store = self._add("store_field", options.store_field or "store", name)
+        self.segment = self.store if segment_by in ("store", self.store.text) else None
         if segment_by and not self.segment:
-            self.segment = self._add("segment_by", segment_by, "", name)
+            self.segment = self._add("segment_by", segment_by, name)
         self.version = (
-            self._add("version_field", options.version_field, "", text) if options.version_field else None
+            self._add("version_field", options.version_field, text) if options.version_field else None
         )
         self.voids = [
-            (self._add("void_field", condition.field, "void", mark), condition)
+            (self._add("void_field", condition.field, mark), condition)
             for condition in map(Condition.parse, options.void_field or ["void"])
         ]
         self.filters = [
-            (self._add("filter", condition.field, "", mark), condition)
+            (self._add("filter", condition.field, mark), condition)
             for condition in map(Condition.parse, options.filter)
         ]
 
-        # The path may end at a list of items, or at the one item of a till line.
-        self.listed = item_text.endswith("[]") or not (lines or len(item.lists) > self.event_level)
-        self.either = not self.listed and len(item.lists) == self.event_level
+        # The path ends at a list of items or at one line's item. Without `lines`, an event that is a
+        # single line would replace the rest of its basket, so that is refused.
+        in_lines = len(item.lists) > self.event_level
+        self.listed = item_text.endswith("[]") or not (lines or in_lines)
+        self._either = not self.listed and not in_lines
         one_or_list = cs.union_schema([text, texts], mode="left_to_right")
-        items = texts if self.listed else one_or_list if self.either else text
-        self.item = self._add("item_field", options.item_field, "items", items)
+        self.item = self._add(
+            "item_field", item_text, texts if self.listed else one_or_list if self._either else text
+        )
         self.quantity = None
         if options.quantity_field:
-            self.quantity = self._add("quantity_field", options.quantity_field, "", _QUANTITY)
+            self.quantity = self._add("quantity_field", options.quantity_field, number)
         elif options.item_field and not self.listed:
-            self.quantity = self._add("quantity_field", None, "quantity", _QUANTITY, item.beside("quantity"))
+            self.quantity = self._add("quantity_field", "quantity", number, item.beside("quantity"))
         self._validator = SchemaValidator(cs.list_schema(_or_bad(cs.json_schema(self._level(0)))))
 
-    def parse(self, values: Sequence[bytes | None]) -> list[Level]:
-        """The records, then the entries of each list on the way to the items."""
-        levels = [Level(self._validator.validate_python(values), [], np.empty(0, np.int64))]
-        for _ in self._lists:
-            levels.append(Level.of(levels[-1].column(_ENTRIES)))
-        return levels
+    def parse(self, values: Sequence[bytes | None]) -> Parsed:
+        last_list = self.listed or self._either
+        columns: dict[Field, list[Any]] = {field: [] for field in self._fields}
+        parsed = Parsed(columns, [], [[] for _ in range(len(self._lists) + last_list)])
+        for start in range(0, len(values), _CHUNK):
+            levels = [self._validator.validate_python(values[start : start + _CHUNK])]
+            parsed.objects.extend(map(bool, levels[0]))
+            for lengths in parsed.lengths[: len(self._lists)]:
+                levels.append(_flatten(list(map(itemgetter(_ENTRIES), levels[-1])), lengths))
+            for field, column in columns.items():
+                found = map(itemgetter(field.key), levels[field.level])
+                if field is self.item and last_list:
+                    lists = [[it] if type(it) is str else it for it in found] if self._either else list(found)
+                    column += _flatten(lists, parsed.lengths[-1])
+                else:
+                    column += found
+        return parsed
 
-    def _add(
-        self, option: str, given: str | None, usual: str, schema: CoreSchema, path: FieldPath | None = None
-    ) -> Field:
-        text = given or usual
+    def _add(self, option: str, text: str, schema: CoreSchema, path: FieldPath | None = None) -> Field:
         path = path or _path(option, text)
         level = len(path.lists)
         if path.lists != self._lists[:level]:
             raise OptionError(f"{option}: {text} is in a list that item_field does not pass through")
-        if level > self.event_level and option not in ("item_field", "quantity_field", "filter"):
+        if level > self.event_level and option not in _PER_LINE:
             raise OptionError(f"{option}: {text} has a value for each line; write [0] for the first")
-        field = Field(f"f{len(self.fields)}", option, text, level, text != usual)
+        usual = text in ("id", "timestamp", "items", "quantity")
+        field = Field(f"f{len(self._fields)}", option, text, level, not usual and not text.endswith("?"))
         self._schemas[level][field.key] = _optional(path.end, schema)
-        self.fields.append(field)
+        self._fields.append(field)
         return field
 
     def _level(self, level: int) -> CoreSchema:
@@ -146,7 +144,17 @@ class Shape:
         return cs.typed_dict_schema(fields)
 
 
-_QUANTITY = cs.float_schema(allow_inf_nan=False)
+def _flatten(lists: list[Any], lengths: list[int]) -> list[Any]:
+    """The entries of all the lists. Their lengths are added to `lengths`."""
+    if all(lists):
+        lengths += map(len, lists)
+    else:
+        lengths += [NO_LIST if one is None else BAD_LIST if one is BAD else len(one) for one in lists]
+    return reduce(iadd, filter(None, lists), [])
+
+
+def _or_bad(schema: CoreSchema) -> CoreSchema:
+    return cs.with_default_schema(schema, default=BAD, on_error="default")
 
 
 def _optional(hop: Hop, schema: CoreSchema) -> cs.TypedDictField:
@@ -154,8 +162,15 @@ def _optional(hop: Hop, schema: CoreSchema) -> cs.TypedDictField:
     return cs.typed_dict_field(lenient, required=False, validation_alias=[list(route) for route in hop])
 
 
-def _path(option: str, text: str) -> FieldPath:
+def _paths(option: str, text: str) -> list[FieldPath]:
     try:
-        return FieldPath.parse(text)
+        return FieldPath.alternatives(text)
     except ValueError as error:
         raise OptionError(f"{option}: {error}") from None
+
+
+def _path(option: str, text: str) -> FieldPath:
+    path, *others = _paths(option, text)
+    if others:
+        raise OptionError(f"{option}: the alternatives in {text} must pass through the same lists")
+    return path

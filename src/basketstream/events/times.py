@@ -42,12 +42,12 @@ def parse_times(values: pl.Series, options: TimeOptions) -> pl.Series:
         zoned = getattr(values.dtype, "time_zone", None)
         return values.dt.epoch("us") if zoned else _from_zone(values.dt.epoch("us"), options)
     text = values.cast(pl.String)
-    times = _iso_with_offset(text, options)
-    for spelling in _OTHER_SPELLINGS:
-        if times.null_count() == text.null_count():
-            break
-        rest = (times.is_null() & text.is_not_null()).arg_true()
-        times = times.scatter(rest, spelling(text.gather(rest), options))
+    likeliest = _likeliest(text[0] or "") if len(text) else _number
+    times = likeliest(text, options)
+    for spelling in (_iso_with_offset, _number, _iso_local, _spelled):
+        if spelling is not likeliest and times.null_count() > text.null_count():
+            rest = (times.is_null() & text.is_not_null()).arg_true()
+            times = times.scatter(rest, spelling(text.gather(rest), options))
     return times
 
 
@@ -123,13 +123,26 @@ def _from_zone(local: pl.Series, options: TimeOptions) -> pl.Series:
     return times.fill_null(utc(local - DAY) + DAY) if times.null_count() > local.null_count() else times
 
 
+def _likeliest(first: str) -> Callable[[pl.Series, TimeOptions], pl.Series]:
+    """Which spelling to try first. They agree wherever two can read a value, so this only saves time."""
+    if first.isdigit():
+        return _number
+    if len(first) == len("2027-01-31T09:15:00"):
+        return _iso_local
+    return _iso_seconds if len(first) == len("2027-01-31T09:15:00Z") else _iso_with_offset
+
+
+def _iso_seconds(text: pl.Series, options: TimeOptions) -> pl.Series:
+    times = text.str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_unit="us", strict=False, cache=False)
+    return _in_range(times.to_physical())
+
+
 def _iso_with_offset(text: pl.Series, options: TimeOptions) -> pl.Series:
     return _in_range(text.str.to_datetime("%+", time_unit="us", strict=False, cache=False).to_physical())
 
 
 def _iso_local(text: pl.Series, options: TimeOptions) -> pl.Series:
-    marked = text + "Z"
-    return _from_zone(_iso_with_offset(marked, options), options)
+    return _from_zone(_iso_with_offset(text + "Z", options), options)
 
 
 def _number(text: pl.Series, options: TimeOptions) -> pl.Series:
@@ -183,6 +196,3 @@ def _spelled(text: pl.Series, options: TimeOptions) -> pl.Series:
     )
     times = _in_range((local - ahead).zip_with(zoned, _from_zone(local, options)))
     return text.replace_strict(distinct, times, return_dtype=pl.Int64)
-
-
-_OTHER_SPELLINGS: tuple[Callable[[pl.Series, TimeOptions], pl.Series], ...] = (_number, _iso_local, _spelled)

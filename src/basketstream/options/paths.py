@@ -8,7 +8,7 @@ from typing import TypeAlias
 Route: TypeAlias = tuple[str | int, ...]  # keys and list positions
 Hop: TypeAlias = tuple[Route, ...]  # the routes to one value; the first that exists is taken
 
-_STEP = re.compile(r'(?:"([^"]+)"|([^.\[\]"?]+))(\?)?((?:\[-?\d*\])*)(?:\.(?!$)|$)')
+_STEP = re.compile(r'(?:"([^"]+)"|([^.\[\]"?]+))(\?)?((?:\[(?:-?\d{1,9})?\])*)(?:\.(?!$)|$)')
 _CONDITION = re.compile(r'(!?)((?:"[^"]*"|[^"=!])+)(?:(!?)==?(.*))?')
 _NOT_SET = frozenset({"", "0", "false", "f", "no", "n", "null"})
 
@@ -21,31 +21,40 @@ class FieldPath:
     end: Hop
 
     @staticmethod
-    def parse(text: str) -> "FieldPath":
-        hops: list[list[list[Route]]] = [[]]
-        at = 0
-        while at < len(text) or not at:
-            step = _STEP.match(text, at)
-            if not step or "[-]" in step[4]:
-                raise ValueError(f"{text!r} is not a path, such as order.lines[].sku")
-            key: Route = (step[1] or step[2],)
-            hops[-1].append([key, ()] if step[3] else [key])
-            for position in re.findall(r"\[(.*?)\]", step[4]):
-                if position:
-                    hops[-1].append([(int(position),)])
-                else:
-                    hops.append([])
-            at = step.end()
-        if not hops[-1]:  # `items[]` is `items`
-            hops.pop()
-        routes = [tuple(sum(choice, ()) for choice in product(*hop)) for hop in hops]
-        if not all(route and isinstance(route[0], str) for hop in routes for route in hop):
-            raise ValueError(f"{text!r} needs a key without ? at its start and after each []")
-        return FieldPath(tuple(routes[:-1]), routes[-1])
+    def alternatives(text: str) -> list["FieldPath"]:
+        """`a|b` is `a`, or `b` where there is no `a`. Alternatives in the same lists become one path."""
+        ends: dict[tuple[Hop, ...], Hop] = {}
+        for alternative in re.split(r'\|(?=(?:[^"]*"[^"]*")*[^"]*$)', text):
+            *lists, end = _hops(alternative.strip())
+            ends[tuple(lists)] = ends.get(tuple(lists), ()) + end
+        return [FieldPath(lists, end) for lists, end in ends.items()]
 
     def beside(self, key: str) -> "FieldPath":
         """The path to another key of the same object."""
         return FieldPath(self.lists, tuple((*route[:-1], key) for route in self.end))
+
+
+def _hops(text: str) -> list[Hop]:
+    hops: list[list[list[Route]]] = [[]]  # for each step of each hop, the ways to take it
+    at = 0
+    while at < len(text) or not at:
+        step = _STEP.match(text, at)
+        if not step:
+            raise ValueError(f"{text!r} is not a path, such as order.lines[].sku")
+        key: Route = (step[1] or step[2],)
+        hops[-1].append([key, ()] if step[3] else [key])
+        for position in re.findall(r"\[(.*?)\]", step[4]):
+            if position:
+                hops[-1].append([(int(position),)])
+            else:
+                hops.append([])
+        at = step.end()
+    if not hops[-1]:  # `items[]` is `items`
+        hops.pop()
+    routes = [tuple(filter(None, (sum(ways, ()) for ways in product(*hop)))) for hop in hops]
+    if not all(hop and all(isinstance(route[0], str) for route in hop) for hop in routes):
+        raise ValueError(f"{text!r} needs a key at its start and after each []")
+    return routes
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
+from basketstream.options.base import Options
 from basketstream.options.mining import FeedOptions
 
 STREAM_MIN_COUNT = 5  # a young window is tiny, and a share of it would let every basket make rules
@@ -64,7 +65,7 @@ def _span(value: Any) -> timedelta | int:
             span = _duration(value)
         except ValueError as error:
             raise ValueError(f"{error}; a whole number counts baskets") from None
-    if span <= type(span)(0):
+    if (micros(span) if isinstance(span, timedelta) else span) <= 0:
         raise ValueError("must be above zero")
     return span
 
@@ -74,7 +75,14 @@ Duration = Annotated[Shift, AfterValidator(_not_negative)]
 Span = Annotated[timedelta | int, PlainValidator(_span), PlainSerializer(spell)]
 
 
-class StreamOptions(FeedOptions):
+class ReceiptOptions(Options):
+    id_span: Duration = Field(
+        timedelta(hours=12), description="Events with one store and id are one basket when this close."
+    )
+    lines: bool = Field(False, description="Events with one id add to their basket instead of replacing it.")
+
+
+class StreamOptions(FeedOptions, ReceiptOptions):
     window: Span | None = Field(
         None, description="A duration (28d, 1h, 30s) or a number of baskets. Default: 28d, sliding by 1h."
     )
@@ -89,10 +97,6 @@ class StreamOptions(FeedOptions):
     max_skew: Duration = Field(
         timedelta(minutes=5), description="Refuse an event that is dated further ahead than this."
     )
-    id_span: Duration = Field(
-        timedelta(hours=12), description="Events with one store and id are one basket when this close."
-    )
-    lines: bool = Field(False, description="Events with one id add to their basket instead of replacing it.")
     segment_by: str | None = Field(
         None, min_length=1, description="Keep a model for each value of this field, such as store."
     )
@@ -111,6 +115,12 @@ class StreamOptions(FeedOptions):
     @property
     def by_time(self) -> bool:
         return isinstance(self.spans[0], timedelta)
+
+    @property
+    def mining(self) -> FeedOptions:
+        """The options of each model."""
+        given = {name: getattr(self, name) for name in FeedOptions.model_fields}
+        return FeedOptions(**given | {"min_count": self.min_count or STREAM_MIN_COUNT})
 
     @model_validator(mode="after")
     def _slides_fill_the_window(self) -> Self:

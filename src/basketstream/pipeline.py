@@ -1,0 +1,149 @@
+"""Events in, windows out. It does no I/O and reads no clock: the caller says what time it is."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
+
+import numpy as np
+
+from basketstream.changes.update import Update
+from basketstream.errors import InputError
+from basketstream.events.batch import Events
+from basketstream.items import Ints, Vocabulary
+from basketstream.model import Model
+from basketstream.options.windows import StreamOptions, spell
+from basketstream.segments import Segments
+from basketstream.windows.held import NO_ROWS
+from basketstream.windows.rows import NO_SEGMENT, Rows, meaningless
+from basketstream.windows.slides import slides_for
+
+POPULAR = 50  # items in each update, for recommenders to fill up with
+_FEW_NAMES = 512  # not worth a search for unused ones
+
+
+class Pipeline:
+    """Queue events with `push`, and take the windows that have closed from `advance`.
+
+    A shard passes `owns`, which says from a model's name whether it is this shard's. Every shard must be
+    pushed every event.
+    """
+
+    def __init__(self, options: StreamOptions, owns: Callable[[str], bool] = lambda model: True) -> None:
+        self.options = options
+        self.vocabulary = Vocabulary()
+        self.slides = slides_for(options, self.vocabulary)
+        self.segments = Segments(options, self.vocabulary, self.slides.held, owns)
+        self.windows: dict[str, int] = {}  # each model's last window
+        self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
+        # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
+        self.tally: Counter[str] = Counter()
+        self._by_time = options.by_time
+        self._names_kept = _FEW_NAMES
+
+    @property
+    def models(self) -> Mapping[str, Model]:
+        return self.segments.models
+
+    @property
+    def baskets(self) -> int:
+        """In the window that closed last, over all shards."""
+        return self.segments.baskets
+
+    @property
+    def waiting(self) -> int:
+        """Events in open slides."""
+        return sum(map(len, self.slides.open.values()))
+
+    @property
+    def unmodelled(self) -> int:
+        """Segments that have baskets but no model, because of `max_models`."""
+        return len(self.segments.waiting)
+
+    @property
+    def open_until(self) -> int | None:
+        """When the last slide with waiting events ends. None if there is none, and in a count window."""
+        return self.slides.open_until
+
+    @property
+    def nbytes(self) -> int:
+        waiting = sum(log.nbytes for log in self.slides.open.values())
+        return waiting + self.slides.held.nbytes + self.segments.nbytes
+
+    def push(self, events: Events, clocks: Ints | None = None) -> Ints:
+        """Queue events in their slides. Returns the positions of those too late for any window.
+
+        `clocks` gives the clock as each event was read, where that is ahead of the last `advance`.
+        """
+        if self._by_time and events.times is None and len(events):
+            raise InputError(
+                f"a window of {spell(self.options.spans[0])} needs each basket's time, and these have none; "
+                "give their times, or a window that is a number of baskets"
+            )
+        kept = None
+        if skipped := np.count_nonzero(idle := meaningless(events)):
+            self.tally["skipped"] += int(skipped)
+            kept = np.flatnonzero(~idle)
+            events, clocks = events.take(kept), None if clocks is None else clocks[kept]
+        rows = Rows.of(events, self.vocabulary.adopt(events.baskets))
+        if self.options.segment_by and events.segments is not None:
+            rows.facts["segment"] = self.segments.number(events.segments)
+        if (late := self.slides.queue(rows, clocks)) is None:
+            return NO_ROWS
+        self.tally["late"] += int(late.sum())
+        return np.flatnonzero(late) if kept is None else kept[late]
+
+    def advance(self, clock: int | None = None) -> Iterator[Update]:
+        """Close each slide that ends by `clock`, in epoch microseconds, or that has all its baskets.
+
+        The work is done as the updates are taken: oldest slide first, and in it by the model's name.
+        """
+        return self._updates(clock, ending=False)
+
+    def finish(self) -> Iterator[Update]:
+        """Close the open slides, as at the end of a file."""
+        return self._updates(None, ending=True)
+
+    def expire(self) -> None:
+        """Take out the baskets of the slides that have left the window."""
+        gone, held = self.slides.gone, self.slides.held
+        self.segments.leave(held.expire(gone))
+        held.forget(gone)
+        self.segments.review(gone)
+
+    def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
+        due = self.segments.due
+        while True:
+            for name in sorted(due):
+                if name in due:
+                    yield self._close(name)
+            self._free_names()
+            if (settled := self.slides.close_next(clock, ending)) is None:
+                return
+            if len(settled.rows):
+                self.segments.arrive(settled.rows)
+                due |= self.inherited
+                self.inherited.clear()
+            for outcome, count in settled.outcomes.items():
+                self.tally[outcome] += count
+            self.expire()
+
+    def _close(self, name: str) -> Update:
+        model = self.segments.model(name)
+        added, updated, removed, baskets, rules, stale = model.close()
+        self.segments.due.remove(name)
+        window = self.windows[name] = self.windows.get(name, 0) + 1
+        if not self.segments.is_kept(name):
+            del self.windows[name], self.segments.models[name]
+        (start, end), popular = self.slides.bounds, model.popular(POPULAR)
+        return Update(name, window, start, end, added, updated, removed, baskets, rules, stale, popular)
+
+    def _free_names(self) -> None:
+        """Catalogues change, so whenever the names have doubled, forget those that have left the window."""
+        values = self.segments.values
+        if len(self.vocabulary) + len(values) < 2 * self._names_kept:
+            return
+        logs = [self.slides.held.log, *self.slides.open.values()]
+        in_models = chain.from_iterable(model.items_in_use() for model in self.models.values())
+        self.vocabulary.keep_only(chain((log.items for log in logs), in_models))
+        values.keep_only([np.array([NO_SEGMENT]), *(log.segments for log in logs)])
+        self._names_kept = max(len(self.vocabulary) + len(values), _FEW_NAMES)

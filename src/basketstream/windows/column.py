@@ -1,0 +1,61 @@
+"""An array that grows at its end and forgets at its start."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from basketstream.items import Ints
+
+_LARGE = 2**24  # bytes; a smaller column can afford to double
+
+
+class Column:
+    """Holds the places `first` to `stop`. A value keeps its place for good, and a view of it stays valid."""
+
+    __slots__ = ("_base", "_values", "first", "stop")
+
+    def __init__(self, dtype: DTypeLike, first: int = 0) -> None:
+        self.first = self.stop = self._base = first
+        self._values = np.empty(0, dtype)
+
+    @property
+    def nbytes(self) -> int:
+        return self._values.nbytes
+
+    def append(self, values: NDArray[Any]) -> None:
+        if self.stop + len(values) - self._base > len(self._values):
+            self._move(len(values))
+        start = self.stop - self._base
+        self._values[start : start + len(values)] = values
+        self.stop += len(values)
+
+    def forget(self, before: int) -> None:
+        self.first = before
+        if (self.stop - before) * 8 + 4096 < len(self._values):
+            self._move(0)
+
+    def widen(self, dtype: DTypeLike) -> None:
+        self._values = self._values.astype(dtype, copy=False)
+
+    def view(self, start: int, stop: int) -> NDArray[Any]:
+        return self._values[start - self._base : stop - self._base]
+
+    def take(self, places: Ints, field: str | None = None) -> NDArray[Any]:
+        if field:
+            return self._values[field][places - self._base]
+        return self._values.take(places - self._base)
+
+    def put(self, places: Ints, values: NDArray[Any] | int, field: str | None = None) -> None:
+        (self._values[field] if field else self._values)[places - self._base] = values
+
+    def at(self, place: int) -> int:
+        value: int = self._values.item(place - self._base)
+        return value
+
+    def _move(self, room: int) -> None:
+        kept = self.view(self.first, self.stop)
+        needed = len(kept) + room
+        spare = max(needed // 6, min(needed, _LARGE // kept.itemsize))
+        self._values, self._base = np.empty(needed + spare, kept.dtype), self.first
+        self._values[: len(kept)] = kept

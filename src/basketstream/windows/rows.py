@@ -1,0 +1,165 @@
+"""Events and receipts as the window keeps them: a basket, and a few facts about it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from basketstream.events.batch import Events
+from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
+from basketstream.windows.column import Column
+
+BASKET = 0  # a sale that stands
+VOID = 1  # a void event, or a receipt that one has voided
+STRAY = 2  # a void whose sale has not been seen
+REPLACED = 3  # a later row holds this receipt now
+
+NO_KEY = NO_SEGMENT = 0
+
+FACTS = np.dtype(
+    [
+        ("key", "<u8"),  # stands for the store and id
+        ("time", "<i8"),  # of the receipt's first event
+        ("version", "<i8"),
+        ("slide", "<i8"),  # the row leaves the window with this slide
+        ("segment", "<i4"),
+        ("replaces", "<i4"),  # how many rows back the receipt's former row is, or 0
+        ("kind", "u1"),
+    ]
+)
+Facts: TypeAlias = NDArray[Any]
+
+
+@dataclass(slots=True, eq=False)
+class Rows:
+    baskets: ItemLists
+    facts: Facts
+
+    @staticmethod
+    def of(events: Events, baskets: ItemLists) -> "Rows":
+        """The events as rows, with `baskets` for their items. Slides and segments are left to fill in."""
+        facts = np.zeros(len(baskets), FACTS)
+        if events.ids is not None:
+            facts["key"] = _keys(events.ids, events.stores)
+        if events.times is not None:
+            facts["time"] = facts["version"] = events.times
+        if events.versions is not None:
+            facts["version"] = events.versions
+        if events.voids is not None:
+            facts["kind"][events.voids] = VOID
+        return Rows(baskets, facts)
+
+    @staticmethod
+    def concat(parts: Sequence["Rows"]) -> "Rows":
+        facts = np.concatenate([part.facts.view(np.uint8) for part in parts]).view(FACTS)
+        return Rows(ItemLists.concat([part.baskets for part in parts]), facts)
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def slice(self, start: int, stop: int) -> "Rows":
+        return Rows(self.baskets.slice(start, stop), self.facts[start:stop])
+
+    def take(self, rows: Ints) -> "Rows":
+        return Rows(self.baskets.take(rows), self.facts.take(rows))
+
+    def emptied(self, keep: Mask) -> "Rows":
+        """The same rows, with items only where `keep` is true."""
+        old = self.baskets
+        items = old.items[np.repeat(keep, old.lengths)]
+        return Rows(ItemLists(offsets_of(old.lengths * keep), items, old.names), self.facts)
+
+
+def meaningless(events: Events) -> Mask:
+    """Events with no purchase, and voids that name no receipt."""
+    if events.voids is None:
+        return np.equal(events.baskets.offsets[1:], events.baskets.offsets[:-1])
+    unnamed = True if events.ids is None else np.equal(events.ids, np.array(None))
+    return np.where(events.voids, unnamed, events.baskets.lengths == 0)
+
+
+def runs(values: Ints) -> list[tuple[int, int, int]]:
+    """Each run of equal values: the value, where it starts and where it stops."""
+    if not len(values):
+        return []
+    starts = [0, *((values[1:] != values[:-1]).nonzero()[0] + 1).tolist()]
+    return list(zip(values[starts].tolist(), starts, [*starts[1:], len(values)], strict=True))
+
+
+def _keys(ids: NDArray[np.object_], stores: NDArray[np.object_] | None) -> NDArray[np.uint64]:
+    """A 64-bit hash of each store and id. The stored state holds these, so the recipe must not change."""
+    texts = ids.tolist()
+    if None in texts:
+        named = np.flatnonzero(np.not_equal(ids, np.array(None)))
+        keys = np.full(len(ids), NO_KEY, np.uint64)
+        keys[named] = _keys(ids[named], stores if stores is None else stores[named])
+        return keys
+    places = [] if stores is None else stores.tolist()
+    seed_of = {store: 0 if store is None else xxh3_64_intdigest(store.encode()) for store in set(places)}
+    seeds = map(seed_of.__getitem__, places) if places else repeat(0)
+    return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts), seeds), np.uint64, len(texts))
+
+
+class RowLog:
+    """Rows in the order that they came, numbered from `first` to `stop`."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self.start_at(0)
+
+    def start_at(self, first: int) -> None:
+        """Drop every row, and number the next one `first`."""
+        self.first = self.stop = first
+        self.facts = Column(FACTS, first)
+        self._items = Column(np.uint16)
+        self._offsets = Column(np.int64, first)
+        self._offsets.append(np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return self.stop - self.first
+
+    @property
+    def nbytes(self) -> int:
+        return self.facts.nbytes + self._items.nbytes + self._offsets.nbytes
+
+    @property
+    def items(self) -> Ints:
+        return self._items.view(self._items.first, self._items.stop)
+
+    @property
+    def segments(self) -> Ints:
+        return self.facts.view(self.first, self.stop)["segment"]
+
+    def count_items(self, start: int, stop: int) -> int:
+        return self._offsets.at(stop) - self._offsets.at(start)
+
+    def append(self, rows: Rows) -> None:
+        if len(self._vocabulary.names) > 2**16:
+            self._items.widen(np.int32)
+        self._offsets.append(rows.baskets.offsets[1:] + self._items.stop)
+        self._items.append(rows.baskets.items)
+        self.facts.append(rows.facts)
+        self.stop = self.facts.stop
+
+    def forget(self, before: int) -> None:
+        self._items.forget(self._offsets.at(before))
+        self._offsets.forget(before)
+        self.facts.forget(before)
+        self.first = before
+
+    def read(self, start: int, stop: int) -> Rows:
+        offsets = self._offsets.view(start, stop + 1)
+        items = self._items.view(offsets.item(0), offsets.item(-1)).astype(np.int32)
+        baskets = ItemLists(offsets - offsets[0], items, self._vocabulary.names)
+        return Rows(baskets, self.facts.view(start, stop))
+
+    def take(self, rows: Ints) -> Rows:
+        starts = self._offsets.take(rows)
+        lengths = self._offsets.take(rows + 1) - starts
+        offsets = offsets_of(lengths)
+        items = self._items.take(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
+        return Rows(ItemLists(offsets, items.astype(np.int32), self._vocabulary.names), self.facts.take(rows))

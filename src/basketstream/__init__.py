@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from basketstream.analysis.mine import mine as mine
+    from basketstream.analysis.mine import mine_itemsets as mine_itemsets
     from basketstream.changes.update import Update as Update
     from basketstream.errors import BasketstreamError as BasketstreamError
     from basketstream.errors import InputError as InputError
@@ -25,6 +27,8 @@ _HOMES = {
     "Rule": "rules",
     "Rules": "rules",
     "Update": "changes.update",
+    "mine": "analysis.mine",
+    "mine_itemsets": "analysis.mine",
 }
 
 if not TYPE_CHECKING:  # a type checker should see only the names above

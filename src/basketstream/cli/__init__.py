@@ -22,6 +22,9 @@ from basketstream.errors import BasketstreamError, OptionError
 # Each command's module, in the order of the help page. The function has the command's name.
 COMMANDS: dict[str, str] = {
     # Files
+    "mine": "mine",
+    "tune": "tune",
+    "explain": "explain",
     # Kafka
     # Consumers
 }

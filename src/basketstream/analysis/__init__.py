@@ -1,0 +1,1 @@
+"""The rules of a whole file, and help in choosing their thresholds."""

@@ -1,0 +1,79 @@
+"""A source's baskets, ready to mine."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from basketstream.items import Ints, ItemLists
+from basketstream.notes import notes
+from basketstream.options.analysis import AnalysisOptions
+from basketstream.options.loading import did_you_mean
+from basketstream.rules import Rules
+from basketstream.sources import Source, read
+
+
+@dataclass(frozen=True)
+class Study:
+    """Mining goes by the items' codes, as in the daemon. A catalog's names are put on afterwards."""
+
+    baskets: ItemLists
+    times: Ints | None
+    options: AnalysisOptions  # with `ignore` and `never_recommend` as codes
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def of(source: Source, options: AnalysisOptions, timed: bool = False) -> "Study":
+        events = read(source, options, timed=timed)
+        if events.ids is not None:
+            from basketstream.windows.receipts import settle
+
+            sales = np.count_nonzero(events.baskets.lengths)
+            events = settle(events, options)
+            if len(events) != sales:
+                notes.info(f"{len(events):,} baskets stand once the events of each receipt are put together")
+        if not (lengths := events.baskets.lengths).all():
+            events = events.take(np.flatnonzero(lengths))
+        study = Study(events.baskets, events.times, options)
+        if options.catalog:
+            study = study._with_catalog()
+        study._note_unknown_items(events.baskets)
+        return study
+
+    def _with_catalog(self) -> "Study":
+        from basketstream.analysis.catalog import read_catalog
+        from basketstream.sources.cells import renamed
+
+        options, items = self.options, self.baskets.names
+        found = read_catalog(items, options)
+        if options.level:
+            ignored = set(options.ignore)
+            categories = ["" if item in ignored else found.get(item, item) for item in items]
+            return replace(self, baskets=renamed(self.baskets, categories))
+        codes = {name: code for code, name in found.items()}
+        as_codes = {
+            option: tuple(codes.get(name, name) for name in getattr(options, option))
+            for option in ("ignore", "never_recommend")
+        }
+        return replace(self, options=options.model_copy(update=as_codes), labels=found)
+
+    def _note_unknown_items(self, as_read: ItemLists) -> None:
+        """A misspelt item would otherwise do nothing, in silence."""
+        for option, also in (("ignore", as_read.names), ("never_recommend", ())):
+            if given := getattr(self.options, option):
+                known = {*self.baskets.names, *also}
+                if unknown := [name for name in given if name not in known]:
+                    more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
+                    hint = did_you_mean(unknown[0], known)
+                    notes.warning(f"{option}: no basket holds {unknown[0]!r}{more}{hint}")
+
+    def labelled(self, lists: ItemLists) -> ItemLists:
+        if not self.labels:
+            return lists
+        return replace(lists, names=[self.labels.get(name, name) for name in lists.names])
+
+    def labelled_rules(self, rules: Rules) -> Rules:
+        if not self.labels:
+            return rules
+        antecedents = self.labelled(rules.antecedents)
+        consequents = replace(rules.consequents, names=antecedents.names)
+        return replace(rules, antecedents=antecedents, consequents=consequents)

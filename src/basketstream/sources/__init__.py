@@ -1,0 +1,33 @@
+"""Files, frames and lists as events."""
+
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from basketstream.errors import InputError
+from basketstream.events.batch import Events
+from basketstream.options.files import FileOptions
+from basketstream.sources.lists import from_lists
+
+# A path, "-" for standard input, a pandas or Polars frame, lists of items, or events as dicts.
+Source: TypeAlias = str | PathLike[str] | Iterable[Any] | Any
+
+
+def read(source: Source, options: FileOptions, segment_by: str | None = None, timed: bool = False) -> Events:
+    """A source's events, in the order read. One line on how it was read goes to `basketstream.notes`.
+
+    The till lines of a receipt come as one event. Resends and voids are left for `windows` to settle.
+    Unless `timed`, a table's times are read only if they decide which rows make one basket.
+    """
+    is_events = isinstance(source, list | tuple) and source and isinstance(source[0], dict)
+    if is_events or isinstance(source, str | PathLike) or hasattr(type(source), "columns"):
+        from basketstream.sources.reading import Reader  # lists need no Polars
+
+        return Reader(options, segment_by, timed).read(source)
+    if not isinstance(source, Iterable):
+        raise InputError(f"baskets must be a path, a frame or lists of items, not {type(source).__name__}")
+    baskets = from_lists(source)
+    filled = baskets.lengths > 0
+    return Events(baskets if filled.all() else baskets.take(np.flatnonzero(filled)))

@@ -1,0 +1,98 @@
+"""What a column's cells mean: text, items, a quantity's sign."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from basketstream.errors import InputError
+from basketstream.events.names import tidy
+from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
+from basketstream.options.paths import Condition
+
+_ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
+_QUANTITY = re.compile(r"([-−–(+]?) *([\d.,' ]*\d[.,]?)(?:e[-+]?\d+)? *(?:[^\W\d]+\.?)? *([-)]?)")  # noqa: RUF001
+
+
+class CellError(InputError):
+    """A cell that cannot be read. `row` counts from 0 in its column."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """Without padding, and null where blank. 7.0 in a column of numbers is 7."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        whole = column.cast(pl.Int64, strict=False)
+        return whole.cast(pl.String).zip_with((whole == column).fill_null(False), column.cast(pl.String))
+    if column.dtype.is_integer():
+        return column.cast(pl.String)
+    text = column.cast(pl.String).str.strip_chars()
+    return text.set(text == "", None)
+
+
+def as_code(column: pl.Series) -> pl.Series:
+    """An id, a store or an item, freed of what spreadsheets and pandas do to numbers."""
+    text = as_text(column)
+    if column.dtype != pl.String or not text.str.contains(r'^="|^\d+\.0$|E\+').any():
+        return text
+    if len(rows := text.str.contains(_ROUNDED).arg_true()):
+        cause = f"a spreadsheet has rounded the code {text[rows[0]]}; export that column as text"
+        raise CellError(rows[0], cause)
+    if text.str.contains(r"^\d+\.0$").all():
+        return text.str.strip_suffix(".0")
+    return text.str.replace(r'^="(.*)"$', "$1")
+
+
+def lists_of(lengths: Ints, items: pl.Series) -> ItemLists:
+    """Lists from a column of text. Each distinct name is tidied once, and blank ones drop out."""
+    items = items.fill_null("")
+    names = items.unique(maintain_order=True)
+    numbers = items.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    return renamed(ItemLists(offsets_of(lengths), numbers, ()), tidy(names.to_list()))
+
+
+def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
+    """The lists with a new name for each item. Items of one name merge, and those without one drop out."""
+    vocabulary = Vocabulary()
+    named = np.fromiter(map(bool, names), np.bool_, len(names))
+    numbers = np.full(len(names), -1, np.int32)
+    numbers[named] = vocabulary.numbers(filter(None, names))
+    items = numbers[lists.items]
+    if named.all():
+        return ItemLists(lists.offsets, items, vocabulary.names)
+    kept = items >= 0
+    return ItemLists(offsets_of(kept.view(np.int8))[lists.offsets], items[kept], vocabulary.names)
+
+
+def is_purchase(quantities: pl.Series) -> Mask:
+    """Only the sign matters, so 1.234 need not be told from 1,234. A line without a quantity counts."""
+    numbers = quantities if quantities.dtype.is_numeric() else as_text(quantities)
+    values = numbers.cast(pl.Float64, strict=False)
+    spelled = (values.is_null() & numbers.is_not_null()).arg_true()
+    if len(spelled):
+        texts = numbers.gather(spelled)
+        signs = texts.replace_strict({text: _sign(text) for text in texts.unique()}, return_dtype=pl.Float64)
+        if signs.has_nulls():
+            row = spelled[signs.is_null().arg_true()[0]]
+            raise CellError(row, f"{numbers[row][:60]!r} is not a number")
+        values = values.scatter(spelled, signs)
+    return ~(values.to_numpy() <= 0)
+
+
+def _sign(text: str) -> float | None:
+    parts = _QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).lower())
+    if not parts:
+        return None
+    negative = parts[1] not in ("", "+") or parts[3]
+    return -1.0 if negative else float(any(digit.isdecimal() and int(digit) for digit in parts[2]))
+
+
+def meets(column: pl.Series, condition: Condition) -> Mask:
+    text = as_text(column).fill_null("null")
+    return text.is_in([value for value in text.unique() if condition.holds(value)]).to_numpy()

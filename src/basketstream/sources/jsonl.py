@@ -1,0 +1,102 @@
+"""Events in JSON, read as the daemon reads them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from basketstream.errors import InputError
+from basketstream.events.batch import Events
+from basketstream.events.reader import NO_TIME, EventReader
+from basketstream.events.reading import Refusal
+from basketstream.options.files import FileOptions
+from basketstream.sources.table import Table
+
+_EVENTS_AT_ONCE = 20_000
+
+
+def looks_like_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{"\d\]])', text))
+
+
+def json_lines(text: str) -> list[str]:
+    """One event a line, also where the text is one array, or its events are spread over lines."""
+    lines = text.split("\n")
+    if re.match(r"\s*(\[\s*[\[{]|\[\s*\]\s*\Z|\{\s*\n)", text):
+        values, decoder, at = [], json.JSONDecoder(), 0
+        try:
+            while start := re.compile(r"\S").search(text, at):
+                value, at = decoder.raw_decode(text, start.start())
+                values += value if isinstance(value, list) else [value]
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"not valid JSON: {error}") from None
+        lines = list(map(json.dumps, values))
+    if text.lstrip().startswith("["):
+        return [f'{{"items":{line}}}' if line.lstrip().startswith("[") else line for line in lines]
+    return lines
+
+
+def flat_table(lines: Sequence[str], options: FileOptions) -> Table | None:
+    """Flat objects without `items` are till lines, as a database or pandas exports them."""
+    if options.layout is None and (options.item_field or options.lines):
+        return None
+    head = [_object(line) for line in lines[:100] if line.strip()]
+    if not head or not all(row and "items" not in row and not _is_nested(row) for row in head):
+        return None
+    if all("void" in row for row in head if row) and options.layout is None and len(head[0] or ()) < 5:
+        return None
+    try:
+        text = "\n".join(lines).encode()
+        keys = dict.fromkeys(key for row in head for key in row or ())
+        return Table.of(pl.read_ndjson(text, schema=dict.fromkeys(keys, pl.String)))
+    except pl.exceptions.PolarsError:
+        bad = next((at for at, line in enumerate(lines) if line.strip() and _object(line) is None), 0)
+        raise InputError(f"line {bad + 1}: not one JSON object") from None
+
+
+def _object(line: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _is_nested(row: dict[str, Any]) -> bool:
+    return any(isinstance(value, dict | list) for value in row.values())
+
+
+def read_events(
+    lines: Sequence[str], options: FileOptions, segment_by: str | None, timed: bool
+) -> tuple[Events, str]:
+    reader = EventReader(options, segment_by)
+    parts, places, absent, skipped = [], [], [], 0
+    refused: list[Refusal] = []
+    for start in range(0, max(len(lines), 1), _EVENTS_AT_ONCE):
+        values = [line.encode() if line.strip() else None for line in lines[start : start + _EVENTS_AT_ONCE]]
+        reading = reader.read(values)
+        refused += [refusal._replace(record=start + refusal.record) for refusal in reading.refused]
+        if refused and not options.skip_bad_events:
+            first = refused[0]
+            raise InputError(
+                f"line {first.record + 1}: {first.detail}; --skip-bad-events passes over such lines"
+            )
+        parts.append(reading.events)
+        places.append(start + reading.records)
+        absent.append(reading.absent)
+        skipped += len(reading.skipped) - values.count(None)
+    events = Events.concat(parts)
+    if len(events) and (missing := frozenset.intersection(*absent)):
+        raise InputError(f"no event has the field that {min(missing)} names")
+    if timed and events.times is not None and len(rows := np.flatnonzero(events.times == NO_TIME)):
+        raise InputError(
+            f"line {np.concatenate(places)[rows[0]] + 1}: it has no time, though other events do"
+        )
+    reasons = Counter(refusal.reason for refusal in refused)
+    left = [f"{count:,} as {reason}" for reason, count in reasons.items()]
+    left += [f"{skipped:,} by the filter"] if skipped else []
+    return events, f"{len(events):,} JSON events" + (f", leaving out {', '.join(left)}" if left else "")

@@ -1,0 +1,146 @@
+"""Where a table keeps its items: in one column, in numbered columns, or in a column for each item."""
+
+import ast
+import json
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from basketstream.errors import InputError
+from basketstream.events.names import tidy
+from basketstream.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.options.files import FileOptions
+from basketstream.sources import names
+from basketstream.sources.cells import CellError, as_code, as_text, is_purchase, lists_of, renamed
+from basketstream.sources.columns import BLANK, Columns, are_flags, listed, named
+from basketstream.sources.names import folded, matching
+from basketstream.sources.table import Table
+
+_WORDS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1") | dict.fromkeys(
+    ["false", "f", "no", "n", "?", "nan"], "0"
+)
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    kind: Literal["column", "numbered", "onehot"]
+    places: list[int]  # for "column": every column that may hold the item, the likeliest first
+
+
+def find_layout(table: Table, columns: Columns, options: FileOptions, frame: bool = False) -> Layout | None:
+    header, taken = table.header, columns.places
+    if options.item_field:
+        return Layout("column", [named(header, options.item_field, "item_field")])
+    rest = [place for place, name in enumerate(header) if place not in taken and not _is_index(name)]
+    if options.layout == "baskets":
+        return Layout("numbered", rest)
+    if rest and not are_flags(cells := table.sample[rest[0]]) and len(set(cells)) == len(cells):
+        marked = rest[1:] if len(rest) > 2 and not columns.ids else rest  # the first labels the rows
+    else:
+        marked = rest
+    usual = [place for place in matching(header, names.ITEM) if place not in taken]
+    marks = [cell for place in marked for cell in table.sample[place]]
+    flags = any(marks) and are_flags(marks)
+    if options.layout == "onehot":
+        return Layout("onehot", marked if flags else rest)
+    if flags and options.layout is None and len(marked) > len(usual):
+        return Layout("onehot", marked)
+    numbered = names.numbered_items(header, bare=frame)
+    if numbered and options.layout is None:
+        return Layout("numbered", numbered)
+    if usual := usual or [place for place in rest if table.types[place] == pl.List]:
+        return Layout("column", usual)
+    return Layout("onehot", rest) if options.layout is None and _are_counts(table, rest) else None
+
+
+def no_layout(table: Table) -> InputError:
+    return InputError(
+        f"no column has a usual name for the item ({listed(table.header)}); give --item-field and "
+        "--id-field, or --layout onehot if each column is an item, or --layout baskets if each cell is"
+    )
+
+
+def _is_index(name: str) -> bool:
+    """The column that pandas or R writes before the data."""
+    return not name or name == "Unnamed: 0" or name.startswith("__index_level_")
+
+
+def _are_counts(table: Table, places: list[int]) -> bool:
+    """A pivot table of quantities: numbers throughout, many of them zero."""
+    cells = [cell for place in places for cell in table.sample[place]]
+    absent = sum(cell in BLANK or cell in ("0", "0.0") for cell in cells)
+    numbers = all(_NUMBER.fullmatch(cell) for cell in set(cells) - BLANK)
+    named_by_words = not any(table.header[place].isdecimal() for place in places)
+    return len(places) > 1 and numbers and 0 < len(cells) <= 4 * absent and named_by_words
+
+
+def from_onehot(header: list[str], cells: dict[int, pl.Series], places: list[int], rows: int) -> ItemLists:
+    holders = []
+    for place in places:
+        try:
+            holders.append(np.flatnonzero(_is_marked(cells[place])))
+        except CellError as error:
+            raise CellError(error.row, f"in column {header[place]}, {error}, nor yes or no") from None
+    items = np.repeat(np.arange(len(places), dtype=np.int32), [len(rows) for rows in holders])
+    offsets, order = _by_row(holders, rows)
+    return renamed(ItemLists(offsets, items[order], ()), tidy([header[place] for place in places]))
+
+
+def _is_marked(column: pl.Series) -> Mask:
+    if column.dtype == pl.Boolean or column.dtype.is_numeric():
+        return column.cast(pl.Float64).to_numpy() > 0
+    ones = (column.cast(pl.String) == "1").fill_null(False)
+    if (ones | (column.cast(pl.String) == "0")).all():
+        return ones.to_numpy()
+    return is_purchase(as_text(column).fill_null("0").str.to_lowercase().replace(_WORDS))
+
+
+def from_numbered(cells: dict[int, pl.Series], places: list[int], rows: int) -> ItemLists:
+    columns = [as_code(cells[place]) for place in places]
+    offsets, order = _by_row([np.flatnonzero(column.is_not_null().to_numpy()) for column in columns], rows)
+    return lists_of(np.diff(offsets), pl.concat([column.drop_nulls() for column in columns]).gather(order))
+
+
+def _by_row(holders: list[Ints], rows: int) -> tuple[Ints, Ints]:
+    """Offsets for each row, and the order that turns entries listed by column into entries listed by row."""
+    owners = np.concatenate(holders) if holders else np.empty(0, np.int64)
+    return offsets_of(np.bincount(owners, minlength=rows)), np.argsort(owners, kind="stable")
+
+
+def as_lists(column: pl.Series, name: str, ids_repeat: bool, options: FileOptions) -> pl.Series | None:
+    """The column as lists, if each of its cells holds a whole basket."""
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return column.arr.to_list() if column.dtype == pl.Array else column
+    text = as_text(column) if column.dtype == pl.String or options.item_separator else None
+    if text is None or not text.count():
+        return None
+    if options.item_separator:
+        return text.str.split(options.item_separator)
+    if (text.str.starts_with("[") & text.str.ends_with("]")).all():
+        return pl.Series([_literal(row, cell) for row, cell in enumerate(text)], dtype=pl.List(pl.String))
+    if ids_repeat or folded(name) not in names.ITEM_LIST:
+        return None
+    cells_with = {mark: text.str.contains(mark, literal=True).sum() for mark in "|;,"}
+    return text.str.split(max(cells_with, key=cells_with.__getitem__))
+
+
+def _literal(row: int, cell: str | None) -> list[str]:
+    """A list as JSON or pandas writes it, or with bare names."""
+    if cell is None or not re.match(r"""\[\s*["']""", cell):
+        return cell[1:-1].split(",") if cell else []
+    if re.search(r"'\s+'", cell):  # NumPy leaves the commas out, and Python would join the names
+        cell = re.sub(r"""(["'])\s+(["'])""", r"\1,\2", cell)
+    try:
+        items = json.loads(cell) if "'" not in cell[:3] and ", '" not in cell else ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        raise CellError(row, f"{cell[:60]!r} is not a list of items") from None
+    return [str(item) for item in items if item is not None]
+
+
+def from_lists(lists: pl.Series) -> ItemLists:
+    lengths = lists.list.len().fill_null(0)
+    return lists_of(lengths.to_numpy().astype(np.int64), as_text(lists.filter(lengths > 0).explode()))

@@ -1,0 +1,259 @@
+"""A table's rows as events. The till lines of one receipt become one event."""
+
+from dataclasses import replace
+from typing import TypeGuard
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from basketstream.errors import InputError
+from basketstream.events.batch import Events
+from basketstream.events.reader import ID_JOINT
+from basketstream.events.times import UnreadableTimeError, parse_column
+from basketstream.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.options.files import FileOptions
+from basketstream.options.windows import micros
+from basketstream.sources import layouts, names
+from basketstream.sources.cells import CellError, as_code, as_text, is_purchase, lists_of, meets
+from basketstream.sources.columns import CLOCK, Columns, listed, named
+from basketstream.sources.layouts import Layout
+from basketstream.sources.table import Table
+
+_RECEIPT = ("store", "id")
+
+
+def read_table(
+    table: Table, columns: Columns, layout: Layout, options: FileOptions, timed: bool
+) -> tuple[Events, str]:
+    """The events, and a few words on how they were read."""
+    try:
+        return _Reading(table, columns, layout, options).events(timed)
+    except CellError as error:
+        raise table.fault(error.row, str(error)) from None
+
+
+class _Reading:
+    def __init__(self, table: Table, columns: Columns, layout: Layout, options: FileOptions) -> None:
+        self.header, self.columns, self.layout, self.options = table.header, columns, layout, options
+        self.quantity = None
+        if options.quantity_field:
+            self.quantity = named(self.header, options.quantity_field, "quantity_field")
+        elif layout.kind == "column":
+            self.quantity = next(iter(names.matching(self.header, names.QUANTITY)), None)
+        self.cells = table.fetch({*columns.places, *layout.places, *filter(_is_given, [self.quantity])})
+        self.size = len(next(iter(self.cells.values()), ()))
+        self.used: dict[str, str] = {}  # what each column was taken for
+        self.remarks: list[str] = []
+
+    def events(self, timed: bool) -> tuple[Events, str]:
+        rows = self.rows()
+        items, till_lines = self.items(rows)
+        wanted = self.wanted()
+        rows = rows.with_columns(length=items.lengths * self.purchases(wanted & (items.lengths > 0)))
+        idle = int((wanted & (items.lengths > 0) & (rows["length"] == 0).to_numpy()).sum())
+        if idle:
+            self.remarks.append(f"{idle:,} with a quantity of 0 or less")
+        rows = rows.filter(wanted).filter((pl.col("length") > 0) | pl.col("void"))
+        rows = self.with_times(self.with_ids(rows) if till_lines else rows, timed)
+        if till_lines:
+            self.refuse_rival_ids(rows)
+            self.refuse_voided_lines(rows)
+        kinds = {"onehot": f"one-hot rows of {len(self.layout.places):,} columns"}
+        kind = "till lines" if till_lines else kinds.get(self.layout.kind, "rows of items")
+        used = ", ".join(f"{role}: {name}" for role, name in self.used.items())
+        how = f"{len(rows):,} {kind}" + (f" ({used})" if used else "")
+        how += f", leaving out {' and '.join(self.remarks)}" if self.remarks else ""
+        return _gathered(rows, items, self.options) if till_lines else _as_events(rows, items), how
+
+    def rows(self) -> pl.DataFrame:
+        """What each row says about its receipt."""
+        columns = self.columns
+        found: dict[str, pl.Series | NDArray[np.generic]] = {"row": np.arange(self.size)}
+        if columns.ids:
+            parts = [as_code(self.cells[place]) for place in columns.ids]
+            found["id"] = pl.select(pl.concat_str(parts, separator=ID_JOINT)).to_series()
+            self.used["id"] = " + ".join(self.header[place] for place in columns.ids)
+        for role in ("store", "segment", "version"):
+            if (place := getattr(columns, role)) is not None:
+                found[role] = as_code(self.cells[place])
+                self.used[role] = self.header[place]
+        found["void"] = np.zeros(self.size, np.bool_)
+        for place, condition in columns.voids:
+            found["void"] |= meets(self.cells[place], condition)  # type: ignore[operator]
+            self.used["void"] = self.header[place]
+        return pl.DataFrame(found)
+
+    def items(self, rows: pl.DataFrame) -> tuple[ItemLists, bool]:
+        """Each row's items, and whether the rows are till lines."""
+        places = self.layout.places
+        if self.layout.kind == "onehot":
+            return layouts.from_onehot(self.header, self.cells, places, self.size), False
+        if self.layout.kind == "numbered":
+            return layouts.from_numbered(self.cells, places, self.size), False
+        place = places[0]
+        if len(places) > 1 and not self.cells[place].dtype.is_nested():
+            # Items without a code are common, so a full column of names beats a patchy one of codes.
+            flat = [place for place in places if not self.cells[place].dtype.is_nested()]
+            place = max(flat, key=lambda place: as_text(self.cells[place]).count())
+        others = [self.header[other] for other in places if other != place]
+        self.used["item"] = self.header[place] + (f" (or --item-field {others[0]})" if others else "")
+        column = self.cells[place]
+        keys = rows.select(name for name in _RECEIPT if name in rows.columns)
+        repeat = "id" in keys.columns and 2 * keys.drop_nulls("id").is_duplicated().sum() > keys["id"].count()
+        lists = layouts.as_lists(column, self.header[place], repeat, self.options)
+        if lists is not None:
+            return layouts.from_lists(lists), self.options.layout == "lines" and "id" in rows.columns
+        if "id" not in rows.columns:
+            raise InputError(
+                f"no column has a usual name for the receipt ({listed(self.header)}); give --id-field, "
+                "once for each column that is part of it, or --item-separator if a cell holds a whole basket"
+            )
+        # Exports that were joined end to end repeat their header.
+        codes = as_code(column)
+        is_header = ((rows["id"] == self.used["id"]) & (codes == self.header[place])).fill_null(False)
+        items = lists_of(np.ones(self.size, np.int64), codes.set(is_header, None))
+        if blank := int((rows["id"].is_not_null() & ~rows["void"]).filter(items.lengths == 0).sum()):
+            self.remarks.append(f"{blank:,} without an item")
+        return items, True
+
+    def wanted(self) -> Mask:
+        wanted = np.ones(self.size, np.bool_)
+        for place, condition in self.columns.filters:
+            wanted &= meets(self.cells[place], condition)
+        if not wanted.all():
+            self.remarks.append(f"{self.size - wanted.sum():,} by the filter")
+        return wanted
+
+    def purchases(self, among: Mask) -> Mask:
+        if self.quantity is None or self.cells[self.quantity].dtype.is_nested():
+            return among
+        self.used["quantity"] = self.header[self.quantity]
+        try:
+            return among & is_purchase(self.cells[self.quantity].set(pl.Series(~among), None))
+        except CellError as error:
+            raise CellError(error.row, f"in column {self.used['quantity']}, {error}") from None
+
+    def with_ids(self, rows: pl.DataFrame) -> pl.DataFrame:
+        blank = rows.filter(pl.col("id").is_null())["row"]
+        if not len(blank) or self.options.blank_id == "alone":
+            return rows
+        if self.options.blank_id == "skip":
+            self.remarks.append(f"{len(blank):,} without an id")
+            return rows.drop_nulls("id")
+        if self.options.blank_id == "above":
+            # From all rows: the line that carries the id may itself be no purchase.
+            heads = self.rows().filter(pl.col("id").is_not_null()).drop("void")
+            filled = rows.select("row", "length", "void").join_asof(heads, on="row")
+            return filled.select(rows.columns)
+        cause = f"it has an item but no {self.used['id']}; give --blank-id above, alone or skip"
+        raise CellError(blank[0], cause)
+
+    def with_times(self, rows: pl.DataFrame, timed: bool) -> pl.DataFrame:
+        """Unless `timed`, times are read only where they decide which rows make one basket."""
+        if self.columns.version is not None:
+            numbers = rows["version"].cast(pl.Int64, strict=False)
+            rows = rows.with_columns(version=self.parsed(rows, "version") if numbers.has_nulls() else numbers)
+        if self.columns.time is None or not len(rows):
+            return rows
+        receipt = [name for name in _RECEIPT if name in rows.columns]
+        stamps = rows.with_columns(time=self.stamps(self.columns.time).gather(rows["row"]))
+        if "id" in receipt and stamps["time"].has_nulls():  # some exports date only a receipt's first line
+            known = pl.col("time").fill_null(strategy="forward").fill_null(strategy="backward").over(receipt)
+            stamps = stamps.with_columns(time=pl.when(pl.col("id").is_null()).then("time").otherwise(known))
+        if not timed:
+            if "id" not in receipt or stamps.n_unique([*receipt, "time"]) == stamps.n_unique(receipt):
+                return rows
+            stamps = stamps.with_columns(pl.col("time").fill_null(strategy="forward").backward_fill())
+        places = filter(_is_given, (self.columns.time, self.columns.clock))
+        self.used["time"] = " + ".join(self.header[place] for place in places)
+        return stamps.with_columns(time=self.parsed(stamps, "time"))
+
+    def stamps(self, place: int) -> pl.Series:
+        dates = self.cells[place]
+        if self.columns.clock is None:
+            return dates if dates.dtype.is_temporal() else as_text(dates)
+        days = as_text(dates).str.replace(r"[ T]0?0:00(:00)?(\.0+)?$", "")
+        clocks = as_text(self.cells[self.columns.clock]).str.replace(CLOCK, "$1")
+        return (days + " " + clocks).fill_null(days)
+
+    def parsed(self, rows: pl.DataFrame, role: str) -> Ints:
+        try:
+            return parse_column(rows[role], self.options)
+        except UnreadableTimeError as error:
+            raise CellError(rows["row"][error.row], f"in column {self.used[role]}, {error}") from None
+
+    def refuse_rival_ids(self, rows: pl.DataFrame) -> None:
+        for place in self.columns.rival_ids:
+            pairs = (
+                rows.select("id", rival=as_text(self.cells[place]).gather(rows["row"])).drop_nulls().unique()
+            )
+            if len(pairs) > min(pairs["id"].n_unique(), pairs["rival"].n_unique()):
+                choices = f"{self.used['id']} or {self.header[place]}"
+                raise InputError(f"either {choices} could name the receipt; choose with --id-field")
+
+    def refuse_voided_lines(self, rows: pl.DataFrame) -> None:
+        if self.options.void_field or not rows["void"].any():
+            return
+        receipt = [name for name in _RECEIPT if name in rows.columns]
+        partly = rows.filter(pl.col("void") & (pl.col("length") > 0) & ~pl.col("void").all().over(receipt))
+        if len(partly):
+            name = self.used["void"]
+            advice = (
+                f"give --filter '!{name}' to drop such lines, or --void-field {name} to drop their receipts"
+            )
+            raise CellError(partly["row"][0], f"only a part of this receipt is void; {advice}")
+
+
+def _is_given(place: int | None) -> TypeGuard[int]:
+    return place is not None
+
+
+def _gathered(lines: pl.DataFrame, items: ItemLists, options: FileOptions) -> Events:
+    """One event for each receipt, in the order of their first lines, at the time of the earliest."""
+    keys = [name for name in (*_RECEIPT, "version", "void") if name in lines.columns]
+    first = pl.when(pl.col("id").is_null()).then("row").otherwise(pl.col("row").min().over(keys))
+    lines = lines.with_columns(receipt=first)
+    if "time" in lines.columns:
+        lines = lines.sort("receipt", "time", *(["segment"] if "segment" in lines.columns else []), "row")
+        uses = _uses(lines["receipt"].to_numpy(), lines["time"].to_numpy(), micros(options.id_span))
+        lines = lines.with_columns(use=uses).with_columns(receipt=pl.col("row").min().over("use"))
+    if not lines["receipt"].is_sorted():
+        lines = lines.sort("receipt", maintain_order=True)
+    heads = np.flatnonzero(np.diff(lines["receipt"].to_numpy(), prepend=-1))
+    bought = _items_of(lines, items)
+    baskets = replace(bought, offsets=bought.offsets[np.append(heads, len(lines))])
+    return _events(lines[heads], baskets)
+
+
+def _uses(receipts: Ints, times: Ints, span: int) -> Ints:
+    """Numbers each use of a receipt's id: a line more than `span` after a basket's first begins another.
+
+    The lines come sorted by receipt, then time.
+    """
+    clock, ranks = np.unique(times, return_inverse=True)
+    beyond = np.searchsorted(clock, clock + span, side="right")[ranks]
+    base = receipts * (len(clock) + 1)
+    following = np.searchsorted(base + ranks, base + beyond)
+    begins, line = np.zeros(len(times), np.int64), 0
+    while line < len(times):
+        begins[line], line = 1, following[line]
+    return begins.cumsum()
+
+
+def _as_events(rows: pl.DataFrame, items: ItemLists) -> Events:
+    return _events(rows, _items_of(rows, items))
+
+
+def _items_of(rows: pl.DataFrame, items: ItemLists) -> ItemLists:
+    """A void holds no items."""
+    sold = ~rows["void"].to_numpy()
+    bought = items.take(rows["row"].to_numpy()[sold])
+    return replace(bought, offsets=offsets_of(rows["length"].to_numpy() * sold))
+
+
+def _events(rows: pl.DataFrame, baskets: ItemLists) -> Events:
+    found = {column.name: column.to_numpy(writable=True) for column in rows}
+    voids = found["void"] if found["void"].any() else None
+    times, ids, stores, segments, versions = map(found.get, ("time", "id", "store", "segment", "version"))
+    return Events(baskets, times, ids, stores, segments, versions, voids)

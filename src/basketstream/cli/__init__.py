@@ -26,6 +26,8 @@ COMMANDS: dict[str, str] = {
     "tune": "tune",
     "explain": "explain",
     # Kafka
+    "run": "run",
+    "rebuild": "run",
     # Consumers
 }
 

@@ -1,0 +1,1 @@
+"""`basketstream run`: the pipeline between Kafka topics, exactly once."""

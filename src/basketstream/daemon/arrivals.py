@@ -1,0 +1,92 @@
+"""Input records beside the events that they hold, as columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basketstream.events.batch import Events
+from basketstream.events.reading import Reading
+from basketstream.items import Ints, offsets_of
+from basketstream.windows.clock import NEVER
+
+FUTURE = ("future", "dated more than max_skew ahead of its record's time, or of this machine's clock")
+LATE = ("late", "its slide had left the window")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Arrivals:
+    """Row `i` of each column is record `i`. It holds `events[starts[i]:starts[i + 1]]`, often one."""
+
+    marks: Ints  # its partition's mark after this record
+    records: NDArray[np.object_]  # as the client gave them
+    refusals: NDArray[np.object_]  # (reason, detail), or None
+    starts: Ints
+    events: Events
+
+    @staticmethod
+    def of(
+        records: Sequence[Any], reading: Reading, limits: Ints, stamp: Callable[[Ints], Ints]
+    ) -> "Arrivals":
+        """Refuse the events dated after their record's limit. `stamp` turns the others' times into marks."""
+        refusals = np.full(len(records), None, np.object_)
+        for row, reason, detail in reading.refused:
+            refusals[row] = (reason, detail)
+        events, rows = reading.events, reading.records
+        times = np.full(len(records), NEVER)
+        if events.times is not None:
+            ahead = events.times > limits[rows]
+            np.maximum.at(times, rows[~ahead], events.times[~ahead])
+            if ahead.any():
+                for row in rows[ahead].tolist():
+                    refusals[row] = FUTURE
+                events, rows = events.take(np.flatnonzero(~ahead)), rows[~ahead]
+        starts = offsets_of(np.bincount(rows, minlength=len(records)))
+        return Arrivals(
+            stamp(times), np.fromiter(records, np.object_, len(records)), refusals, starts, events
+        )
+
+    @staticmethod
+    def concat(parts: Sequence["Arrivals"]) -> "Arrivals":
+        if len(parts) == 1:
+            return parts[0]
+        columns = zip(*(part._columns for part in parts), strict=True)
+        marks, records, refusals = map(np.concatenate, columns)
+        starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
+        events = Events.concat([part.events for part in parts])
+        return Arrivals(marks, records, refusals, starts, events)
+
+    def __len__(self) -> int:
+        return len(self.marks)
+
+    def slice(self, start: int, stop: int) -> "Arrivals":
+        if stop - start == len(self):
+            return self
+        marks, records, refusals = (column[start:stop] for column in self._columns)
+        starts = self.starts[start : stop + 1]
+        events = self.events.slice(int(starts[0]), int(starts[-1]))
+        return Arrivals(marks, records, refusals, starts - starts[0], events)
+
+    def take(self, rows: Ints) -> "Arrivals":
+        marks, records, refusals = (column[rows] for column in self._columns)
+        sizes = np.diff(self.starts)[rows]
+        starts = offsets_of(sizes)
+        events = self.events.take(np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1]))
+        return Arrivals(marks, records, refusals, starts, events)
+
+    def refused(self, late: Ints) -> list[tuple[Any, str, str]]:
+        """Each refused record with its reason and detail, given the events that turned out to be late."""
+        refusals = self.refusals.copy()
+        for row in (np.searchsorted(self.starts, late, side="right") - 1).tolist():
+            refusals[row] = refusals[row] or LATE
+        return [(self.records[row], *refusals[row]) for row in np.flatnonzero(refusals).tolist()]
+
+    def skipped(self) -> int:
+        """How many records hold no event, and are not refused either."""
+        return int(np.count_nonzero(~self.refusals[np.diff(self.starts) == 0].astype(np.bool_)))
+
+    @property
+    def _columns(self) -> tuple[Any, ...]:
+        return self.marks, self.records, self.refusals

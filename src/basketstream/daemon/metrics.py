@@ -1,0 +1,65 @@
+"""Prometheus metrics. Counters move only when a transaction has been committed."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from basketstream.daemon.lookout import Sighting
+from basketstream.daemon.status import Status
+
+_GAUGES = {
+    "lag_events": "Input records that are not yet committed.",
+    "last_window_age_seconds": "Time since the last window was published.",
+    "clock_seconds": "Event time up to which slides have closed.",
+    "baskets": "Baskets in the window.",
+    "waiting_events": "Events in slides that are still open.",
+    "rules": "Published rules.",
+    "models": "Models.",
+    "stale_models": "Models over memory_budget, whose last good rules stand.",
+    "unmodelled_segments": "Segments that have no model because of max_models.",
+    "model_bytes": "Memory of the baskets, itemsets and rules.",
+}
+_SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
+
+
+class Metrics(Collector):
+    def __init__(self, statuses: Callable[[], dict[int, Status]], sighting: Callable[[], Sighting | None]):
+        self._statuses = statuses
+        self._sighting = sighting
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        self.events = self._counter("events", "Events by what became of them.", "outcome")
+        self.dead_letters = self._counter("dead_letters", "Dead letters by reason.", "reason")
+        self.windows = self._counter("windows", "Windows published.")
+        self.changes = self._counter("rule_changes", "Rules added, updated and removed.", "kind")
+        self.recoveries = self._counter("recoveries", "Times that the shard started over from Kafka.")
+        self.slide_time = self._histogram("slide_seconds", "Time to close one model's window.")
+        self.commit_time = self._histogram("commit_seconds", "Time to send and commit a transaction.")
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        families = {
+            name: GaugeMetricFamily(f"basketstream_{name}", text, labels=["shard"])
+            for name, text in _GAUGES.items()
+        }
+        statuses, sighting = self._statuses(), self._sighting()
+        for shard, status in statuses.items():
+            values, offsets = dict(status.gauges), status.offsets
+            if sighting and offsets:
+                lags = (max(end - offsets.get(source, 0), 0) for source, end in sighting.ends.items())
+                values["lag_events"] = sum(lags)
+            if status.published_at:
+                values["last_window_age_seconds"] = time.time() - status.published_at
+            for name, value in values.items():
+                families[name].add_metric([str(shard)], value)
+        yield GaugeMetricFamily("basketstream_shards", "Shards that this instance owns.", len(statuses))
+        yield from families.values()
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(f"basketstream_{name}", text, ["shard", *labels], registry=self.registry)
+
+    def _histogram(self, name: str, text: str) -> Histogram:
+        return Histogram(f"basketstream_{name}", text, ["shard"], registry=self.registry, buckets=_SECONDS)

@@ -1,0 +1,49 @@
+"""The records that wait for a shard's next transaction."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from basketstream.broker.topics import Topics
+from basketstream.changes import feed
+from basketstream.changes.update import Update
+from basketstream.daemon.writer import Record
+from basketstream.events.dead import dead_letter
+
+
+class Outbox:
+    def __init__(self, topics: Topics, shard: int) -> None:
+        self._topics = topics
+        self._shard = shard
+        self._opened = time.monotonic()
+        self.records: list[Record] = []
+        self.windows = 0
+        self.changes: Counter[str] = Counter()
+        self.dead: Counter[str] = Counter()
+        self.skipped = 0
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._opened
+
+    def add_window(self, update: Update) -> None:
+        topic, shard = self._topics.rules, self._shard
+        headers = [("window", b"%d" % update.window)]
+        if changes := [Record(topic, value, key, headers, shard) for key, value in feed.records(update)]:
+            changes[-1] = changes[-1]._replace(headers=[*headers, ("last", b"1")])
+        line = feed.window_line(update, popular=True).encode()
+        self.records += [*changes, Record(self._topics.windows, line, update.model.encode(), None, shard)]
+        self.windows += 1
+        self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
+
+    def add_dead_letter(self, record: Any, reason: str, detail: str) -> None:
+        key, value, headers = dead_letter(record, reason, detail)
+        self.records.append(Record(self._topics.dead, value, key, headers, 0))
+        self.dead[str(reason)] += 1
+
+    def add_state(self, changes: Mapping[str, bytes | None]) -> None:
+        topic = self._topics.state
+        self.records += [
+            Record(topic, value, key.encode(), None, self._shard) for key, value in changes.items()
+        ]

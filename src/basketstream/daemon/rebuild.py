@@ -1,0 +1,54 @@
+"""Sets the daemon back to a given time, for settings that its stored window cannot serve."""
+
+from contextlib import closing
+
+from kafka import TopicPartition
+
+from basketstream.broker import clients
+from basketstream.broker.errors import explained
+from basketstream.broker.reading import log_ends
+from basketstream.broker.topics import Topics
+from basketstream.daemon.checkpoint import KEY, Position, number_of
+from basketstream.daemon.lookout import sources_of
+from basketstream.daemon.membership import describe_group
+from basketstream.daemon.outbox import Outbox
+from basketstream.daemon.restore import restore
+from basketstream.daemon.topics import prepare_topics
+from basketstream.daemon.writer import Writer
+from basketstream.errors import BasketstreamError
+from basketstream.options.daemon import RunOptions
+
+
+def rebuild(options: RunOptions, since_ms: int) -> int:
+    """Drop the stored baskets, and go back to the first records written at or after this time.
+
+    Published rules and window numbers stay, so the feed carries on. Returns how many offsets lie ahead.
+    """
+    with (
+        explained("rebuild"),
+        closing(clients.admin(options)) as admin,
+        closing(clients.consumer(options)) as consumer,
+    ):
+        shards = prepare_topics(admin, options)
+        if members := len(describe_group(admin, options.name)["members"]):
+            raise BasketstreamError(
+                f"stop every instance of {options.name} first: its group still has {members}. "
+                "One that was killed counts until its session_timeout has passed"
+            )
+        ends = log_ends(admin, sources_of(admin, options))
+        found = admin.list_partition_offsets(dict.fromkeys(ends, since_ms))
+        starts = {
+            source: end if found[source].offset < 0 else found[source].offset for source, end in ends.items()
+        }
+        for shard in range(shards):
+            with closing(Writer(options, shard)) as writer:
+                checkpoint, _, state = restore(admin, consumer, options, shard, shards, rebuild=True)
+                checkpoint.positions = _positions(starts, options)
+                outbox = Outbox(Topics(options.name), shard)
+                outbox.add_state(state.changes() | {KEY: checkpoint.model_dump_json().encode()})
+                writer.commit(outbox.records, starts if shard == 0 else {})
+    return sum(end - starts[source] for source, end in ends.items())
+
+
+def _positions(starts: dict[TopicPartition, int], options: RunOptions) -> dict[int, Position]:
+    return {number_of(source, options): Position(offset=offset) for source, offset in starts.items()}

@@ -1,0 +1,80 @@
+"""Reads back what a shard has committed. The last owner must have been fenced first."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+
+from basketstream.broker.reading import read_to_end
+from basketstream.broker.topics import Topics
+from basketstream.changes.feed import read_rules
+from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
+from basketstream.options.daemon import RunOptions
+from basketstream.pipeline import Pipeline
+from basketstream.rules import Rules
+from basketstream.state import SettingsChangedError, StoredState
+
+
+class Restored(NamedTuple):
+    checkpoint: Checkpoint
+    pipeline: Pipeline
+    state: StoredState
+
+
+def shard_of(model: str, shards: int) -> int:
+    """Part of the stored format: a model must never move."""
+    return 0 if model == "all" else zlib.crc32(model.encode()) % shards
+
+
+def restore(
+    admin: KafkaAdminClient,
+    consumer: KafkaConsumer,
+    options: RunOptions,
+    shard: int,
+    shards: int,
+    beat: Callable[[], None] = lambda: None,
+    *,
+    rebuild: bool = False,
+) -> Restored:
+    """`beat` is called often, and may raise to give up. `rebuild` keeps only what has been published."""
+    records, published = _read(admin, consumer, Topics(options.name), shard, beat)
+    checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
+    if not checkpoint and published and not rebuild:
+        raise ResumeError(f"{Topics(options.name).rules} holds rules, but the state is gone; {REBUILD}")
+    if not checkpoint or rebuild:
+        checkpoint = Checkpoint.first(admin, options, shards)
+    checkpoint = resumable(checkpoint, admin, options)
+
+    pipeline = Pipeline(options, lambda model: shard_of(model, shards) == shard)
+    state = StoredState(pipeline)
+    try:
+        state.restore(records, published, rebuild=rebuild)
+    except SettingsChangedError as error:
+        raise ResumeError(f"{error}; put the setting back, or {REBUILD}") from None
+    return Restored(checkpoint, pipeline, state)
+
+
+def _read(
+    admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, beat: Callable[[], None]
+) -> tuple[dict[str, bytes], dict[str, Rules]]:
+    """The state's records, and each model's published rules."""
+    tables: dict[str, dict[bytes, bytes]] = {topics.state: {}, topics.rules: {}}
+    for records in read_to_end(admin, consumer, [TopicPartition(topic, shard) for topic in tables]):
+        beat()
+        for record in records:
+            if record.value is None:
+                tables[record.topic].pop(record.key, None)
+            else:
+                tables[record.topic][record.key] = record.value
+
+    # A key opens with its model, and quotes inside a name are escaped, so the key need not be parsed.
+    values = defaultdict(list)
+    for key, value in tables[topics.rules].items():
+        values[key[: key.index(b',"antecedent":[')]].append(value)
+    return (
+        {key.decode(): value for key, value in tables[topics.state].items()},
+        {json.loads(head + b"}")["model"]: read_rules(lines) for head, lines in values.items()},
+    )

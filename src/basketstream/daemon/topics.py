@@ -1,0 +1,88 @@
+"""Creates the daemon's topics, or checks that the ones it finds can keep its promises."""
+
+from typing import Any
+
+from kafka import KafkaAdminClient
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.errors import TopicAlreadyExistsError
+
+from basketstream.broker.errors import BrokerError, MissingTopicError, explained
+from basketstream.broker.topics import Topics, partitions_of
+from basketstream.daemon.logs import log
+from basketstream.errors import OptionError
+from basketstream.options.daemon import RunOptions
+
+_HOUR = 3_600_000
+_DAY = 24 * _HOUR
+_LARGEST_BATCH = 2**20  # Kafka's default, and what the client's requests hold
+_COMPACT = {"cleanup.policy": "compact", "segment.ms": _DAY}
+_STATE = _COMPACT | {"segment.ms": _HOUR, "segment.bytes": 2**26, "min.cleanable.dirty.ratio": 0.2}
+_RULES = _COMPACT | {"min.compaction.lag.ms": _DAY, "delete.retention.ms": _DAY}
+_WINDOWS = _COMPACT | {"min.compaction.lag.ms": 7 * _DAY}
+_LETTERS = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY}
+
+
+def prepare_topics(admin: KafkaAdminClient, options: RunOptions) -> int:
+    """Make sure of every topic, and return the number of shards."""
+    topics = Topics(options.name)
+    try:
+        partitions_of(admin, options.input)
+    except MissingTopicError as error:
+        raise BrokerError(f"{error}; create it, or name the topic of baskets in input") from None
+
+    shards = _ensure(admin, topics.state, options.shards or 1, _STATE)
+    if options.shards not in (None, shards):
+        raise OptionError(
+            f"shards: {options.name} was created with {shards}, which cannot change; start under a new name"
+        )
+    for topic, settings in ((topics.rules, _RULES), (topics.windows, _WINDOWS)):
+        if _ensure(admin, topic, shards, settings) < shards:
+            raise BrokerError(f"the topic {topic} needs {shards} partitions, one for each shard")
+    _ensure(admin, topics.dead, 1, _LETTERS)
+    ensure_retry_topic(admin, topics)
+    for name in (topics.state, topics.rules, topics.dead):
+        if warning := check_settings(admin, topics, name):
+            log.warning(warning, topic=name)
+    return shards
+
+
+def ensure_retry_topic(admin: KafkaAdminClient, topics: Topics) -> None:
+    _ensure(admin, topics.retry, 1, _LETTERS)
+
+
+def _ensure(admin: KafkaAdminClient, topic: str, partitions: int, settings: dict[str, Any]) -> int:
+    """The topic's number of partitions. Looking first spares an existing setup the right to create."""
+    try:
+        return len(partitions_of(admin, topic))
+    except MissingTopicError:
+        configs = {key: str(value) for key, value in settings.items()}
+    with explained(f"create the topic {topic}"):
+        try:
+            admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+            log.info("topic created", topic=topic, partitions=partitions)
+        except TopicAlreadyExistsError:
+            pass  # another instance was first
+        admin.wait_for_topics([topic], timeout_ms=30_000)
+    return len(partitions_of(admin, topic))
+
+
+def check_settings(admin: KafkaAdminClient, topics: Topics, name: str) -> str | None:
+    """Refuse an existing state, rules or dead topic that would lose records. Returns a lesser fault."""
+    with explained(f"read the settings of {name}"):
+        described = admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, name)], config_filter="all"
+        )
+    found = {key: setting["value"] for key, setting in described["topic"][name].items()}
+    policy = "delete" if name == topics.dead else "compact"
+    if not found:
+        return "the topic's settings could not be checked; grant DescribeConfigs"
+    if found["cleanup.policy"] != policy:
+        raise BrokerError(
+            f"the topic {name} has cleanup.policy={found['cleanup.policy']}, which would lose records; "
+            f"set it to {policy}"
+        )
+    if int(found["max.message.bytes"]) < _LARGEST_BATCH:
+        raise BrokerError(f"the topic {name} needs a max.message.bytes of at least {_LARGEST_BATCH}")
+    if name == topics.rules and int(found["min.compaction.lag.ms"]) < _DAY:
+        return "readers may see part of a window; set min.compaction.lag.ms to a day"
+    return None

@@ -1,0 +1,59 @@
+"""Deadlines for a client whose calls can wait for ever, and which of its failures may pass."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from kafka import errors
+
+from basketstream.broker.errors import BrokerError, MissingTopicError, UnreachableError
+
+T = TypeVar("T")
+
+# The client's errors that no second try will mend.
+_LASTING = (
+    errors.AuthorizationError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTransactionTimeoutError,
+    errors.MessageSizeTooLargeError,
+    errors.UnsupportedVersionError,
+)
+
+
+def wall_time() -> int:
+    """Microseconds since the epoch."""
+    return time.time_ns() // 1000
+
+
+def within(seconds: float, doing: str, call: Callable[[], T]) -> T:
+    """Give up on the call after this long. Its thread is left behind, so do not use its client again."""
+    outcome: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=work, name=doing, daemon=True).start()
+    try:
+        return outcome.result(seconds)
+    except TimeoutError:
+        raise UnreachableError(f"could not {doing} within {seconds:.0f} s") from None
+
+
+def discard(client: Any) -> None:
+    """Close a client that may be broken."""
+    with suppress(Exception):
+        within(3, "close a client", client.close)
+
+
+def may_pass(error: BaseException) -> bool:
+    """Whether starting over from Kafka can help."""
+    if isinstance(error, UnreachableError | MissingTopicError):
+        return True  # a broker that has just started, or has not heard of a new topic yet, says "missing"
+    cause = error.__cause__ if isinstance(error, BrokerError) else error
+    return isinstance(cause, errors.KafkaError) and not isinstance(cause, _LASTING)

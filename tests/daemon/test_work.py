@@ -1,0 +1,152 @@
+"""What the daemon writes, and what it does with bad events."""
+
+import json
+import random
+from contextlib import closing
+
+import pytest
+
+from basketstream.broker import BrokerError, clients
+from basketstream.daemon.restore import shard_of
+from basketstream.errors import OptionError
+from basketstream.events.guard import MappingError
+from tests.broker import wait_until
+from tests.daemon.harness import Shop, event, trade
+
+HOUR = 3600
+
+
+def test_a_window_is_keyed_records_with_headers_and_then_its_line(broker):
+    shop = Shop(broker, window=2, min_count=2)
+    shop.send([{"items": list(items)} for items in ("ab", "ab", "c", "d")])
+    shop.run_to_end()
+
+    records = shop.records(shop.topics.rules)
+    assert [record.key for record in records] == 2 * [
+        b'{"model":"all","antecedent":["a"],"consequent":["b"],"negative":false}',
+        b'{"model":"all","antecedent":["b"],"consequent":["a"],"negative":false}',
+    ]
+    assert [record.value and json.loads(record.value)["type"] for record in records] == ["added"] * 2 + [
+        None
+    ] * 2
+    assert [record.headers for record in records] == [
+        [("window", b"1")],
+        [("window", b"1"), ("last", b"1")],
+        [("window", b"2")],
+        [("window", b"2"), ("last", b"1")],
+    ]
+    assert [(line["window"], line["rules"]) for line in shop.windows()] == [(1, 2), (2, 0)]
+    assert shop.group_offsets() == [4] and len(shop.records(shop.input)) == 4
+    assert shop.settings_of(shop.topics.rules)["min.compaction.lag.ms"] == "86400000"
+    assert shop.settings_of(shop.topics.state)["cleanup.policy"] == "compact"
+    assert shop.settings_of(shop.topics.dead)["retention.ms"] == "604800000"
+
+
+def test_every_event_is_accounted_for(broker):
+    shop = Shop(broker, window="1h", min_count=1, idle="100ms", commit_interval="100ms", filter="!training")
+    shop.send(
+        [
+            event(0, "ab", id="1"),
+            event(1, "ac", id="1"),
+            event(2, "ab", id="2"),
+            event(3, [], id="2", void=True),
+            event(4, []),
+            event(5, "ab", training=True),
+            b"\xff not JSON",
+            event(10**9, "ab"),
+            event(2 * HOUR - 0.1, "ab"),
+            event(6, "ab"),
+        ]
+    )
+    with shop.running(grace="0s") as daemon:
+        shop.wait_for_windows(2)
+    samples = [sample for family in daemon.metrics.registry.collect() for sample in family.samples]
+
+    def totals(name, label):
+        return {sample.labels[label]: sample.value for sample in samples if sample.name == name}
+
+    outcomes = {"counted": 3, "replaced": 1, "voided": 1, "skipped": 2, "dead_letter": 3}
+    assert totals("basketstream_events_total", "outcome") == outcomes
+    assert totals("basketstream_dead_letters_total", "reason") == {"not_json": 1, "future": 1, "late": 1}
+    assert totals("basketstream_lag_events", "shard") == {"0": 0}
+    letter = shop.records(shop.topics.dead)[0]
+    assert letter.value == b"\xff not JSON" and dict(letter.headers)["offset"] == b"6"
+
+
+def test_an_event_larger_than_a_dead_letter_can_hold_does_not_stop_it(broker):
+    shop = Shop(broker, window=1, min_count=1)
+    shop.configure(shop.input, {"max.message.bytes": str(2**23)})
+    shop.connection = shop.connection.model_copy(update={"client": {"max_request_size": 2**23}})
+    shop.send([random.Random(0).randbytes(3 * 2**20)] * 3 + [{"items": ["a"]}])
+    shop.run_to_end()
+    assert shop.dead_reasons() == ["too_large"] * 3 and len(shop.windows()) == 1
+
+
+def test_a_wrong_mapping_stops_it_before_any_commit(broker):
+    shop = Shop(broker, window=100, min_count=1)
+    shop.send([{"lines": ["a", "b"]}] * 200)
+    with pytest.raises(MappingError, match="200 of 200"):
+        shop.run_to_end()
+    assert shop.group_offsets() == [None] and shop.dead_reasons() == []
+    shop.run_to_end(item_field="lines")
+    assert len(shop.windows()) == 2
+
+
+def test_aborted_input_is_not_counted_and_markers_leave_no_lag(broker):
+    shop = Shop(broker, window="1h", min_count=1)
+    with closing(clients.producer(shop.connection, transactional_id=f"{shop.name}.till")) as till:
+        till.init_transactions()
+        for finish in (till.commit_transaction, till.abort_transaction):
+            till.begin_transaction()
+            till.send(shop.input, json.dumps(event(0, "ab")).encode()).get(30)
+            finish()
+    with shop.running(commit_interval="50ms"):
+        wait_until(lambda: shop.group_offsets() == [4])
+    shop.run_to_end()
+    assert [line["baskets"] for line in shop.windows()] == [1]
+
+
+def test_a_window_over_budget_keeps_the_last_good_rules_and_recovers(broker):
+    shop = Shop(broker, window=2, min_count=2, max_length=0, memory_budget="4MiB")
+    wide = [f"item{number}" for number in range(40)]
+    shop.send([{"items": items} for items in (["a", "b"], wide, ["a", "c"]) for _ in range(2)])
+    shop.run_to_end()
+    found = [(line.get("stale", False), line["rules"], line["removed"]) for line in shop.windows()]
+    assert found == [(False, 2, 0), (True, 2, 0), (False, 2, 2)]
+
+
+def test_models_spread_over_instances_and_move_as_they_come_and_go(broker):
+    events = trade(1500, seconds=6 * HOUR, stores=6, mess=True)
+    options = {"window": "2h", "slide": "1h", "min_count": 3, "segment_by": "store", "idle": "1h"}
+    alone, shared = Shop(broker, **options), Shop(broker, shards=2, commit_interval="50ms", **options)
+    alone.send(events)
+    alone.run_to_end()
+
+    def shards(daemon):
+        return None if daemon.unready() else daemon.metrics.registry.get_sample_value("basketstream_shards")
+
+    shared.send(events[:500])
+    with shared.running() as first:
+        with shared.running() as second:
+            wait_until(lambda: shards(first) == shards(second) == 1)
+            shared.send(events[500:1000])
+            wait_until(lambda: shared.group_offsets() == [1000])
+        wait_until(lambda: shards(first) == 2)
+    shared.send(events[1000:])
+    shared.run_to_end()
+
+    assert shared.feed() == alone.feed() and shared.dead_reasons() == alone.dead_reasons()
+    places = {(record.key.decode(), record.partition) for record in shared.records(shared.topics.windows)}
+    assert places == {(model, shard_of(model, 2)) for model in alone.feed()}
+    assert {shard for _, shard in places} == {0, 1}
+    with pytest.raises(OptionError, match="created with 2"):
+        shared.run_to_end(shards=3)
+
+
+def test_a_missing_input_and_a_topic_that_would_lose_state_are_named(broker):
+    shop = Shop(broker, min_count=1)
+    with pytest.raises(BrokerError, match="the topic nowhere does not exist"):
+        shop.run_to_end(input="nowhere")
+    broker.create_topic(shop.topics.state)
+    with pytest.raises(BrokerError, match=r"\.state has cleanup.policy=delete"):
+        shop.run_to_end()

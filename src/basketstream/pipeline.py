@@ -14,6 +14,7 @@ from basketstream.model import Model
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.segments import Segments
 from basketstream.windows.held import NO_ROWS
+from basketstream.windows.history import batches
 from basketstream.windows.rows import NO_SEGMENT, Rows, meaningless
 from basketstream.windows.slides import slides_for
 
@@ -102,6 +103,13 @@ class Pipeline:
     def finish(self) -> Iterator[Update]:
         """Close the open slides, as at the end of a file."""
         return self._updates(None, ending=True)
+
+    def replay(self, events: Events) -> Iterator[Update]:
+        """Every window of a whole file. In time windows nothing is late, whatever the order of its rows."""
+        for batch, clock in batches(events, self._by_time):
+            self.push(batch)
+            yield from self.advance(clock)
+        yield from self.finish()
 
     def expire(self) -> None:
         """Take out the baskets of the slides that have left the window."""

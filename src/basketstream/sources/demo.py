@@ -1,10 +1,13 @@
 """A made-up grocery, the same on every run, in which a promotion starts and ends."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from random import Random
+from typing import Any
 
 import numpy as np
 
+from basketstream.errors import OptionError
 from basketstream.events.batch import Events
 from basketstream.items import ItemLists
 from basketstream.options.windows import micros
@@ -37,6 +40,18 @@ _STAPLES = {
     "biscuits": 0.04, "cream": 0.03, "coffee": 0.03, "pasta": 0.02, "tomato sauce": 0.02, "salsa": 0.01,
     "jam": 0.01, "meringues": 0.005,
 }  # fmt: skip
+
+
+def demo_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The demo's settings under the given ones. A window brings its own slide, and a count replaces the share."""
+    if given.get("segment_by") not in (None, "store"):
+        raise OptionError("segment_by: the demo's baskets have only a store")
+    settings = dict(SETTINGS)
+    if "window" in given:
+        del settings["slide"]
+    if "min_count" in given:
+        del settings["min_support"]
+    return settings | dict(given)
 
 
 def demo_events(seed: int = 0) -> Events:

@@ -1,0 +1,74 @@
+"""The change feed on stdout: its own JSON lines, the same as CSV, or a table for people."""
+
+import sys
+
+import polars as pl
+
+from basketstream.changes import feed
+from basketstream.changes.update import Update
+from basketstream.cli.messages import printable
+from basketstream.cli.output import chosen, write_frame, write_text
+from basketstream.measures import USUAL
+from basketstream.options.output import Format
+from basketstream.rules import COUNTS
+
+_LINES_AT_ONCE = 10_000
+_RULE_WIDTH = 44
+_CSV_COLUMNS = pl.Schema(
+    {"type": pl.String(), "model": pl.String(), "window": pl.Int64()}
+    | dict.fromkeys(("antecedent", "consequent"), pl.List(pl.String))
+    | {"negative": pl.Boolean()}
+    | dict.fromkeys(COUNTS, pl.Int64())
+    | dict.fromkeys(USUAL, pl.Float64())
+    | dict.fromkeys(("start", "end"), pl.String())
+    | dict.fromkeys(("rules", "added", "updated", "removed"), pl.Int64())
+    | {"stale": pl.Boolean()}
+)
+
+
+class FeedPrinter:
+    """Writes whole windows: each at once to a terminal, and many at a time to a file."""
+
+    def __init__(self, format: Format | None) -> None:
+        self._format = chosen(format)
+        self._at_once = 1 if sys.stdout.isatty() else _LINES_AT_ONCE
+        self._lines: list[str] = []
+        self._header = True
+
+    def add(self, update: Update) -> None:
+        self._lines += _table(update) if self._format == "table" else feed.lines(update)
+        if len(self._lines) >= self._at_once:
+            self.flush()
+
+    def flush(self) -> None:
+        text = "\n".join([*self._lines, ""])
+        if self._format != "csv":
+            write_text(text)
+        elif text or self._header:
+            frame = pl.read_ndjson(text.encode(), schema=_CSV_COLUMNS) if text else _CSV_COLUMNS.to_frame()
+            write_frame(frame, "csv", self._header)
+        self._lines, self._header = [], False
+
+
+def _table(update: Update) -> list[str]:
+    title = f"window {update.window}" if update.model == "all" else f"{update.model}, window {update.window}"
+    if update.end:
+        title += f", to {update.end:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + " UTC"
+    title += f": {_counted(update.baskets, 'basket')}, {_counted(update.rules, 'rule')}"
+    lines = [title + (", stale" if update.stale else "")]
+    for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
+        for rule in rules if len(rules) else ():
+            text = f"{', '.join(rule.antecedent)} → {'not ' * rule.negative}{', '.join(rule.consequent)}"
+            if sign != "-":
+                text = f"{text:{_RULE_WIDTH}}  support {_share(rule.support):>6}  confidence {rule.confidence:4.0%}"
+                text += f"  lift {rule.lift:4.1f}  interest {rule.interest:+.2f}"
+            lines.append(f"  {sign} {text}")
+    return list(map(printable, lines))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _share(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.01 else f"{100 * share:.2g}%"

@@ -1,0 +1,96 @@
+"""`replay` and `demo`: the daemon's pipeline in one process, from a file to the change feed."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from basketstream.cli.messages import progress, say
+from basketstream.errors import OptionError
+from basketstream.options.files import FileOptions
+from basketstream.options.output import OutputOptions
+from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, spell
+
+if TYPE_CHECKING:
+    from basketstream.events.batch import Events
+    from basketstream.pipeline import Pipeline
+
+
+class ReplayOptions(StreamOptions, FileOptions, OutputOptions):
+    pass
+
+
+class DemoOptions(StreamOptions, OutputOptions):
+    pass
+
+
+def replay(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The baskets, or - for standard input.")],
+    options: ReplayOptions,
+) -> None:
+    """Put a file through moving windows, and print the changes that the daemon would publish."""
+    from basketstream.sources import read
+
+    with progress("reading"):
+        events = read(file, options, options.segment_by, timed=options.by_time)
+    if options.by_time and events.times is None and len(events):
+        raise OptionError(
+            f"a window of {spell(options.spans[0])} needs each basket's time, and {file} has none: "
+            "name their column with --time-field, or count baskets, as in --window 10000 --slide 1000"
+        )
+    if options.segment_by and events.segments is None and len(events):
+        raise OptionError(f"segment_by: no basket in {file} has {options.segment_by!r}")
+    if options.min_support is None and options.min_count is None:
+        with progress("choosing a threshold"):
+            options = options.model_copy(update={"min_count": _chosen_count(events, options)})
+        say(f"No threshold given: using --min-count {options.min_count}, which suits the fullest window.")
+    _print_feed(events, options)
+
+
+def demo(options: DemoOptions) -> None:
+    """Replay a built-in store, and watch rules come and go with a promotion."""
+    from basketstream.sources.demo import STORY, demo_events, demo_settings
+
+    given = {name: getattr(options, name) for name in options.model_fields_set}
+    options = DemoOptions.checked(**demo_settings(given))
+    window, slide = map(spell, options.spans)
+    say(f"{STORY}\nA window of {window} moves by {slide}. Rules are added (+), updated (~) and removed (-).")
+    _print_feed(demo_events(), options)
+
+
+def _chosen_count(events: "Events", options: StreamOptions) -> int:
+    from basketstream.analysis.thresholds import choose_count
+    from basketstream.windows.history import fullest_window
+
+    return max(choose_count(fullest_window(events, options), options), STREAM_MIN_COUNT)
+
+
+def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
+    from basketstream.cli.feed_output import FeedPrinter
+    from basketstream.pipeline import Pipeline
+
+    pipeline = Pipeline(options)
+    windows = added = stale = unmodelled = 0
+    with progress("starting; the first run ever compiles the miner") as doing:
+        printer = FeedPrinter(options.format)
+        for update in pipeline.replay(events):
+            printer.add(update)
+            windows, added, stale = windows + 1, added + len(update.added), stale + update.stale
+            unmodelled = max(unmodelled, pipeline.unmodelled)
+            doing(f"{pipeline.tally.total() / len(events):.0%} replayed, {windows:,} windows")
+        printer.flush()
+
+    say(_summary(pipeline, windows))
+    if stale:
+        say(f"{stale:,} windows were over memory_budget and are stale: raise it, or --min-count.")
+    elif windows and not added:
+        say(
+            f"No window had a rule. Lower --min-count ({options.mining.min_count}), --min-support or "
+            "--min-confidence, or lengthen --window."
+        )
+    if unmodelled:
+        say(f"Up to {unmodelled:,} segments had no model, beyond --max-models {options.max_models}.")
+
+
+def _summary(pipeline: "Pipeline", windows: int) -> str:
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in pipeline.tally.most_common() if count)
+    return f"Windows: {windows:,}. Events: {outcomes or 'none'}."

@@ -1,0 +1,126 @@
+"""The pipeline for Python programs: push baskets, and get each window's changes."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from basketstream.changes.update import Update
+from basketstream.errors import InputError, OptionError
+from basketstream.events.batch import Events
+from basketstream.items import Ints, ItemLists
+from basketstream.options.files import FileOptions
+from basketstream.options.windows import StreamOptions, micros
+from basketstream.pipeline import Pipeline
+from basketstream.rules import Rules
+from basketstream.segments import ALL
+from basketstream.sources import read
+from basketstream.sources.lists import from_lists
+
+_PLAIN_BASKETS = {list, tuple, set, frozenset}
+
+
+class MinerOptions(StreamOptions, FileOptions):
+    pass
+
+
+class Miner:
+    """Keeps the rules of a moving window up to date. It takes the options of `basketstream replay`.
+
+    >>> miner = Miner(window=4, slide=2, min_count=2, min_confidence=0.8)
+    >>> for update in miner.push([["tea", "milk"], ["tea", "milk"], ["milk"], ["jam"]]):
+    ...     print(update.window, len(update.added), [rule.antecedent for rule in update.removed])
+    1 2 []
+    2 0 [('milk',)]
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.options = MinerOptions.checked(**options)
+        self._pipeline = Pipeline(self.options)
+        self._by_time = self.options.by_time
+
+    def push(self, baskets: Any, times: Iterable[Any] | None = None) -> list[Update]:
+        """Take in lists of items, events as dicts, or a frame. Returns an update for each window that closed.
+
+        A time window needs the baskets' times: datetimes, ISO 8601 text or epoch numbers, in `times` or in the
+        events. Its clock is the newest time so far, minus `grace`. If the input is refused, none of it counts.
+        """
+        events = self._events(baskets, times)
+        if len(late := self._pipeline.push(events)):
+            warnings.warn(f"{len(late):,} baskets were older than the window, and left out", stacklevel=2)
+        clock = None
+        if self._by_time and events.times is not None and len(events):
+            clock = int(events.times.max()) - micros(self.options.grace)
+        return list(self._pipeline.advance(clock))
+
+    def advance(self, time: Any) -> list[Update]:
+        """Close the slides that end by this time, though no later basket has come."""
+        if not self._by_time:
+            raise OptionError("only a window that is a duration moves with time; finish() closes an open slide")
+        return list(self._pipeline.advance(int(self._times([time])[0])))
+
+    def finish(self) -> list[Update]:
+        """Close the open slides, as at the end of a file."""
+        return list(self._pipeline.finish())
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of the last window of all baskets, with their exact counts."""
+        if not self.options.all_model:
+            raise OptionError("all_model is off; each segment's rules are in `models`")
+        model = self._pipeline.models.get(ALL)
+        return Rules.of([]) if model is None else model.rules
+
+    @property
+    def models(self) -> dict[str, Rules]:
+        """The rules of each model, under names such as `all` and `store=12`."""
+        return {name: model.rules for name, model in sorted(self._pipeline.models.items())}
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        """Every event pushed: counted, replaced, merged, voided, skipped, late, or waiting in an open slide."""
+        return self._pipeline.tally + Counter(waiting=self._pipeline.waiting)
+
+    def _events(self, baskets: Any, times: Iterable[Any] | None) -> Events:
+        if isinstance(baskets, str | bytes | dict) or not isinstance(baskets, Iterable):
+            raise InputError(f"push takes a list of baskets, not one {type(baskets).__name__}")
+        is_frame = hasattr(type(baskets), "columns")
+        if not is_frame and not isinstance(baskets, list):
+            baskets = list(baskets)
+        if is_frame or (baskets and isinstance(baskets[0], dict)):
+            if times is not None:
+                raise InputError("`times` goes with lists of items; events and frames carry their own")
+            return read(baskets, self.options, self.options.segment_by, timed=self._by_time)
+        if self.options.segment_by and baskets:
+            raise InputError(f"segment_by needs events or a frame that have {self.options.segment_by!r}")
+        events = Events(self._lists(baskets))
+        if times is None:
+            return events
+        if len(moments := self._times(times)) != len(events):
+            raise InputError(f"there are {len(events):,} baskets but {len(moments):,} times")
+        return replace(events, times=moments)
+
+    def _lists(self, baskets: list[Any]) -> ItemLists:
+        """Plain baskets go straight into the pipeline's numbers. Others are cleaned, or refused, first."""
+        vocabulary = self._pipeline.vocabulary
+        if _PLAIN_BASKETS.issuperset(map(type, baskets)):
+            with suppress(InputError, TypeError):
+                lists = vocabulary.encode(baskets)
+                if "" not in vocabulary:
+                    return lists
+        return from_lists(baskets)
+
+    def _times(self, times: Any) -> Ints:
+        import polars as pl
+
+        from basketstream.events.times import UnreadableTimeError, parse_column
+
+        if isinstance(times, str) or not isinstance(times, Iterable):
+            raise InputError("`times` must be a list, with one time for each basket")
+        column = times if isinstance(times, pl.Series) else pl.Series(list(map(str, times)), dtype=pl.String)
+        try:
+            return parse_column(column, self.options)
+        except UnreadableTimeError as error:
+            raise InputError(f"time {error.row}: {error}") from None

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from basketstream.errors import InputError as InputError
     from basketstream.errors import OptionError as OptionError
     from basketstream.errors import OverBudgetError as OverBudgetError
+    from basketstream.miner import Miner as Miner
     from basketstream.rules import Itemsets as Itemsets
     from basketstream.rules import Rule as Rule
     from basketstream.rules import Rules as Rules
@@ -22,6 +23,7 @@ _HOMES = {
     "BasketstreamError": "errors",
     "InputError": "errors",
     "Itemsets": "rules",
+    "Miner": "miner",
     "OptionError": "errors",
     "OverBudgetError": "errors",
     "Rule": "rules",

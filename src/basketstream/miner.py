@@ -44,8 +44,8 @@ class Miner:
     def push(self, baskets: Any, times: Iterable[Any] | None = None) -> list[Update]:
         """Take in lists of items, events as dicts, or a frame. Returns an update for each window that closed.
 
-        A time window needs the baskets' times: datetimes, ISO 8601 text or epoch numbers, in `times` or in the
-        events. Its clock is the newest time so far, minus `grace`. If the input is refused, none of it counts.
+        A time window needs the baskets' times: datetimes, ISO 8601 text or epoch numbers, in `times` or in
+        the events. Its clock is the newest time so far, minus `grace`. Of refused input, nothing counts.
         """
         events = self._events(baskets, times)
         if len(late := self._pipeline.push(events)):
@@ -58,7 +58,9 @@ class Miner:
     def advance(self, time: Any) -> list[Update]:
         """Close the slides that end by this time, though no later basket has come."""
         if not self._by_time:
-            raise OptionError("only a window that is a duration moves with time; finish() closes an open slide")
+            raise OptionError(
+                "only a window that is a duration moves with time; finish() closes an open slide"
+            )
         return list(self._pipeline.advance(int(self._times([time])[0])))
 
     def finish(self) -> list[Update]:
@@ -80,7 +82,7 @@ class Miner:
 
     @property
     def outcomes(self) -> Counter[str]:
-        """Every event pushed: counted, replaced, merged, voided, skipped, late, or waiting in an open slide."""
+        """Every event pushed: counted, replaced, merged, voided, skipped, late, or still waiting."""
         return self._pipeline.tally + Counter(waiting=self._pipeline.waiting)
 
     def _events(self, baskets: Any, times: Iterable[Any] | None) -> Events:

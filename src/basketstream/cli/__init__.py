@@ -25,6 +25,8 @@ COMMANDS: dict[str, str] = {
     "mine": "mine",
     "tune": "tune",
     "explain": "explain",
+    "replay": "replay",
+    "demo": "replay",
     # Kafka
     "run": "run",
     "rebuild": "run",

@@ -13,7 +13,7 @@ from basketstream.options.output import Format
 from basketstream.rules import COUNTS
 
 _LINES_AT_ONCE = 10_000
-_RULE_WIDTH = 44
+_RULE_WIDTH = 30
 _CSV_COLUMNS = pl.Schema(
     {"type": pl.String(), "model": pl.String(), "window": pl.Int64()}
     | dict.fromkeys(("antecedent", "consequent"), pl.List(pl.String))
@@ -60,8 +60,11 @@ def _table(update: Update) -> list[str]:
         for rule in rules if len(rules) else ():
             text = f"{', '.join(rule.antecedent)} → {'not ' * rule.negative}{', '.join(rule.consequent)}"
             if sign != "-":
-                text = f"{text:{_RULE_WIDTH}}  support {_share(rule.support):>6}  confidence {rule.confidence:4.0%}"
-                text += f"  lift {rule.lift:4.1f}  interest {rule.interest:+.2f}"
+                text = (
+                    f"{text:{_RULE_WIDTH}}  support {_share(rule.support):>6}"
+                    f"  confidence {rule.confidence:4.0%}  lift {rule.lift:4.1f}"
+                    f"  interest {rule.interest:+.2f}"
+                )
             lines.append(f"  {sign} {text}")
     return list(map(printable, lines))
 

@@ -1,10 +1,11 @@
 """`replay` and `demo`: the daemon's pipeline in one process, from a file to the change feed."""
 
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from basketstream.cli.messages import progress, say
+from basketstream.cli.mine import File
 from basketstream.errors import OptionError
 from basketstream.options.files import FileOptions
 from basketstream.options.output import OutputOptions
@@ -23,10 +24,7 @@ class DemoOptions(StreamOptions, OutputOptions):
     pass
 
 
-def replay(
-    file: Annotated[str, typer.Argument(metavar="FILE", help="The baskets, or - for standard input.")],
-    options: ReplayOptions,
-) -> None:
+def replay(file: File, options: ReplayOptions) -> None:
     """Put a file through moving windows, and print the changes that the daemon would publish."""
     from basketstream.sources import read
 
@@ -70,7 +68,8 @@ def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
 
     pipeline = Pipeline(options)
     windows = added = stale = unmodelled = 0
-    with progress("starting; the first run ever compiles the miner") as doing:
+    # On a terminal the windows themselves show the progress.
+    with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
         printer = FeedPrinter(options.format)
         for update in pipeline.replay(events):
             printer.add(update)
@@ -83,12 +82,18 @@ def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
     if stale:
         say(f"{stale:,} windows were over memory_budget and are stale: raise it, or --min-count.")
     elif windows and not added:
-        say(
-            f"No window had a rule. Lower --min-count ({options.mining.min_count}), --min-support or "
-            "--min-confidence, or lengthen --window."
-        )
+        say(_why_no_rules(events, options))
     if unmodelled:
-        say(f"Up to {unmodelled:,} segments had no model, beyond --max-models {options.max_models}.")
+        say(f"--max-models {options.max_models} left segments without a model: up to {unmodelled:,}.")
+
+
+def _why_no_rules(events: "Events", options: StreamOptions) -> str:
+    from basketstream.analysis.empty import why_no_rules
+    from basketstream.windows.history import fullest_window
+
+    if not options.all_model:
+        return "No segment had a rule. Lower the thresholds, or lengthen the window."
+    return f"Even the fullest window has {why_no_rules(fullest_window(events, options), options.mining)}"
 
 
 def _summary(pipeline: "Pipeline", windows: int) -> str:

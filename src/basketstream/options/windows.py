@@ -77,7 +77,9 @@ Span = Annotated[timedelta | int, PlainValidator(_span), PlainSerializer(spell)]
 
 class ReceiptOptions(Options):
     id_span: Duration = Field(
-        timedelta(hours=12), description="Events with one store and id are one basket when this close."
+        "12h",
+        validate_default=True,
+        description="Events with one store and id are one basket when this close.",
     )
     lines: bool = Field(False, description="Events with one id add to their basket instead of replacing it.")
 
@@ -89,13 +91,19 @@ class StreamOptions(FeedOptions, ReceiptOptions):
     slide: Span | None = Field(
         None, description="How far the window moves at a time. Default: a whole window (tumbling)."
     )
-    offset: Shift = Field(timedelta(0), description="Start slides this long after midnight UTC.")
-    grace: Duration = Field(timedelta(seconds=5), description="How long a slide waits for delayed events.")
+    offset: Shift = Field(
+        "0s", validate_default=True, description="Start slides this long after midnight UTC."
+    )
+    grace: Duration = Field(
+        "5s", validate_default=True, description="How long a slide waits for delayed events."
+    )
     idle: Duration = Field(
-        timedelta(seconds=10), description="A partition silent for this long no longer holds the clock back."
+        "10s",
+        validate_default=True,
+        description="A partition silent for this long no longer holds the clock back.",
     )
     max_skew: Duration = Field(
-        timedelta(minutes=5), description="Refuse an event that is dated further ahead than this."
+        "5m", validate_default=True, description="Refuse an event that is dated further ahead than this."
     )
     segment_by: str | None = Field(
         None, min_length=1, description="Keep a model for each value of this field, such as store."

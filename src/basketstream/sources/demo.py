@@ -17,7 +17,7 @@ DAYS = 12
 PROMOTION = range(4, 7)  # days after the opening
 STORY = "A grocery, 1 to 12 June. From 5 to 7 June, strawberries come with cream at half price."
 # Settings under which the story fits on one screen.
-SETTINGS = {"window": "3d", "slide": "1d", "min_support": 0.03, "min_confidence": 0.55, "tolerance": 0.5}
+SETTINGS = {"window": "3d", "slide": "1d", "min_support": 0.05, "min_confidence": 0.55, "tolerance": 0.5}
 
 _BASKETS_A_DAY = 900
 _STORES = ("harbour", "market", "station")
@@ -43,7 +43,7 @@ _STAPLES = {
 
 
 def demo_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The demo's settings under the given ones. A window brings its own slide, and a count replaces the share."""
+    """The demo's settings under the given ones. A window drops their slide, and a count their share."""
     if given.get("segment_by") not in (None, "store"):
         raise OptionError("segment_by: the demo's baskets have only a store")
     settings = dict(SETTINGS)

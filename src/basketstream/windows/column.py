@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from basketstream.items import Ints
 
+_SMALL = 2**13  # values; room enough that a short queue seldom moves
 _LARGE = 2**24  # bytes; a smaller column can afford to double
 
 
@@ -24,15 +25,15 @@ class Column:
         return self._values.nbytes
 
     def append(self, values: NDArray[Any]) -> None:
-        if self.stop + len(values) - self._base > len(self._values):
-            self._move(len(values))
-        start = self.stop - self._base
-        self._values[start : start + len(values)] = values
-        self.stop += len(values)
+        count = len(values)
+        if self.stop + count - self._base > len(self._values):
+            self._move(count)
+        _copy(values, self._values, self.stop - self._base)
+        self.stop += count
 
     def forget(self, before: int) -> None:
         self.first = before
-        if (self.stop - before) * 8 + 4096 < len(self._values):
+        if (self.stop - before) * 8 + 16 * _SMALL < len(self._values):
             self._move(0)
 
     def widen(self, dtype: DTypeLike) -> None:
@@ -56,6 +57,14 @@ class Column:
     def _move(self, room: int) -> None:
         kept = self.view(self.first, self.stop)
         needed = len(kept) + room
-        spare = max(needed // 6, min(needed, _LARGE // kept.itemsize))
+        spare = max(needed // 6, min(needed, _LARGE // kept.itemsize), _SMALL if self.first else 0)
         self._values, self._base = np.empty(needed + spare, kept.dtype), self.first
-        self._values[: len(kept)] = kept
+        _copy(kept, self._values, 0)
+
+
+def _copy(values: NDArray[Any], target: NDArray[Any], start: int) -> None:
+    place = target[start : start + len(values)]
+    if values.dtype.names:  # NumPy would copy records field by field
+        place.view(np.uint8)[:] = values.view(np.uint8)
+    else:
+        place[:] = values

@@ -86,7 +86,9 @@ def runs(values: Ints) -> list[tuple[int, int, int]]:
     """Each run of equal values: the value, where it starts and where it stops."""
     if not len(values):
         return []
-    starts = [0, *((values[1:] != values[:-1]).nonzero()[0] + 1).tolist()]
+    if not len(ends := (values[1:] != values[:-1]).nonzero()[0]):
+        return [(values.item(0), 0, len(values))]
+    starts = [0, *(ends + 1).tolist()]
     return list(zip(values[starts].tolist(), starts, [*starts[1:], len(values)], strict=True))
 
 

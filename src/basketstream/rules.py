@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -70,6 +71,14 @@ class Rules(Measures[Floats]):
 
     def take(self, rows: Ints) -> "Rules":
         return Rules(*(getattr(self, field.name).take(rows) for field in fields(self)))
+
+    def split(self, *cuts: int) -> list["Rules"]:
+        """The rules before, between and after these rows."""
+        columns = self.negative, self.count, self.antecedent_count, self.consequent_count, self.baskets
+        return [
+            Rules(self.antecedents.slice(a, b), self.consequents.slice(a, b), *[c[a:b] for c in columns])
+            for a, b in pairwise((0, *cuts, len(self)))
+        ]
 
     @cached_property
     def sorted(self) -> "Rules":

@@ -12,7 +12,6 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -49,13 +48,6 @@ def step(function: Function) -> Function:
 def view(function: Function) -> Function:
     """A step that returns part of an array. Without reference counts it can only be inlined."""
     return cast(Function, numba.njit(inline="always")(function))
-
-
-def _popcount(_context: Any, word: Any) -> Any:
-    return numba.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
-
-
-popcount: Callable[[int], int] = intrinsic(_popcount)
 
 
 def resized(array: Array, used: int, size: int) -> Array:

@@ -2,72 +2,103 @@
 
 An itemset's count can only rise when an arriving basket holds it. So a candidate that has become frequent
 is always seen here, with its cell at the threshold. It is noted as a *suspect*, for candidates.py.
+
+The walk is breadth first, over a queue of *visits*: nodes that lie in a basket. Siblings stand together in
+the queue, in slot order, so a visit's partners are the ones just before it. Knowing the visits to come
+lets the walk fetch their memory early; waiting for memory is otherwise most of its time.
 """
 
 from basketstream.mining.border import locate
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.intrinsics import prefetch
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie
-from basketstream.mining.workspace import Workspace
+from basketstream.mining.workspace import BASKETS_AT_ONCE, Workspace
 
 WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
+AHEAD = 8
 
 
 @kernel
 def count_baskets(
-    trie: Trie, shelves: Shelves, work: Workspace, rows: Array, count: Array, change: int, border_change: int
+    trie: Trie, shelves: Shelves, work: Workspace, rows: Array, counts: Array, change: int, border_change: int
 ) -> None:
-    """Add `change` to `count` for each node in each basket, and `border_change` to each candidate's cell."""
-    cells, visits, frames = trie.cells, work.visits, work.frames
-    threshold, max_length = trie.state[0].threshold, trie.state[0].max_length
-    for basket in rows:
-        # A frame lists, by slot, the children of one node that are in the basket.
-        end = 0
-        for item in shelves.items[shelves.offsets[basket] : shelves.offsets[basket + 1]]:
-            if trie.item_slot[item] != NO_SLOT:
-                node = cells[trie.nodes[ROOT].children + trie.item_slot[item]]
-                count[node] += change
-                end = _insert(visits, int64(0), end, int64(trie.item_slot[item]), int64(node))
-        frames[0].start, frames[0].next, frames[0].size = 0, 1, end
-        depth = 0 if max_length > 1 else -1
-        while depth >= 0:
-            frame = frames[depth]
-            if frame.next >= frame.size:
-                depth -= 1
-                continue
-            partners = visits[frame.start : frame.start + frame.next]
-            node = visits[frame.start + frame.next].node
-            frame.next += 1
-            row, fold = int64(trie.nodes[node].row), int64(trie.nodes[node].fold)
-            start = end = frame.start + frame.size
-            goes_deeper = depth + 2 < max_length
-            for i in range(len(partners)):
-                cell, own = locate(cells, row, fold, int64(partners[i].slot))
-                value = cells[uint64(cell)]
-                if value < 0:
-                    child = uint64(~value)
-                    count[child] += change
-                    if goes_deeper:
-                        end = _insert(visits, start, end, int64(trie.nodes[child].slot), int64(child))
-                else:
-                    cells[uint64(cell)] = value + border_change
-                    if value + 1 >= threshold and border_change > 0:
-                        _raise_alarm(
-                            trie.nodes, trie.state, work.suspects, node, partners[i].slot, own, value
-                        )
-            if end - start > 1:
-                depth += 1
-                frames[depth].start, frames[depth].next, frames[depth].size = start, 1, end - start
+    """Add `change` to `counts` for each node in each basket, and `border_change` to each candidate's cell."""
+    visits, found = work.visits, work.partners
+    for start in range(0, len(rows), BASKETS_AT_ONCE):
+        head = tail = int64(0)
+        for row in rows[start : start + BASKETS_AT_ONCE]:
+            size = int64(0)
+            for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+                found[uint64(size)] = trie.item_slot[item]
+                size += trie.item_slot[item] != NO_SLOT
+            for i in range(size):
+                found[i] = trie.cells[trie.nodes[ROOT].children + found[i]]
+                counts[found[i]] += change
+            tail = _enqueue(visits, trie.nodes, tail, found, size)
+
+        for length in range(1, trie.state[0].max_length):
+            end = tail
+            for visit in range(head, end):
+                for early in range(visit + AHEAD * (visit > head), min(visit + AHEAD + 1, end)):
+                    _prepare(visits, trie.nodes, trie.cells, early)
+                size = _join(
+                    visits, trie.nodes, trie.cells, trie.state, work.suspects, visit, found, border_change
+                )
+                for child in found[:size]:
+                    counts[child] += change
+                if length + 1 < trie.state[0].max_length:
+                    tail = _enqueue(visits, trie.nodes, tail, found, size)
+            head = end
 
 
 @step
-def _insert(visits: Array, start: int, end: int, slot: int, node: int) -> int:
-    place = end
-    while place > start and visits[uint64(place - 1)].slot > slot:
-        visits[uint64(place)] = visits[uint64(place - 1)]
-        place -= 1
-    visits[uint64(place)].slot, visits[uint64(place)].node = slot, node
-    return end + 1
+def _enqueue(visits: Array, nodes: Array, tail: int, siblings: Array, size: int) -> int:
+    if size < 2:
+        return tail
+    for i in range(size):
+        prefetch(nodes, siblings[i])
+        place = tail + i  # among siblings, the order of the nodes is the order of their slots
+        while place > tail and visits[uint64(place - 1)].node > siblings[i]:
+            visits[uint64(place)].node = visits[uint64(place - 1)].node
+            place -= 1
+        visits[uint64(place)].node, visits[uint64(tail + i)].first = siblings[i], tail
+    return tail + size
+
+
+@step
+def _prepare(visits: Array, nodes: Array, cells: Array, visit: int) -> None:
+    node = nodes[visits[uint64(visit)].node]
+    visits[uint64(visit)].slot = node.slot
+    for partner in range(visits[uint64(visit)].first, visit):
+        prefetch(cells, node.row + (visits[uint64(partner)].slot & node.fold))
+
+
+@step
+def _join(
+    visits: Array,
+    nodes: Array,
+    cells: Array,
+    state: Array,
+    suspects: Array,
+    visit: int,
+    found: Array,
+    change: int,
+) -> int:
+    """Count a visit's joins that are not frequent. Write those that are into `found`, and say how many."""
+    node, size = visits[uint64(visit)].node, int64(0)
+    row, fold = int64(nodes[node].row), int64(nodes[node].fold)
+    alarm = state[0].threshold if change > 0 else NO_SLOT
+    for other in range(visits[uint64(visit)].first, visit):
+        partner = int64(visits[uint64(other)].slot)
+        cell, own = locate(cells, row, fold, partner)
+        value = cells[uint64(cell)]
+        found[uint64(size)] = ~value
+        size += value < 0
+        cells[uint64(cell)] = value + change * (value >= 0)
+        if value + 1 >= alarm:
+            _raise_alarm(nodes, state, suspects, int64(node), partner, own, value)
+    return size
 
 
 @step
@@ -84,7 +115,7 @@ def _raise_alarm(
             return
         if nodes[node].alarms == patience:
             partner = WHOLE_ROW
-    suspect(state, suspects, int64(node), int64(partner))
+    suspect(state, suspects, node, partner)
 
 
 @step

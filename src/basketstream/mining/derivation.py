@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, popcount, step
+from basketstream.mining.compiled import Array, Full, int64, kernel, step
+from basketstream.mining.intrinsics import popcount
 from basketstream.mining.trie import ROOT, Trie, item_key, members_of, node_with
 
-RULE = np.dtype([("itemset", np.uint32), ("antecedent", np.uint32), ("consequent", np.uint32)])
+# Rules are the columns of an array whose rows are these nodes.
+ITEMSET, ANTECEDENT, CONSEQUENT = range(SIDES := 3)
 
 
 class Bar(NamedTuple):
@@ -33,23 +35,19 @@ def clears(bar: Bar, count: int, antecedent_count: int) -> bool:
 
 
 @kernel
-def find_stirred(
-    trie: Trie, before: Array, bar: Bar, bar_before: Bar, max_consequent: int, found: Array
-) -> int:
-    """The itemsets that may have gained a rule, since their own count rose or a subset's fell."""
-    size = 0
-    for node in range(trie.state[0].nodes):
-        count, start, stop = trie.counts[node], trie.offsets[node], trie.offsets[node + 1]
-        if count < bar.count or stop - start < 2:
-            continue
-        # A rule with a longer consequent can appear under any rule that holds, new or not.
-        has_longer = max_consequent != 1 and stop - start > 2
-        stirred = False
-        for subset in trie.subsets[start:stop]:
-            held = clears(bar_before, before[node], before[subset])
-            stirred |= clears(bar, count, trie.counts[subset]) & (has_longer | (not held))
-        found[size] = node
-        size += stirred
+def find_stirred(trie: Trie, bar: Bar, holds: Array, longer_consequents: bool, found: Array) -> int:
+    """The itemsets that may have gained a rule. `holds` remembers the outcome for each link to a subset.
+
+    A longer consequent can appear under any rule that holds, new or not.
+    """
+    counts, size = trie.counts, 0
+    for link in range(trie.offsets[trie.state[0].nodes]):
+        node = trie.owners[link]
+        now = clears(bar, counts[node], counts[trie.subsets[link]])
+        if now > (holds[link] > longer_consequents) and (size == 0 or found[size - 1] != node):
+            found[size] = node
+            size += 1
+        holds[link] = now
     return size
 
 
@@ -85,9 +83,9 @@ def derive(
                 queue[tail], passed[consequent] = consequent, True
                 tail += 1
                 if not clears(bar_before, before[node], before[left]):
-                    if size == len(rules):
+                    if size == rules.shape[1]:
                         raise Full
-                    rules[size].itemset, rules[size].antecedent, rules[size].consequent = node, left, right
+                    rules[ITEMSET, size], rules[ANTECEDENT, size], rules[CONSEQUENT, size] = node, left, right
                     size += 1
             head += 1
         for consequent in queue[:tail]:
@@ -117,25 +115,33 @@ def _sides(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
     return node_with(trie, trie.keys[node] - key), node_with(trie, key)
 
 
-def new_rules(trie: Trie, before: Array, bar: Bar, bar_before: Bar, max_consequent: int, most: int) -> Array:
-    """`before` has each node's count one window ago. Raises `Full` at more than `most` new rules."""
-    nodes = int(trie.state[0]["nodes"])
-    stirred = np.empty(nodes, np.int32)
-    stirred = stirred[: find_stirred(trie, before, bar, bar_before, max_consequent, stirred)]
-    # An itemset with k members has 2**k subsets, and each of them is a node.
-    masks = min(nodes, 2 ** int(trie.state[0]["max_length"]))
-    room = 4 * len(stirred)
-    while True:
-        queue, passed, rules = (
-            np.empty(masks, np.int64),
-            np.zeros(masks, np.bool_),
-            np.empty(min(room, most), RULE),
-        )
-        try:
-            return rules[
-                : derive(trie, stirred, before, bar, bar_before, max_consequent, queue, passed, rules)
-            ]
-        except Full:
-            if room >= most:
-                raise
-            room *= 8
+class Derivation:
+    """Remembers how a trie stood one window ago."""
+
+    def __init__(self, trie: Trie, max_consequent: int) -> None:
+        self._max_consequent = max_consequent
+        self._counts, self._bar = np.zeros(len(trie.counts), np.int32), Bar(1, 0, 1)
+        self._holds = np.zeros(len(trie.subsets), np.bool_)
+
+    def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
+        """Raises `Full` at more than `most`."""
+        nodes = int(trie.state[0]["nodes"])
+        stirred = np.empty(nodes, np.int32)
+        stirred = stirred[: find_stirred(trie, bar, self._holds, self._max_consequent != 1, stirred)]
+        # An itemset with k members has 2**k subsets, and each of them is a node.
+        masks = min(nodes, 2 ** int(trie.state[0]["max_length"]))
+        room = 4 * len(stirred)
+        while True:
+            rules = np.empty((SIDES, min(room, most)), np.int32)
+            scratch = np.empty(masks, np.int64), np.zeros(masks, np.bool_)
+            try:
+                size = derive(
+                    trie, stirred, self._counts, bar, self._bar, self._max_consequent, *scratch, rules
+                )
+            except Full:
+                if room >= most:
+                    raise
+                room *= 8
+            else:
+                self._counts[:nodes], self._bar = trie.counts[:nodes], bar
+                return rules[:, :size]

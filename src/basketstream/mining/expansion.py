@@ -5,10 +5,13 @@ same baskets. Mining from scratch is nothing more than this, for each frequent i
 """
 
 from basketstream.mining.border import lay_row, point_to
-from basketstream.mining.compiled import Full, int64, popcount, step, uint64
+from basketstream.mining.compiled import Full, int64, step, uint64
+from basketstream.mining.intrinsics import popcount, prefetch
 from basketstream.mining.shelves import Shelves, find_rows
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie, add_node, length_of, members_of, partner_item
 from basketstream.mining.workspace import Workspace
+
+AHEAD = 8
 
 
 @step
@@ -50,6 +53,8 @@ def tally_joins(
     baskets = find_rows(shelves, members_of(trie, node), work.rows)
     pairs = uint64(0)
     for basket in range(baskets):
+        prefetch(shelves.offsets, work.rows[min(basket + 2 * AHEAD, baskets - 1)])
+        prefetch(shelves.items, shelves.offsets[work.rows[min(basket + AHEAD, baskets - 1)]])
         row = work.rows[basket]
         for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
             if rows_sorted and item == own_slot:

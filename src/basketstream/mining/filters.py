@@ -8,6 +8,7 @@ import numpy as np
 from basketstream.items import Floats, Ints, ItemLists, Mask
 from basketstream.measures import Measures
 from basketstream.mining.compiled import Array
+from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.options.mining import MiningOptions
 
@@ -27,17 +28,15 @@ def has_filters(options: MiningOptions) -> bool:
 
 def wanted(rules: Array, frequent: FrequentItemsets, options: MiningOptions, least: int) -> Mask:
     """`rules` has the nodes of each rule's itemset, antecedent and consequent."""
-    sides = (
-        frequent.counts[rules[side]].astype(np.int64) for side in ("itemset", "antecedent", "consequent")
-    )
-    counts = Counts(next(sides), next(sides), next(sides), len(frequent.store))
-    kept = np.ones(len(rules), np.bool_)
+    count, x, y = frequent.counts[rules].astype(np.int64)
+    counts = Counts(count, x, y, len(frequent.store))
+    kept = np.ones(rules.shape[1], np.bool_)
     for passed in _tests(rules, counts, frequent, options, least):
         kept &= passed
     if options.drop_redundant:
-        kept[kept] = ~_redundant(rules[kept], counts.confidence[kept], frequent)
+        kept[kept] = ~_redundant(rules[:, kept], counts.confidence[kept], frequent)
     if options.top_k:
-        kept[kept] = _ranks(rules[kept], counts.count[kept], frequent) < options.top_k
+        kept[kept] = _ranks(rules[:, kept], counts.count[kept], frequent) < options.top_k
     return kept
 
 
@@ -56,9 +55,9 @@ def _tests(
     rules: Array, counts: Counts, frequent: FrequentItemsets, options: MiningOptions, least: int
 ) -> Iterator[Mask]:
     if options.compact:
-        yield of_kind(frequent, options.compact, least)[rules["itemset"]]
+        yield of_kind(frequent, options.compact, least)[rules[ITEMSET]]
     if options.never_recommend:
-        consequents = frequent.items_of(rules["consequent"])
+        consequents = frequent.items_of(rules[CONSEQUENT])
         barred = frequent.store.vocabulary.numbers(options.never_recommend)
         yield consequents.without(barred).lengths == consequents.lengths
     if options.min_lift is not None:
@@ -77,8 +76,8 @@ def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> 
     Going down, list each (antecedent, consequent) that some rule reaches by dropping items. Coming back
     up, hand each the best confidence below it. Every such pair is visited once.
     """
-    keys = rules["antecedent"].astype(np.int64) << 32 | rules["consequent"]
-    lengths = frequent.members.lengths[rules["antecedent"]]
+    keys = rules[ANTECEDENT].astype(np.int64) << 32 | rules[CONSEQUENT]
+    lengths = frequent.members.lengths[rules[ANTECEDENT]]
     levels, reached = [], keys[:0]
     for length in range(lengths.max(initial=0), 0, -1):
         own = np.flatnonzero(lengths == length)
@@ -87,7 +86,7 @@ def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> 
         links = frequent.trie.offsets[pairs >> 32, None] + np.arange(length)
         reached = (frequent.trie.subsets[links].astype(np.int64) << 32 | pairs[:, None] & 0xFFFFFFFF).ravel()
 
-    redundant, from_below = np.zeros(len(rules), np.bool_), np.full(len(reached), -1.0)
+    redundant, from_below = np.zeros(rules.shape[1], np.bool_), np.full(len(reached), -1.0)
     for size, own, own_places, reached_places in reversed(levels):
         best = from_below.reshape(size, -1).max(axis=1)
         redundant[own] = best[own_places] >= confidence[own]
@@ -98,12 +97,12 @@ def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> 
 
 def _ranks(rules: Array, count: Ints, frequent: FrequentItemsets) -> Ints:
     """Each rule's place among those with its antecedent: most confident first, then by consequent."""
-    nodes, places = np.unique(rules["consequent"], return_inverse=True)
+    nodes, places = np.unique(rules[CONSEQUENT], return_inverse=True)
     by_name = np.argsort(_order(frequent.items_of(nodes)))[places]
-    order = np.lexsort([by_name, -count, rules["antecedent"]])
-    antecedents = rules["antecedent"][order]
-    ranks = np.empty(len(rules), np.int64)
-    ranks[order] = np.arange(len(rules)) - np.searchsorted(antecedents, antecedents)
+    order = np.lexsort([by_name, -count, rules[ANTECEDENT]])
+    antecedents = rules[ANTECEDENT][order]
+    ranks = np.empty(rules.shape[1], np.int64)
+    ranks[order] = np.arange(rules.shape[1]) - np.searchsorted(antecedents, antecedents)
     return ranks
 
 

@@ -14,7 +14,18 @@ from basketstream.mining.compiled import Array, Full, resized
 from basketstream.mining.counting import count_baskets
 from basketstream.mining.store import BasketStore
 from basketstream.mining.table import table_of
-from basketstream.mining.trie import LONGEST, NO_SLOT, NODE, ROOT, STATE, Trie, find_nodes, link_subsets
+from basketstream.mining.trie import (
+    LONGEST,
+    NO_SLOT,
+    NODE,
+    ROOT,
+    STATE,
+    Trie,
+    copy_members,
+    find_nodes,
+    link_subsets,
+    measure_nodes,
+)
 from basketstream.mining.workspace import discard_workspace, workspace_for
 from basketstream.options.mining import MiningOptions
 
@@ -68,7 +79,10 @@ class FrequentItemsets:
         return NODE_BYTES * len(self) + MEMBER_BYTES * members + CELL_BYTES * int(self._state["cells"])
 
     def items_of(self, nodes: Ints) -> ItemLists:
-        return self.store.named(self.members.take(nodes))
+        nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
+        items = np.empty(measure_nodes(self.trie, nodes, offsets), np.int32)
+        copy_members(self.trie, nodes, self.store.shelves.vocabulary_number, items)
+        return ItemLists(offsets, items, self.store.vocabulary.names)
 
     def nodes_of(self, itemsets: ItemLists) -> Ints:
         """ROOT stands for an itemset that is not in the trie."""
@@ -86,7 +100,7 @@ class FrequentItemsets:
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
         self._state["threshold"] = threshold
-        work = workspace_for(store.shelves)
+        work = workspace_for(store.shelves, len(self.trie.nodes))
         new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
         new_items = new_items[np.argsort(-store.counts[new_items])]
         try:
@@ -117,6 +131,7 @@ class FrequentItemsets:
             keys=resized(np.zeros(1, np.int64), 1, room.nodes),
             offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
             members=np.empty(room.members, np.uint32),
+            owners=np.empty(0, np.uint32),
             subsets=np.empty(0, np.uint32),
             table=np.empty(0, np.int32),
             cells=np.empty(room.cells, np.int32),
@@ -137,6 +152,7 @@ class FrequentItemsets:
             keys=keys,
             offsets=fit(trie.offsets, used.nodes + 1, room.nodes + 1),
             members=fit(trie.members, used.members, room.members),
+            owners=np.empty(room.members, np.uint32),
             subsets=np.empty(room.members, np.uint32),
             table=table_of(keys, 0),
             cells=fit(trie.cells, used.cells, room.cells),

@@ -9,7 +9,7 @@ import numpy as np
 from basketstream.items import Ints
 from basketstream.mining.compiled import Array, kernel
 from basketstream.mining.counting import count_baskets
-from basketstream.mining.derivation import RULE
+from basketstream.mining.derivation import ANTECEDENT, ITEMSET, SIDES
 from basketstream.mining.filters import Counts
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.shelves import Shelves, find_rows
@@ -36,36 +36,34 @@ class NegativeRules:
 
     def derive(self, least: int) -> tuple[Array, Ints]:
         """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
-        frequent, store = self._frequent, self._frequent.store
+        frequent, trie, store = self._frequent, self._frequent.trie, self._frequent.store
         self._nodes = len(frequent)
         needed = self._interest * len(store)
         self._counts_with = {y: c for y, c in self._counts_with.items() if store.counts[y] >= LINGER * needed}
-        can_grow = frequent.members.lengths < frequent.trie.state[0]["max_length"]
+        can_grow = frequent.members.lengths < trie.state[0]["max_length"]
         antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
         antecedent_counts = frequent.counts[antecedents].astype(np.int64)
 
-        found, counts = [np.empty(0, RULE)], [frequent.counts]
+        found, counts = [np.empty((SIDES, 0), np.int32)], [frequent.counts]
         for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
             if item not in self._counts_with:
-                self._counts_with[item] = np.zeros(len(frequent.trie.counts), np.int32)
+                self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
                 self._count(store.holding(item), self._counts_with[item], 1)
             joint = self._counts_with[item][antecedents]
             # An antecedent that holds the item has full confidence, so it does not pass.
             measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
             passed = measures.interest <= -self._interest
-            found.append(np.empty(np.count_nonzero(passed), RULE))
-            found[-1]["antecedent"] = antecedents[passed]
-            found[-1]["consequent"] = frequent.trie.cells[
-                frequent.trie.nodes[ROOT]["children"] + frequent.trie.item_slot[item]
-            ]
+            node = trie.cells[trie.nodes[ROOT]["children"] + trie.item_slot[item]]
+            found.append(np.full((SIDES, np.count_nonzero(passed)), node))
+            found[-1][ANTECEDENT] = antecedents[passed]
             counts.append(joint[passed])
-        rules = np.concatenate(found)
-        rules["itemset"] = len(frequent) + np.arange(len(rules))
+        rules = np.concatenate(found, axis=1)
+        rules[ITEMSET] = len(frequent) + np.arange(rules.shape[1])
         return rules, np.concatenate(counts)
 
     def _count(self, rows: Ints, counts: Ints, change: int) -> None:
-        shelves = self._frequent.store.shelves
-        count_baskets(self._frequent.trie, shelves, workspace_for(shelves), rows, counts, change, 0)
+        trie, shelves = self._frequent.trie, self._frequent.store.shelves
+        count_baskets(trie, shelves, workspace_for(shelves, len(trie.nodes)), rows, counts, change, 0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, view
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
 from basketstream.mining.table import enter, probe, scramble
 
 ROOT = 0
@@ -46,8 +46,9 @@ class Trie(NamedTuple):
     nodes: Array
     counts: Array
     keys: Array  # the sum of its items' random keys; `table` finds a node by it
-    offsets: Array  # into the next two
+    offsets: Array  # into the next three
     members: Array
+    owners: Array  # the node itself
     subsets: Array  # the node that lacks the member in the same place
     table: Array
     cells: Array
@@ -135,8 +136,28 @@ def link_subsets(trie: Trie) -> None:
             trie.subsets[place] = node_with(
                 trie, trie.keys[node] - item_key(trie, int64(trie.members[place]))
             )
-        trie.subsets[last] = trie.nodes[node].parent
+            trie.owners[place] = node
+        trie.subsets[last], trie.owners[last] = trie.nodes[node].parent, node
     state.linked = state.nodes
+
+
+@kernel
+def measure_nodes(trie: Trie, nodes: Array, offsets: Array) -> int:
+    """Write where each node's members would start if they lay end to end. Returns their total."""
+    offsets[0] = 0
+    for i in range(len(nodes)):
+        offsets[i + 1] = offsets[i] + length_of(trie, int64(nodes[i]))
+    return int64(offsets[len(nodes)])
+
+
+@kernel
+def copy_members(trie: Trie, nodes: Array, numbers: Array, items: Array) -> None:
+    """Write the nodes' members end to end, translated by `numbers`."""
+    size = uint64(0)
+    for node in nodes:
+        for member in members_of(trie, node):
+            items[size] = numbers[member]
+            size += uint64(1)
 
 
 @kernel

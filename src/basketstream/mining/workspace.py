@@ -9,9 +9,10 @@ from basketstream.mining.compiled import Array
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import LONGEST, NO_SLOT
 
-VISIT = np.dtype([("slot", np.int32), ("node", np.int32)])
+BASKETS_AT_ONCE = 16
+VISIT = np.dtype([("node", np.uint32), ("slot", np.int32), ("first", np.int32)])  # `first` of its siblings
 SUSPECT = np.dtype([("node", np.int32), ("partner", np.int32)])
-FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "size", "next", "words")])
+FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
 class Workspace(NamedTuple):
@@ -31,14 +32,16 @@ class Workspace(NamedTuple):
 _local = threading.local()
 
 
-def workspace_for(shelves: Shelves) -> Workspace:
+def workspace_for(shelves: Shelves, nodes: int = 0) -> Workspace:
+    """`nodes` is the room of the trie, if baskets are to be counted."""
     rows, entries, items = len(shelves.alive), len(shelves.items), len(shelves.counts)
+    visits = BASKETS_AT_ONCE * nodes
     work: Workspace | None = getattr(_local, "work", None)
     if work:
-        had = len(work.rows), len(work.pair_partner), len(work.tally)
-        if rows < had[0] and entries < had[1] and items < had[2]:
+        had = len(work.rows), len(work.pair_partner), len(work.tally), len(work.visits)
+        if rows < had[0] and entries < had[1] and items < had[2] and visits <= had[3]:
             return work
-        rows, entries, items = map(max, (rows, entries, items), had)
+        rows, entries, items, visits = map(max, (rows, entries, items, visits), had)
     # These are worst cases. The system backs only the part that is used with memory.
     _local.work = work = Workspace(
         rows=np.empty(rows + 1, np.uint32),
@@ -49,7 +52,7 @@ def workspace_for(shelves: Shelves) -> Workspace:
         sibling_slot=np.full(items + 1, NO_SLOT, np.int32),
         itemset=np.empty(LONGEST + 1, np.uint32),
         bitmaps=np.empty(LONGEST * (entries // 64 + items), np.int64),
-        visits=np.empty(LONGEST * items + 1, VISIT),
+        visits=np.empty(visits, VISIT),
         frames=np.empty(LONGEST + 1, FRAME),
         suspects=np.empty(entries + 2**16, SUSPECT),
     )

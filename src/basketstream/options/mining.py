@@ -1,7 +1,7 @@
 """Which rules are wanted, and when a published rule is published again."""
 
 from fractions import Fraction
-from math import ceil
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
@@ -9,7 +9,8 @@ from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_va
 from basketstream.options.base import Options
 
 
-def exact(share: float) -> Fraction:
+@lru_cache
+def exact(share: float | Fraction) -> Fraction:
     """The fraction that a float stands for: 7/100 for 0.07, and 5/6 for 5 / 6."""
     return Fraction(share).limit_denominator(10**9)
 
@@ -55,8 +56,10 @@ class MiningOptions(Options):
 
     def least_count(self, baskets: int, share: float = 1) -> int:
         """The count that meets `share` of the support thresholds among this many baskets."""
-        by_support = exact(self.min_support) * baskets if self.min_support else 0
-        return max(ceil(exact(share) * max(by_support, self.min_count or 0)), 1)
+        part, whole = exact(share).as_integer_ratio()
+        holding, among = exact(self.min_support or 0).as_integer_ratio()
+        least = max(holding * baskets, (self.min_count or 0) * among)
+        return max(-(-part * least // (whole * among)), 1)  # rounded up
 
 
 class FeedOptions(MiningOptions):

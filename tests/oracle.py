@@ -75,7 +75,7 @@ def rules(
     *,
     min_support=None,
     min_count=None,
-    min_confidence=0.1,
+    min_confidence=0.02,
     max_length=4,
     max_consequent=1,
     min_lift=None,

@@ -64,11 +64,12 @@ class Model:
     @property
     def rules(self) -> Rules:
         """The published rules, with their exact counts in the last window that was mined."""
-        return self._book.published(current_counts=True) if self._book else self._set_aside
+        rules = self._book.published(current_counts=True) if self._book else self._set_aside
+        return replace(rules, popular=self.popular())
 
-    def popular(self, k: int) -> list[tuple[str, int]]:
+    def popular(self) -> list[tuple[str, int]]:
         """The most bought items of the last window that may be recommended, with their counts."""
-        return self._store.most_bought(k, self._options.never_recommend)
+        return self._store.most_bought(self._options.never_recommend)
 
     def items_in_use(self) -> Iterator[Ints]:
         yield self._store.shelves.vocabulary_number[: self._store.known]

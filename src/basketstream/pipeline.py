@@ -18,7 +18,6 @@ from basketstream.windows.history import batches
 from basketstream.windows.rows import NO_SEGMENT, Rows, meaningless
 from basketstream.windows.slides import slides_for
 
-POPULAR = 50  # items in each update, for recommenders to fill up with
 _FEW_NAMES = 512  # not worth a search for unused ones
 
 
@@ -142,7 +141,7 @@ class Pipeline:
         window = self.windows[name] = self.windows.get(name, 0) + 1
         if not self.segments.is_kept(name):
             del self.windows[name], self.segments.models[name]
-        (start, end), popular = self.slides.bounds, model.popular(POPULAR)
+        (start, end), popular = self.slides.bounds, model.popular()
         return Update(name, window, start, end, added, updated, removed, baskets, rules, stale, popular)
 
     def _free_names(self) -> None:

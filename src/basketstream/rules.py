@@ -1,7 +1,7 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
+_COLUMNS = ("antecedents", "consequents", "negative", *COUNTS)
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -40,6 +41,7 @@ class Rules(Measures[Floats]):
     antecedent_count: Ints
     consequent_count: Ints
     baskets: Ints
+    popular: Sequence[tuple[str, int]] = ()  # the most bought items, for `recommend` to fill up with
 
     @staticmethod
     def of(rules: Sequence[Rule]) -> "Rules":
@@ -54,7 +56,7 @@ class Rules(Measures[Floats]):
     @staticmethod
     def concat(parts: Sequence["Rules"]) -> "Rules":
         """Join rules that one vocabulary has numbered."""
-        columns: list[Any] = [[getattr(part, field.name) for part in parts] for field in fields(Rules)]
+        columns: list[Any] = [[getattr(part, name) for part in parts] for name in _COLUMNS]
         antecedents, consequents = map(ItemLists.concat, columns[:2])
         return Rules(antecedents, consequents, *map(np.concatenate, columns[2:]))
 
@@ -70,7 +72,7 @@ class Rules(Measures[Floats]):
         return f"<{len(self):,} rules>"
 
     def take(self, rows: Ints) -> "Rules":
-        return Rules(*(getattr(self, field.name).take(rows) for field in fields(self)))
+        return replace(self, **{name: getattr(self, name).take(rows) for name in _COLUMNS})
 
     def split(self, *cuts: int) -> list["Rules"]:
         """The rules before, between and after these rows."""

@@ -1,5 +1,6 @@
 """Mine a fixed set of baskets once, with the same code that follows a stream."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +30,9 @@ class Snapshot:
     def rules(self) -> Rules:
         book = Rulebook(self._frequent, self._options)
         book.derive()
-        return book.review()[0]
+        return replace(
+            book.review()[0], popular=self._frequent.store.most_bought(self._options.never_recommend)
+        )
 
     def itemsets(self, kind: str = "frequent") -> Itemsets:
         frequent = self._frequent

@@ -75,7 +75,7 @@ def _keys(antecedents: Ints, consequents: Ints) -> Ints:
 def _judge(
     entries: Array, counts: Array, baskets: int, policy: Policy, verdicts: Array, now: Array
 ) -> tuple[int, int, int]:
-    """Turn `verdicts` from "is it wanted" into what happens to each rule, and count the three kinds of change.
+    """Turn `verdicts` from "is it wanted" into what happens to each rule, and count the changes by kind.
 
     Every rule is judged at every window, so this is written without branches, for the vector unit.
     """

@@ -1,7 +1,7 @@
 """How kernels are compiled.
 
 Kernels never allocate. Python hands them arrays with room to spare, and they raise `Full` when it runs
-out. That lets Numba leave out reference counting, which halves both compile time and run time.
+out. That lets Numba leave out reference counting, which is dear for steps that pass many arrays around.
 """
 
 from collections.abc import Callable
@@ -12,7 +12,10 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.event import Listener, register
 from numpy.typing import NDArray
+
+from basketstream.notes import notes
 
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,6 +32,21 @@ _SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glo
 
 class Full(Exception):
     """An array has no room left. What the kernel was writing to must be built again."""
+
+
+class _FirstRunNotice(Listener):  # type: ignore[misc]
+    said = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.said and event.data["dispatcher"].__module__.startswith("basketstream"):
+            self.said = True
+            notes.info("Compiling the mining kernels. This takes some seconds, and only the first time.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+register("numba:compile", _FirstRunNotice())
 
 
 def kernel(function: Function) -> Function:

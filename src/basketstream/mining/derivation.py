@@ -44,10 +44,11 @@ def find_stirred(trie: Trie, bar: Bar, holds: Array, longer_consequents: bool, f
     for link in range(trie.offsets[trie.state[0].nodes]):
         node = trie.owners[link]
         now = clears(bar, counts[node], counts[trie.subsets[link]])
-        if now > (holds[link] > longer_consequents) and (size == 0 or found[size - 1] != node):
-            found[size] = node
-            size += 1
-        holds[link] = now
+        if now != holds[link]:
+            holds[link] = now and not longer_consequents
+            if now and (size == 0 or found[size - 1] != node):
+                found[size] = node
+                size += 1
     return size
 
 

@@ -14,7 +14,7 @@ from basketstream.mining.compiled import Array, kernel, resized, step, uint64
 from basketstream.mining.intrinsics import prefetch, word_at
 from basketstream.mining.table import scramble
 
-# A name shorter than eight bytes is its own key. A longer one's is a negative hash, checked against `spelled`.
+# A name under eight bytes is its own key. A longer one's is a negative hash, so its spelling is checked.
 PLACE = np.dtype([("key", np.int64), ("number", np.int32), ("start", np.int32)])
 EMPTY = 0
 PADDING = b"\0" * 8  # so that a whole word can be read at any name's end

@@ -10,6 +10,7 @@ from basketstream.mining.compiled import Full, resized
 from basketstream.mining.shelves import POSTING, SIGNATURE_WORDS, Shelves
 from basketstream.mining.table import positions, table_of
 
+POPULAR = 50  # items, for recommenders to fill up with
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -53,7 +54,7 @@ class BasketStore:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.shelves)
 
-    def most_bought(self, k: int, barred: Sequence[str]) -> list[tuple[str, int]]:
+    def most_bought(self, barred: Sequence[str], k: int = POPULAR) -> list[tuple[str, int]]:
         """By count, then by name."""
         counts, enough = self.counts, k + len(barred)
         least = np.partition(counts, -enough)[-enough] if 0 < enough < len(counts) else 0

@@ -26,7 +26,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
 class MiningOptions(Options):
     min_support: float | None = Field(None, description="Least share of baskets that hold a rule, in (0, 1].")
     min_count: int | None = Field(None, ge=1, description="Least number of baskets that hold a rule.")
-    min_confidence: float = Field(0.1, ge=0, le=1, description="Least confidence, in [0, 1].")
+    min_confidence: float = Field(0.02, ge=0, le=1, description="Least confidence, in [0, 1].")
     max_length: int = Field(4, ge=0, description="Most items in a rule, both sides together. 0: no limit.")
     max_consequent: int = Field(1, ge=0, description="Most items on the right. 0: no limit.")
     min_lift: float | None = Field(None, ge=0, description="Least lift.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from basketstream.errors import InputError
 from basketstream.items import ItemLists
+from basketstream.mining.encoder import encode
 
 _CHECKED = 1000  # a basket that is a bare string is a slip of the hand, and long inputs are not typed
 
@@ -21,7 +22,7 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
     if not {str, bytes, dict} & set(map(type, baskets[:_CHECKED])):
         try:
-            lists = ItemLists.of(baskets)
+            lists = encode(baskets)
             if "" not in lists.names:
                 return lists
         except (InputError, TypeError):

@@ -1,7 +1,7 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -41,7 +41,8 @@ class Rules(Measures[Floats]):
     antecedent_count: Ints
     consequent_count: Ints
     baskets: Ints
-    popular: Sequence[tuple[str, int]] = ()  # the most bought items, for `recommend` to fill up with
+    # The most bought items, with their counts, for `recommend` to fill up with.
+    popular: Sequence[tuple[str, int]] = field(default=(), kw_only=True)
 
     @staticmethod
     def of(rules: Sequence[Rule]) -> "Rules":
@@ -76,7 +77,13 @@ class Rules(Measures[Floats]):
 
     def split(self, *cuts: int) -> list["Rules"]:
         """The rules before, between and after these rows."""
-        columns = self.negative, self.count, self.antecedent_count, self.consequent_count, self.baskets
+        columns: tuple[Any, ...] = (
+            self.negative,
+            self.count,
+            self.antecedent_count,
+            self.consequent_count,
+            self.baskets,
+        )
         return [
             Rules(self.antecedents.slice(a, b), self.consequents.slice(a, b), *[c[a:b] for c in columns])
             for a, b in pairwise((0, *cuts, len(self)))

@@ -68,6 +68,8 @@ class NameTable:
 class Encoder:
     """Does what `vocabulary.encode` does."""
 
+    _numbers: Ints
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._start_afresh()
@@ -84,7 +86,7 @@ class Encoder:
 
     def _start_afresh(self) -> None:
         self._table, self._names = NameTable(), self._vocabulary.names
-        self._numbers: Ints = np.empty(0, np.int32)  # the vocabulary's, for each name in the table
+        self._numbers = np.empty(0, np.int32)  # the vocabulary's, for each name in the table
 
 
 def encode(lists: Sequence[Collection[Any]]) -> ItemLists:

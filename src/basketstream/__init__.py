@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from basketstream.rules import Itemsets as Itemsets
     from basketstream.rules import Rule as Rule
     from basketstream.rules import Rules as Rules
+    from basketstream.serving.recommend import Suggestion as Suggestion
+    from basketstream.serving.rule_table import NotLoadedError as NotLoadedError
+    from basketstream.serving.rule_table import RuleTable as RuleTable
 
     __version__: str
 
@@ -24,10 +27,13 @@ _HOMES = {
     "InputError": "errors",
     "Itemsets": "rules",
     "Miner": "miner",
+    "NotLoadedError": "serving.rule_table",
     "OptionError": "errors",
     "OverBudgetError": "errors",
     "Rule": "rules",
+    "RuleTable": "serving.rule_table",
     "Rules": "rules",
+    "Suggestion": "serving.recommend",
     "Update": "changes.update",
     "mine": "analysis.mine",
     "mine_itemsets": "analysis.mine",

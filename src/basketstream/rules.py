@@ -1,6 +1,6 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,8 @@ from basketstream.measures import ON_REQUEST, USUAL, Measures
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from basketstream.serving.recommend import RuleIndex, Suggestion
 
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 _COLUMNS = ("antecedents", "consequents", "negative", *COUNTS)
@@ -96,6 +98,20 @@ class Rules(Measures[Floats]):
         left, right = sides.slice(0, len(self)), sides.slice(len(self), len(sides))
         order = np.lexsort([self.negative, *right.padded().T[::-1], *left.padded().T[::-1]])
         return replace(self, antecedents=left, consequents=right).take(order)
+
+    def recommend(
+        self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = ()
+    ) -> "list[Suggestion]":
+        """Up to k items for a cart, best first, each with the rule behind it. Popular items fill up."""
+        from basketstream.serving.recommend import recommend
+
+        return recommend([self._index], cart, k, exclude)
+
+    @cached_property
+    def _index(self) -> "RuleIndex":
+        from basketstream.serving.recommend import RuleIndex
+
+        return RuleIndex(self)
 
     def to_polars(self, measures: Sequence[str] = ()) -> "pl.DataFrame":
         """A frame with the counts, the usual measures, and any further `measures`."""

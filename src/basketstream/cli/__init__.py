@@ -31,6 +31,10 @@ COMMANDS: dict[str, str] = {
     "run": "run",
     "rebuild": "run",
     # Consumers
+    "rules": "rules",
+    "recommend": "rules",
+    "serve": "serve",
+    "evaluate": "evaluate",
 }
 
 

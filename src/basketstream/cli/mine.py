@@ -53,7 +53,7 @@ class MineOptions(ResultOptions, AnalysisOptions):
 
 def mine(file: File, options: MineOptions) -> None:
     """Find the rules, or the itemsets, of a whole file."""
-    measures = _measures(options)
+    measures = extra_measures(options)
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis.mine import itemsets_of, rules_of
         from basketstream.analysis.study import Study
@@ -69,7 +69,7 @@ def mine(file: File, options: MineOptions) -> None:
     write_results(frame, options)
 
 
-def _measures(options: ResultOptions) -> list[str]:
+def extra_measures(options: ResultOptions) -> list[str]:
     """The extra measures to compute. Mistakes are refused before the work starts."""
     from basketstream.measures import ON_REQUEST, USUAL
     from basketstream.options.loading import did_you_mean

@@ -2,10 +2,13 @@
 
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from basketstream.cli.messages import progress, say
 from basketstream.cli.mine import File
+from basketstream.cli.serve import DEFAULT_PORT, Host, Port, serve_demo
 from basketstream.errors import OptionError
 from basketstream.options.files import FileOptions
 from basketstream.options.output import OutputOptions
@@ -44,11 +47,19 @@ def replay(file: File, options: ReplayOptions) -> None:
     _print_feed(events, options)
 
 
-def demo(options: DemoOptions) -> None:
+def demo(
+    options: DemoOptions,
+    serve: Annotated[bool, typer.Option("--serve", help="Show it on the live page, until Ctrl-C.")] = False,
+    host: Host = "127.0.0.1",
+    port: Port = DEFAULT_PORT,
+) -> None:
     """Replay a built-in store, and watch rules come and go with a promotion."""
     from basketstream.sources.demo import STORY, demo_events, demo_settings
 
     given = {name: getattr(options, name) for name in options.model_fields_set}
+    if serve:
+        serve_demo(given, host, port)
+        return
     options = DemoOptions.checked(**demo_settings(given))
     window, slide = map(spell, options.spans)
     say(f"{STORY}\nA window of {window} moves by {slide}. Rules are added (+), updated (~) and removed (-).")

@@ -42,11 +42,11 @@ _STAPLES = {
 }  # fmt: skip
 
 
-def demo_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+def demo_settings(given: Mapping[str, Any], usual: Mapping[str, Any] = SETTINGS) -> dict[str, Any]:
     """The demo's settings under the given ones. A window drops their slide, and a count their share."""
     if given.get("segment_by") not in (None, "store"):
         raise OptionError("segment_by: the demo's baskets have only a store")
-    settings = dict(SETTINGS)
+    settings = dict(usual)
     if "window" in given:
         del settings["slide"]
     if "min_count" in given:

@@ -1,0 +1,43 @@
+"""`basketstream evaluate`."""
+
+from importlib.util import find_spec
+
+from basketstream.cli.messages import progress, say
+from basketstream.cli.mine import File
+from basketstream.errors import BasketstreamError
+from basketstream.options.analysis import AnalysisOptions
+from basketstream.options.evaluation import EvaluationOptions
+from basketstream.options.output import OutputOptions
+
+
+class EvaluateOptions(EvaluationOptions, OutputOptions, AnalysisOptions):
+    pass
+
+
+def evaluate(file: File, options: EvaluateOptions) -> None:
+    """Test on a file's history whether rules, and fresh ones, make good suggestions."""
+    if options.plot and not find_spec("matplotlib"):
+        raise BasketstreamError("a plot needs the plot extra: in the checkout, pip install '.[plot]'")
+    with progress(f"Reading {file}") as doing:
+        from basketstream.analysis.study import Study
+        from basketstream.cli.output import chosen, write_rows
+        from basketstream.evaluation import report
+        from basketstream.evaluation.backtest import backtest
+
+        result = backtest(Study.of(file, options, timed=True), options, doing)
+    rows = report.rows(result)
+    if chosen(options.format) == "table":
+        rows = [
+            {"method": row["method"]}
+            | {
+                title: f"{row[name]:6.1%} ({row[f'{name}_low']:.1%} to {row[f'{name}_high']:.1%})"
+                for title, name in ((f"hit rate at {options.k}", "hit_rate"), ("coverage", "coverage"))
+            }
+            | {"items suggested": row["items"]}
+            for row in rows
+        ]
+    write_rows(rows, options.format)
+    say("\n".join(report.verdicts(result)))
+    if options.plot:
+        report.plot(result, options.k, options.plot)
+        say(f"drew {options.plot}")

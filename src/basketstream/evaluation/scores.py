@@ -1,0 +1,55 @@
+"""Hit rates and coverage, with 95% intervals."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from basketstream.evaluation.trial import Answer, Trial
+from basketstream.items import Floats
+
+BLOCKS = 50
+RESAMPLES = 2_000
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def estimate(outcomes: Floats) -> Estimate:
+    """The mean of outcomes in time order. Carts close in time are alike, so whole stretches are resampled."""
+    blocks = np.array_split(outcomes, min(BLOCKS, len(outcomes)))
+    sums, sizes = np.array([(block.sum(), len(block)) for block in blocks]).T
+    drawn = np.random.default_rng(0).integers(len(blocks), size=(RESAMPLES, len(blocks)))
+    low, high = np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975])
+    return Estimate(float(outcomes.mean()), float(low), float(high))
+
+
+@dataclass
+class Score:
+    """One recommender's outcomes, cart by cart."""
+
+    hits: list[bool] = field(default_factory=list)
+    informed: list[bool] = field(default_factory=list)
+    suggested: set[str] = field(default_factory=set)
+
+    def add(self, trial: Trial, answers: list[Answer]) -> "Score":
+        self.hits += trial.hits(answers).tolist()
+        self.informed += [answer.informed for answer in answers]
+        self.suggested.update(*(answer.items for answer in answers))
+        return self
+
+    @property
+    def hit_rate(self) -> Estimate:
+        return estimate(np.array(self.hits, float))
+
+    @property
+    def coverage(self) -> Estimate:
+        """The share of carts that got more than the most popular items."""
+        return estimate(np.array(self.informed, float))
+
+    def gain_over(self, other: "Score") -> Estimate:
+        """Both met the same carts, so this is sharper than comparing their own intervals."""
+        return estimate(np.array(self.hits, float) - np.array(other.hits, float))

@@ -1,0 +1,52 @@
+"""What a backtest tries."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from basketstream.errors import InputError
+from basketstream.options.base import Options
+from basketstream.options.windows import Shift, Span, StreamOptions, spell
+
+_SLIDES_IN_A_WINDOW = 50  # for baskets without times, when no window is given
+
+
+class EvaluationOptions(Options):
+    window: Span | None = Field(
+        None, description="As in run. Default: 28d sliding by 1h, or half of a file that has no times."
+    )
+    slide: Span | None = Field(None, description=StreamOptions.model_fields["slide"].description)
+    offset: Shift = Field(timedelta(0), description="Slides and nights start this long after midnight UTC.")
+    k: int = Field(10, ge=1, le=1000, description="Suggestions for each cart.")
+    carts: int = Field(20_000, ge=20, description="Most baskets to try, drawn at random.")
+    plot: Path | None = Field(None, description="Draw the result in this .png, .svg or .pdf file.")
+
+    @field_validator("plot")
+    @classmethod
+    def _can_be_written(cls, plot: Path | None) -> Path | None:
+        if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise ValueError("must end in .png, .svg or .pdf")
+        if plot and not plot.parent.is_dir():
+            raise ValueError(f"there is no folder {plot.parent}")
+        return plot
+
+    @model_validator(mode="after")
+    def _slides_fill_the_window(self) -> Self:
+        self._stream()
+        return self
+
+    def spans_for(self, baskets: int, timed: bool) -> tuple[timedelta | int, timedelta | int]:
+        if not timed and self.window is None and self.slide is None:
+            slide = max(baskets // (2 * _SLIDES_IN_A_WINDOW), 1)
+            return slide * max(min(_SLIDES_IN_A_WINDOW, baskets // 2), 1), slide
+        if (stream := self._stream()).by_time and not timed:
+            raise InputError(
+                f"a window of {spell(stream.spans[0])} needs the time of each basket, and these have none; "
+                "give time_field, or a window that is a number of baskets"
+            )
+        return stream.spans
+
+    def _stream(self) -> StreamOptions:
+        return StreamOptions.checked(window=self.window, slide=self.slide, offset=self.offset)

@@ -1,0 +1,142 @@
+"""The read-only HTTP API, and the live page that is built on it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+import basketstream
+from basketstream.serving import answers, queries
+from basketstream.serving.answers import ShownRule
+from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
+from basketstream.serving.recommend import recommend, rules_at
+from basketstream.serving.table import ModelView, Table, consulted
+
+PAGE = Path(__file__).with_name("page")
+MOST_ITEMS = 5_000
+
+
+def app_for(table: Table) -> FastAPI:
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(title="basketstream", version=basketstream.__version__, docs_url=None, redoc_url=None)
+    app.state.table = table
+    app.include_router(_root)
+    app.include_router(_api)
+    app.mount("/page", StaticFiles(directory=PAGE))
+    return app
+
+
+async def _models(request: Request) -> Mapping[str, ModelView]:
+    """Taken once for each request, so that an answer comes from one window."""
+    table: Table = request.app.state.table
+    if not table.loaded:
+        raise HTTPException(503, table.status.problem or "the rules are loading", {"Retry-After": "1"})
+    return table.models
+
+
+Models = Annotated[Mapping[str, ModelView], Depends(_models)]
+ModelName = Annotated[str, Query(description="`all`, or a segment such as `store=s12`.")]
+Items = Annotated[list[str], Query(default_factory=list, max_length=MOST_ITEMS)]
+
+
+async def _view(models: Models, model: ModelName = "all") -> ModelView:
+    if model not in models:
+        raise HTTPException(404, f"the model {model!r} has published no window")
+    return models[model]
+
+
+View = Annotated[ModelView, Depends(_view)]
+_NOT_LOADED: dict[int | str, Any] = {503: {"model": answers.Problem, "description": "Not loaded yet"}}
+_NO_MODEL: dict[int | str, Any] = {404: {"model": answers.Problem, "description": "No such model"}}
+_root, _api = APIRouter(), APIRouter(prefix="/api", responses=_NOT_LOADED)
+
+
+@_root.get("/", include_in_schema=False)
+async def page() -> FileResponse:
+    return FileResponse(PAGE / "index.html")
+
+
+@_root.get("/healthz")
+async def alive() -> str:
+    """The server runs."""
+    return "ok"
+
+
+@_root.get("/readyz", responses=_NOT_LOADED, dependencies=[Depends(_models)])
+async def ready() -> str:
+    """The table has loaded. It stays ready while Kafka is away, with the last rules that it read."""
+    return "ok"
+
+
+@_root.get("/api/status")
+def status(request: Request) -> answers.TableStatus:
+    """How fresh the table is, and each model's latest window."""
+    table: Table = request.app.state.table
+    status = table.status
+    views = [view for _, view in sorted(table.models.items())] if status.loaded else []
+    models = [answers.ModelStatus(**dict(view.line), age=view.age) for view in views]
+    return answers.TableStatus(**status._asdict(), models=models)
+
+
+@_api.get("/recommend")
+def suggestions(
+    models: Models,
+    item: Items,
+    exclude: Items,
+    k: Annotated[int, Query(ge=1, le=1000)] = 10,
+    model: ModelName = "all",
+) -> answers.Recommendation:
+    """Suggestions for a cart: repeat `item` for each thing in it. An unknown model falls back to `all`."""
+    views = consulted(models, model)
+    found = recommend([view.index for view in views], item, k, exclude)
+    return answers.Recommendation(
+        suggestions=[answers.ShownSuggestion.model_validate(one, from_attributes=True) for one in found],
+        windows={view.line.model: view.window for view in views},
+    )
+
+
+@_api.get("/rules", responses=_NO_MODEL)
+def rules(
+    view: View,
+    search: Annotated[list[str], Query(default_factory=list, max_length=10)],
+    side: queries.Side = "either",
+    sort: queries.Order = "lift",
+    descending: bool = True,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> answers.RulePage:
+    """One page of rules. Each `search` must be part of the name of an item on that `side`."""
+    rows = queries.ranked(view.rules, queries.search(view.rules, search, side), sort, descending)
+    shown = rules_at(view.rules, rows[offset : offset + limit])
+    return answers.RulePage(window=view.window, total=len(rows), rules=list(map(ShownRule.of, shown)))
+
+
+@_api.get("/items", responses=_NO_MODEL)
+def items(view: View, search: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[str]:
+    """Items that are popular or in some rule, the most bought first."""
+    return queries.items_like(view.index, search, limit)
+
+
+@_api.get("/neighbours", responses=_NO_MODEL)
+def neighbours(view: View, item: str, limit: Annotated[int, Query(ge=1, le=50)] = 10) -> answers.Neighbours:
+    """The items most strongly tied to one item."""
+    near, among = queries.neighbourhood(view.index, item, limit)
+    return answers.Neighbours(items=near, rules=list(map(ShownRule.of, among)))
+
+
+@_api.get("/news", responses=_NO_MODEL)
+def news(view: View) -> answers.News:
+    """The rules that last appeared and last vanished."""
+    return answers.News(
+        appeared=list(map(RuleValue.model_validate_json, view.appeared)),
+        vanished=list(map(RuleKey.model_validate_json, view.vanished)),
+    )
+
+
+@_api.get("/windows", responses=_NO_MODEL)
+def windows(view: View) -> list[WindowLine]:
+    """The model's recent windows, oldest first."""
+    return list(view.history)

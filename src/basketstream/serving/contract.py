@@ -1,0 +1,76 @@
+"""The records of the rules and windows topics. `python -m` this module with a folder to write the schemas."""
+
+import json
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+
+class RuleKey(BaseModel):
+    """The key of a record in NAME.rules."""
+
+    model: str = Field(description="`all`, or `FIELD=value` for a segment.")
+    antecedent: list[str] = Field(min_length=1, description="X, sorted by code point.")
+    consequent: list[str] = Field(min_length=1, description="Y, sorted by code point.")
+    negative: bool = Field(description="The rule is X → not Y. Its numbers are still those of X → Y.")
+
+
+class RuleNumbers(BaseModel):
+    count: int = Field(ge=0, description="Baskets with X and Y.")
+    antecedent_count: int = Field(ge=1, description="Baskets with X.")
+    consequent_count: int = Field(ge=1, description="Baskets with Y.")
+    baskets: int = Field(ge=1, description="Baskets in the window.")
+    support: float | None = Field(description="count / baskets.")
+    confidence: float | None = Field(description="count / antecedent_count.")
+    lift: float | None = Field(description="Confidence divided by Y's support.")
+    interest: float | None = Field(description="Confidence minus Y's support.")
+
+
+class RuleValue(RuleNumbers, RuleKey):
+    """The value of a record in NAME.rules. A removed rule has no value."""
+
+    type: Literal["added", "updated"]
+    window: int = Field(ge=1, description="The window that the numbers date from.")
+
+
+class WindowLine(BaseModel):
+    type: Literal["window"]
+    model: str
+    window: int = Field(ge=1, description="Counts up from 1 in each model.")
+    start: datetime | None = Field(description="Event time, inclusive. Null in a count window.")
+    end: datetime | None = Field(description="Event time, exclusive. Null in a count window.")
+    baskets: int = Field(ge=0)
+    rules: int = Field(ge=0, description="How many rules the model has after this window.")
+    added: int = Field(ge=0)
+    updated: int = Field(ge=0)
+    removed: int = Field(ge=0)
+    stale: bool = Field(False, description="Over the memory budget: the last good rules stand.")
+
+
+class Popular(BaseModel):
+    item: str
+    count: int = Field(ge=1)
+
+
+class WindowValue(WindowLine):
+    """The value of a record in NAME.windows, whose key is the model's name as plain text."""
+
+    popular: list[Popular] = Field(description="The most bought items that may be recommended, best first.")
+
+
+def schemas() -> dict[str, str]:
+    """The text of each schema's file."""
+    models: dict[str, type[BaseModel]] = {"rule-key": RuleKey, "rule": RuleValue, "window": WindowValue}
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.json": json.dumps(draft | model.model_json_schema(), indent=2, ensure_ascii=False) + "\n"
+        for name, model in models.items()
+    }
+
+
+if __name__ == "__main__":
+    for file, text in schemas().items():
+        Path(sys.argv[1], file).write_text(text, "utf-8")

@@ -1,0 +1,62 @@
+"""Looking through one model's rules. All of it works on columns, so that large tables stay quick."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from basketstream.events.names import tidy
+from basketstream.items import Ints, ItemLists, Mask
+from basketstream.rules import Rule, Rules
+from basketstream.serving.recommend import RuleIndex, rules_at, votes
+
+Order: TypeAlias = Literal["count", "support", "confidence", "lift", "interest"]
+Side: TypeAlias = Literal["either", "antecedent", "consequent"]
+
+
+def search(rules: Rules, terms: Sequence[str], side: Side = "either") -> Ints:
+    """The rows in which each term is part of some item's name, in any case."""
+    sides = {"antecedent": [rules.antecedents], "consequent": [rules.consequents]}
+    searched = sides.get(side, [rules.antecedents, rules.consequents])
+    found = np.ones(len(rules), np.bool_)
+    for term in filter(None, tidy(terms)):
+        named = _containing(rules.antecedents.names, term)
+        found &= np.logical_or.reduce([_holding(lists, named) for lists in searched])
+    return np.flatnonzero(found)
+
+
+def ranked(rules: Rules, rows: Ints, by: Order, descending: bool = True) -> Ints:
+    values = getattr(rules, by)[rows]
+    return rows[np.argsort(-values if descending else values, kind="stable")]
+
+
+def items_like(index: RuleIndex, text: str, limit: int) -> list[str]:
+    """Names that hold the text: an exact match first, then the most bought."""
+    names = list(dict.fromkeys([*index.popular, *index.numbers]))
+    text = tidy([text])[0]
+    found = [names[number] for number in np.flatnonzero(_containing(names, text)).tolist()]
+    return sorted(found, key=lambda name: name != text)[:limit]
+
+
+def neighbourhood(index: RuleIndex, item: str, size: int) -> tuple[list[str], list[Rule]]:
+    """The items that pair rules tie most strongly to this one, and the pair rules among them all."""
+    rules = index.rules
+    if (centre := index.numbers.get(item)) is None:
+        return [], []
+    rows = np.flatnonzero((rules.antecedents.lengths + rules.consequents.lengths == 2) & ~rules.negative)
+    rows = rows[np.argsort(-votes(rules)[rows], kind="stable")]
+    left, right = rules.antecedents.take(rows).items, rules.consequents.take(rows).items
+    others = np.where(left == centre, right, left)[(left == centre) | (right == centre)]
+    near = list(dict.fromkeys(others.tolist()))[:size]
+    among = np.isin(left, [centre, *near]) & np.isin(right, [centre, *near])
+    return [rules.antecedents.names[number] for number in near], rules_at(rules, rows[among])
+
+
+def _containing(names: Sequence[str], text: str) -> Mask:
+    text = text.casefold()
+    return np.fromiter((text in name.casefold() for name in names), np.bool_, len(names))
+
+
+def _holding(lists: ItemLists, wanted: Mask) -> Mask:
+    holding: Mask = np.logical_or.reduceat(wanted[lists.items], lists.offsets[:-1])
+    return holding

@@ -1,0 +1,114 @@
+"""`RuleTable`: a table that keeps itself up to date from Kafka."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from typing import Any, Self
+
+from basketstream.broker import BrokerError, MissingTopicError, UnreachableError
+from basketstream.errors import BasketstreamError
+from basketstream.options.connection import ConnectionOptions
+from basketstream.serving.follower import Follower
+from basketstream.serving.table import ModelView, Status, Table
+
+RETRY_AFTER = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class NotLoadedError(BasketstreamError):
+    """The table was asked before it had loaded."""
+
+
+class RuleTable(Table):
+    """Follows a daemon's rules in a background thread. Safe to ask from any thread.
+
+    `options` are those of the connection, such as `name` and `tls_ca`. With `models`, it holds only these
+    and `all`. A `with` waits until it has loaded. While Kafka is away it answers from the last window that
+    it read, and `status` says so.
+    """
+
+    def __init__(
+        self,
+        bootstrap: str | ConnectionOptions,
+        *,
+        models: Collection[str] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__()
+        if not isinstance(bootstrap, ConnectionOptions):
+            bootstrap = ConnectionOptions.checked(bootstrap=bootstrap, **options)
+        self._options = bootstrap
+        self._wanted = None if models is None else {"all", *([models] if isinstance(models, str) else models)}
+        self._current_at: float | None = None
+        self._failure: Exception | None = None
+        self._tried, self._closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="basketstream-rules", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        try:
+            return self.wait()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop following. The table goes on answering from its last window."""
+        self._closing.set()
+        self._thread.join(timeout=2)
+
+    def wait(self, timeout: float | None = None) -> Self:
+        """Return once the table has loaded, or raise the reason why it has not. It goes on trying."""
+        if not self._tried.wait(timeout):
+            raise NotLoadedError(f"the rules have not loaded within {timeout:g} s")
+        if (failure := self._failure) and not self.loaded:
+            raise failure.with_traceback(None)
+        return self
+
+    @property
+    def loaded(self) -> bool:
+        return self._current_at is not None
+
+    @property
+    def status(self) -> Status:
+        behind = None if self._current_at is None else max(time.time() - self._current_at, 0)
+        problem = "the table is closed" if self._closing.is_set() else self._failure
+        return Status(self.loaded, behind, super().status.age, str(problem) if problem else None)
+
+    @property
+    def models(self) -> Mapping[str, ModelView]:
+        if not self.loaded:
+            raise NotLoadedError(f"the rules have not loaded yet: {self._failure or 'call wait() first'}")
+        return super().models
+
+    def _follow(self) -> None:
+        while not self._closing.is_set():
+            try:
+                with closing(Follower(self._options, self._wanted)) as follower:
+                    self.apply(follower.load(), afresh=True)
+                    if self._failure:
+                        log.info("following the rules again")
+                    self._current_at, self._failure = follower.current_at, None
+                    self._tried.set()
+                    while not self._closing.is_set():
+                        if windows := follower.poll():
+                            self.apply(windows)
+                        self._current_at = follower.current_at
+            except Exception as error:  # whatever it was, the old table stands until a new one has loaded
+                self._note(error)
+                passing = isinstance(error, UnreachableError | MissingTopicError)
+                self._closing.wait(RETRY_AFTER if passing else 10 * RETRY_AFTER)
+
+    def _note(self, error: Exception) -> None:
+        if isinstance(error, MissingTopicError):
+            error = MissingTopicError(f"{error}: check name, and that `basketstream run` has started")
+        if self.loaded and str(error) != str(self._failure):
+            log.warning("not following the rules: %s", error, exc_info=not isinstance(error, BrokerError))
+        self._failure = error
+        self._tried.set()

@@ -1,0 +1,72 @@
+"""Runs the API on a port."""
+
+import socket
+from collections.abc import Awaitable, Callable, Collection
+from ipaddress import ip_address
+
+from basketstream.errors import BasketstreamError
+from basketstream.serving.table import Table
+
+try:
+    import uvicorn
+    from fastapi import Request, Response
+    from fastapi.responses import JSONResponse
+
+    from basketstream.serving.api import app_for
+except ModuleNotFoundError as error:
+    raise BasketstreamError(
+        "serving needs the serve extra: in the checkout, pip install '.[serve]'"
+    ) from error
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Server:
+    """Takes the port at once, so that a busy one is reported before any other work."""
+
+    def __init__(self, host: str, port: int, allowed_hosts: Collection[str] = ()) -> None:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family)
+        except OSError as error:
+            cause = (error.strerror or str(error)).partition(" (while")[0]
+            raise BasketstreamError(f"cannot listen on {host}:{port}: {cause}; change host or port") from None
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        address, port = self._socket.getsockname()[:2]
+        self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        # A web page elsewhere can point its own name at this machine, and so read what listens on loopback.
+        checked = ip_address(address).is_loopback or allowed_hosts
+        names = {"localhost", "127.0.0.1", "::1", address, host, *allowed_hosts}
+        self._names = {name.lower() for name in names} if checked else None
+        # No access log: the addresses hold customers' carts.
+        config = uvicorn.Config(
+            "",
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=5,
+            h11_max_incomplete_event_size=2**20,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self, table: Table) -> None:
+        """Until SIGINT, SIGTERM or `stop`."""
+        self._uvicorn.config.app = app = app_for(table)
+        app.middleware("http")(self._guard)
+        self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def _guard(self, request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        if self._names and request.url.hostname not in self._names:
+            return JSONResponse({"detail": "this host name is not allowed; see --allow-host"}, 400)
+        response = await answer(request)
+        response.headers.update(_HEADERS)
+        return response

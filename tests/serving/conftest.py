@@ -1,0 +1,37 @@
+import threading
+from contextlib import ExitStack, closing
+
+import pytest
+
+from basketstream.serving import follower, rule_table
+from basketstream.serving.server import Server
+from tests.serving.publishing import Publisher
+
+
+@pytest.fixture
+def publisher(broker):
+    with closing(Publisher(broker)) as publisher:
+        yield publisher
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    monkeypatch.setattr(follower, "CHECK_EVERY", 0.1)
+    monkeypatch.setattr(follower, "COMMIT_WAIT", 0.5)
+    monkeypatch.setattr(rule_table, "RETRY_AFTER", 0.05)
+
+
+@pytest.fixture
+def served():
+    """Serves a table on a free port, and gives its address."""
+    with ExitStack() as stack:
+
+        def serve(table, **settings):
+            server = stack.enter_context(closing(Server("127.0.0.1", 0, **settings)))
+            thread = threading.Thread(target=server.run, args=(table,))
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(server.stop)
+            return server.url
+
+        yield serve

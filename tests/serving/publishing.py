@@ -1,0 +1,80 @@
+"""Windows to publish, and a writer that puts them on the topics as the daemon does, but in slow motion."""
+
+import json
+import uuid
+
+from basketstream.broker import clients
+from basketstream.broker.topics import Topics
+from basketstream.changes.update import Update
+from basketstream.daemon.outbox import Outbox
+from basketstream.options.connection import ConnectionOptions
+from basketstream.rules import Rule, Rules
+
+
+def rule(text, count=10, antecedent_count=20, consequent_count=30, baskets=100):
+    """`a b > c`, or `a > not c`."""
+    left, right = text.split(">")
+    sides = (tuple(sorted(side.split())) for side in (left, right.replace("not ", "")))
+    return Rule(*sides, "not " in right, count, antecedent_count, consequent_count, baskets)
+
+
+class Story:
+    """Turns one table after another into a model's updates."""
+
+    def __init__(self, model="all"):
+        self.model, self.window, self.table = model, 0, {}
+
+    def next(self, *rules, baskets=100, popular=(), stale=False):
+        old, self.table = self.table, {(r.antecedent, r.consequent, r.negative): r for r in rules}
+        self.window += 1
+        added = [rule for key, rule in self.table.items() if key not in old]
+        updated = [rule for key, rule in self.table.items() if old.get(key, rule) != rule]
+        removed = [rule for key, rule in old.items() if key not in self.table]
+        changes = map(Rules.of, (added, updated, removed))
+        return Update(
+            self.model, self.window, None, None, *changes, baskets, len(rules), stale, list(popular)
+        )
+
+
+class Publisher:
+    def __init__(self, broker, settings=(), partitions=1):
+        self.broker, self.name = broker, f"reader-{uuid.uuid4().hex[:8]}"
+        self.topics = Topics(self.name)
+        self.options = ConnectionOptions(bootstrap=broker.bootstrap, name=self.name)
+        self.flags = ["--bootstrap", broker.bootstrap, "--name", self.name]
+        self.create_topics(settings, partitions)
+        self.producer = None
+
+    def create_topics(self, settings=(), partitions=1):
+        for topic in (self.topics.rules, self.topics.windows):
+            self.broker.create_topic(topic, partitions, settings)
+
+    def close(self):
+        if self.producer:
+            self.producer.close(timeout=1)
+        self.producer = None
+
+    def records(self, *updates, shard=0):
+        outbox = Outbox(self.topics, shard)
+        for update in updates:
+            outbox.add_window(update)
+        return outbox.records
+
+    def begin(self, records):
+        if not self.producer:
+            self.producer = clients.producer(self.options, transactional_id=self.name)
+            self.producer.init_transactions()
+        self.producer.begin_transaction()
+        for sent in [self.producer.send(**record._asdict()) for record in records]:
+            sent.get(60)
+
+    def commit(self, records):
+        self.begin(records)
+        self.producer.commit_transaction()
+
+    def publish(self, *updates, shard=0):
+        self.commit(self.records(*updates, shard=shard))
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]

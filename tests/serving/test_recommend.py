@@ -1,0 +1,114 @@
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import basketstream as bs
+from basketstream.rules import Rules
+from basketstream.serving.table import Table, Window
+from tests.serving.publishing import Story, rule
+
+BASKETS = [["milk", "bread"]] * 6 + [["milk", "jam"]] * 3 + [["tea"]] * 4 + [["bag", "tea"]] * 2
+
+
+def items(suggestions):
+    return [suggestion.item for suggestion in suggestions]
+
+
+def test_gives_the_rule_behind_each_suggestion_and_fills_up_with_popular_items():
+    found = bs.mine(BASKETS, min_count=2).recommend(["milk"], k=4)
+    assert items(found) == ["bread", "jam", "tea", "bag"]
+    assert [(one.rule.antecedent, one.rule.count) for one in found[:2]] == [(("milk",), 6), (("milk",), 3)]
+    assert [(one.rule, one.score) for one in found[2:]] == [(None, 0)] * 2
+
+
+def test_never_suggests_what_is_in_the_cart_or_barred():
+    rules = bs.mine(BASKETS, min_count=2, never_recommend=["bread"], ignore=["bag"])
+    assert items(rules.recommend(["milk"], exclude=["jam"])) == ["tea"]
+
+
+def test_recommends_popular_items_without_any_rule():
+    assert items(bs.mine(BASKETS, min_count=10).recommend([], k=2)) == ["milk", "bread"]
+    assert Rules.of([]).recommend(["milk"]) == []
+
+
+def test_a_negative_rule_never_recommends():
+    assert Rules.of([rule("a > not b", count=1)]).recommend(["a"]) == []
+
+
+def test_a_rule_on_few_baskets_counts_for_less_than_its_confidence():
+    rules = Rules.of([rule("a > fluke", 3, 3), rule("b > habit", 400, 500, baskets=100)])
+    assert items(rules.recommend(["a", "b"])) == ["habit", "fluke"]
+
+
+def test_cart_items_are_read_as_in_an_event():
+    rules = Rules.of([rule("7 > a"), rule("caf\u00e9 > b"), rule("x > 7")])
+    for cart in ([7, " cafe\u0301", "x"], np.array(["7", "caf\u00e9", "x", "x"]), iter([7.0, "caf\u00e9"])):
+        assert items(rules.recommend(cart)) == ["a", "b"]
+
+
+def test_wrong_calls_are_named():
+    rules = Rules.of([rule("a > b")])
+    with pytest.raises(bs.InputError, match="list of items, not one text"):
+        rules.recommend("milk")
+    with pytest.raises(bs.OptionError, match="k must"):
+        rules.recommend(["a"], k=-1)
+    assert rules.recommend(["a"], k=0) == []
+
+
+def test_a_catalog_names_popular_items_too(tmp_path):
+    (tmp_path / "names.csv").write_text("sku,name\n1,milk\n2,bread\n3,tea\n")
+    rules = bs.mine([[1, 2]] * 2 + [[3]] * 3, min_count=2, catalog=tmp_path / "names.csv")
+    assert items(rules.recommend(["milk"])) == ["bread", "tea"]
+
+
+def test_a_store_falls_back_to_all_and_then_to_popular_items():
+    table = Table()
+    everywhere = Story().next(rule("a > b", 19), rule("a > c", 18), popular=[("p", 50)])
+    table.apply(map(Window.of, [everywhere, Story("store=1").next(rule("a > c", 5), popular=[("q", 9)])]))
+    found = table.recommend(["a"], model="store=1")
+    assert [(one.item, one.model) for one in found] == [
+        ("c", "store=1"),
+        ("b", "all"),
+        ("q", "store=1"),
+        ("p", "all"),
+    ]
+    assert items(table.recommend(["a"], model="store=unknown")) == ["b", "c", "p"]
+
+
+def plain_scores(rules, cart):
+    """The ranking as docs/serving.md states it."""
+    voters = {}
+    for one in sorted(rules, key=lambda one: len(one.consequent)):
+        if not one.negative and set(one.antecedent) <= cart:
+            for item in set(one.consequent) - cart:
+                voters.setdefault((one.antecedent, item), one)
+    votes = defaultdict(list)
+    for (_, item), one in voters.items():
+        sureness = one.count / (one.antecedent_count + 10)
+        support = one.consequent_count / one.baskets
+        votes[item].append((sureness**2 / support**0.4 * 0.2 ** (len(one.antecedent) - 1), one))
+    return votes
+
+
+letters = st.sets(st.sampled_from("abcdefg"), max_size=5)
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(st.lists(letters.filter(bool), min_size=1, max_size=25), letters, st.integers(1, 7), st.booleans())
+def test_equals_a_plain_loop_over_the_rules(baskets, cart, k, closed):
+    options = {"max_consequent": 0, "negative_interest": 0.2, "compact": "closed" if closed else None}
+    rules = bs.mine(baskets, min_count=1, **options)
+    votes = plain_scores(rules, cart)
+    scores = {item: sum(vote for vote, _ in cast) for item, cast in votes.items()}
+    found = [one for one in rules.recommend(cart, k) if one.rule]
+    assert [one.score for one in found] == pytest.approx(sorted(scores.values(), reverse=True)[:k])
+    for one in found:
+        assert one.score == pytest.approx(scores[one.item])
+        vote_of = {voter: vote for vote, voter in votes[one.item]}
+        assert vote_of[one.rule] == pytest.approx(max(vote_of.values()))
+    backwards = replace(Rules.of(list(rules)[::-1]), popular=rules.popular)
+    assert backwards.recommend(cart, k) == rules.recommend(cart, k)

@@ -27,7 +27,9 @@ class Chain:
         self.names = [f"sku-{number}" for number in range(items)]
 
     def baskets(self, n):
-        return ItemLists.concat([self._period(min(DRIFT_EVERY, n - done)) for done in range(0, n, DRIFT_EVERY)])
+        return ItemLists.concat(
+            [self._period(min(DRIFT_EVERY, n - done)) for done in range(0, n, DRIFT_EVERY)]
+        )
 
     def rows(self, n):
         """As lists of strings, each item once."""

@@ -31,7 +31,9 @@ def slide_times(workload, rows, slide, slides):
 def tumbling_time(workload, rows):
     """No data set holds two whole windows, so its first and last take turns."""
     miner = bs.Miner(window=workload.window, **workload.options)
-    times = [timed(miner.push, window)[0] for window in [rows[: workload.window], rows[-workload.window :]] * 4]
+    times = [
+        timed(miner.push, window)[0] for window in [rows[: workload.window], rows[-workload.window :]] * 4
+    ]
     return fmean(times[2:])
 
 
@@ -46,7 +48,9 @@ def measure(workload, rows, peers):
     mined = bs.mine(window, **workload.options)
     expected = digest_of(mined, len(window))
     assert digest_of(slid, len(window)) == expected
-    assert digest_of(tenth_slid, len(window)) == digest_of(bs.mine(tenth_window, **workload.options), len(window))
+    assert digest_of(tenth_slid, len(window)) == digest_of(
+        bs.mine(tenth_window, **workload.options), len(window)
+    )
     seconds = {
         "1% slide": fmean(one),
         "0.1% slide": fmean(tenth),
@@ -61,7 +65,9 @@ def measure(workload, rows, peers):
     ratios = {name: min(others.values()) / time for name, time in seconds.items()}
     cells = [workload.name, f"{len(mined):,}"]
     cells += [f"{others[peer] * 1e3:,.0f}" if peer in others else "gave up" for peer in peers]
-    cells += [f"{seconds[name] * 1e3:,.{1 + (seconds[name] < 0.01)}f} ({ratios[name]:,.1f}x)" for name in MEASURES]
+    cells += [
+        f"{seconds[name] * 1e3:,.{1 + (seconds[name] < 0.01)}f} ({ratios[name]:,.1f}x)" for name in MEASURES
+    ]
     print_row([*cells, f"{max(one) / median(one):.1f}"])
     return ratios
 
@@ -80,7 +86,9 @@ def plot(results, path):
         ratios = [ratios[name] for ratios in results.values()]
         bars = axes.barh(rows, [ratio - 1 for ratio in ratios], 0.28, left=1, label=name)
         axes.bar_label(bars, [f"{ratio:,.{int(ratio < 10)}f}x" for ratio in ratios], padding=2, fontsize=8)
-    axes.set(xscale="log", xlabel="times faster than the fastest peer's re-mine", ylabel="data, window, min_count")
+    axes.set(
+        xscale="log", xlabel="times faster than the fastest peer's re-mine", ylabel="data, window, min_count"
+    )
     axes.set_yticks(range(len(results)), list(results))
     axes.invert_yaxis()
     axes.margins(x=0.1)
@@ -108,7 +116,9 @@ def main():
     print()
     for name, target in MEASURES.items():
         ratios = [ratios[name] for ratios in results.values()]
-        print(f"{name}: geometric mean {geometric_mean(ratios):.1f}x (aim {target}x), worst {min(ratios):.1f}x")
+        print(
+            f"{name}: geometric mean {geometric_mean(ratios):.1f}x (aim {target}x), worst {min(ratios):.1f}x"
+        )
     if arguments.plot:
         plot(results, arguments.plot)
 

@@ -44,7 +44,9 @@ def rusket(lists, min_count):
 
     def mine():
         # Its FP-growth: its Eclat takes 20 to 100 times as long on all but mushroom.
-        found = rusket.fpgrowth(matrix, (min_count - 0.5) / len(lists), max_len=MAX_LENGTH, column_names=lists.names)
+        found = rusket.fpgrowth(
+            matrix, (min_count - 0.5) / len(lists), max_len=MAX_LENGTH, column_names=lists.names
+        )
         return rusket.association_rules(found, len(lists), **_RULES)
 
     return mine, lambda frame: _read_frame(frame, len(lists))

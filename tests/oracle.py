@@ -7,7 +7,7 @@ from math import comb
 
 
 def exact(share):
-    return Fraction(share).limit_denominator(10**9)
+    return Fraction(str(share)).limit_denominator(10**12)
 
 
 def subsets(items, longest=0):

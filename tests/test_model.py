@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from basketstream.items import Vocabulary
+from basketstream.mining import frequent
+from basketstream.mining.budget import Room
+from basketstream.mining.store import BasketStore
 from basketstream.model import Model
 from basketstream.options.mining import FeedOptions
 from basketstream.rules import Rules
@@ -98,3 +101,68 @@ def test_a_wide_catalogue_whose_rare_candidates_share_cells(seed):
     options |= rng.choice([{"min_count": rng.randint(2, 6)}, {"min_support": 0.007}])
     sizes = [(600, 600), *((rng.randint(20, 80), rng.randint(560, 600)) for _ in range(20))]
     check_stream(rng, Shop(rng, 400, 8), options, sizes, restarts=0)
+
+
+def test_a_slide_is_counted_in_rather_than_mined_afresh(monkeypatch):
+    builds = []
+    monkeypatch.setattr(
+        BasketStore, "reorder", lambda store, real=BasketStore.reorder: builds.append(real(store))
+    )
+    rng = random.Random(0)
+    check_stream(rng, Shop(rng, 30, 6), {"min_count": 4, "max_length": 3}, [(300, 300)] + [(30, 300)] * 25, 0)
+    assert len(builds) == 1
+
+
+def test_a_trie_that_fills_with_dead_itemsets_is_built_again(monkeypatch):
+    monkeypatch.setattr(frequent, "SPARE", Room(8, 16, 64))
+    vocabulary = Vocabulary()
+    model, published, sizes = Model(FeedOptions(min_count=2), vocabulary), {}, []
+    rows = [[f"sku-{n // 4 + k}" for k in range(3)] for n in range(4000)]
+    for end in range(20, len(rows), 20):
+        model.add(vocabulary.encode(rows[end - 20 : end]))
+        model.remove(np.arange(max(end - 120, 0), max(end - 100, 0)))
+        changes = model.close()
+        assert tuple(map(oracle.table, changes[:3])) == oracle.changes(
+            published, rows[:end][-100:], min_count=2
+        )
+        sizes.append(model.nbytes)
+    assert max(sizes[100:]) < 1.2 * max(sizes[:100])
+
+
+def test_items_that_have_left_are_forgotten():
+    vocabulary = Vocabulary()
+    model = Model(FeedOptions(min_count=2), vocabulary)
+    for start in range(0, 100_000, 100):
+        model.add(vocabulary.encode([["milk", f"sku-{start + n}"] for n in range(100)]))
+        model.remove(np.arange(max(start - 1000, 0), max(start - 900, 0)))
+        model.close()
+    assert sum(map(len, model.items_in_use())) < 5000
+    assert model.popular()[0] == ("milk", 1000)
+
+
+def test_over_budget_the_last_good_rules_stand_until_the_cause_has_left():
+    vocabulary = Vocabulary()
+    model = Model(FeedOptions(min_count=2, max_length=0, memory_budget="1MiB"), vocabulary)
+    model.add(vocabulary.encode(["ab", "ab"]))
+    good = oracle.table(model.close().added)
+
+    giant = model.add(vocabulary.encode([range(40)] * 2))
+    for _ in range(2):
+        model.add(vocabulary.encode(["cd"]))
+        changes = model.close()
+        assert (*map(len, changes[:3]), changes.rules, changes.stale) == (0, 0, 0, 2, True)
+        assert oracle.table(model.rules) == good
+
+    model.remove(np.array([0, giant, giant + 1]))
+    changes = model.close()
+    assert not changes.stale
+    assert tuple(map(oracle.table, changes[:3])) == oracle.changes(good, ["ab", "cd", "cd"], min_count=2)
+
+
+def test_baskets_of_over_a_thousand_items():
+    rng = random.Random(1)
+    shop = Shop(rng, 3000, 6)
+    usual = shop.baskets
+    shop.baskets = lambda n: [*usual(n - 1), rng.sample(shop.catalogue, 1100 if n == 7 else 2)]
+    options = {"min_count": 3, "max_length": 2, "min_confidence": 0.5}
+    check_stream(rng, shop, options, [(2000, 2000), (7, 2000), (2000, 2000)], restarts=0)

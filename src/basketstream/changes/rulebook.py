@@ -129,5 +129,5 @@ class Rulebook:
 def _policy(options: FeedOptions, baskets: int) -> Policy:
     confidence = exact(options.min_confidence)
     to_add = Bar.of(options.least_count(baskets), confidence)
-    to_keep = Bar.of(options.least_count(baskets, options.retain), exact(confidence * exact(options.retain)))
+    to_keep = Bar.of(options.least_count(baskets, options.retain), confidence * exact(options.retain))
     return Policy(to_add, to_keep, float(options.tolerance), watches_interest=False)

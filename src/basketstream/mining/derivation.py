@@ -5,6 +5,7 @@ consequent is tried only when every consequent one item shorter has passed.
 """
 
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from basketstream.mining.trie import ROOT, Trie, item_key, members_of, node_with
 
 # Rules are the columns of an array whose rows are these nodes.
 ITEMSET, ANTECEDENT, CONSEQUENT = range(SIDES := 3)
+_MOST = 2**31  # more than any count
 
 
 class Bar(NamedTuple):
@@ -26,7 +28,19 @@ class Bar(NamedTuple):
 
     @staticmethod
     def of(count: int, confidence: Fraction) -> "Bar":
-        return Bar(min(count, 2**31), *confidence.as_integer_ratio())
+        return Bar(min(count, _MOST), *_within_reach(confidence).as_integer_ratio())
+
+
+@lru_cache
+def _within_reach(share: Fraction) -> Fraction:
+    """The least ratio of two counts that meets `share`. It admits the same rules, and cannot overflow."""
+    near = share.limit_denominator(_MOST)
+    if near >= share:
+        return near
+    top, bottom = near.as_integer_ratio()
+    # Its neighbour above, in the Farey sequence of that order.
+    denominator = _MOST - (_MOST + pow(top, -1, bottom)) % bottom
+    return Fraction((top * denominator + 1) // bottom, denominator)
 
 
 @step

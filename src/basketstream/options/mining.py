@@ -10,9 +10,10 @@ from basketstream.options.base import Options
 
 
 @lru_cache
-def exact(share: float | Fraction) -> Fraction:
+def exact(share: float) -> Fraction:
     """The fraction that a float stands for: 7/100 for 0.07, and 5/6 for 5 / 6."""
-    return Fraction(share).limit_denominator(10**9)
+    simple = Fraction(share).limit_denominator(10**9)
+    return simple if float(simple) == share else Fraction(str(share))
 
 
 def _as_names(value: Any) -> Any:

@@ -16,6 +16,7 @@ from datetime import UTC, datetime
 
 from kafka import TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
+from prometheus_client.parser import text_string_to_metric_families
 
 from basketstream.broker import clients
 from basketstream.broker.reading import read_to_end
@@ -141,6 +142,13 @@ class Shop:
     def wait_for_windows(self, count, seconds=60):
         return wait_until(lambda: windows if len(windows := self.windows()) >= count else None, seconds)
 
+    def state(self):
+        """What compaction leaves of the first shard's state."""
+        latest = {
+            record.key: record.value for record in self.records(self.topics.state) if not record.partition
+        }
+        return {key: value for key, value in latest.items() if value is not None}
+
     def dead_reasons(self):
         return [dict(record.headers)["reason"].decode() for record in self.records(self.topics.dead)]
 
@@ -175,16 +183,20 @@ class Shop:
             return [consumer.committed(TopicPartition(self.input, n)) for n in range(self.partitions)]
 
 
+def command(name, options):
+    arguments = [sys.executable, "-m", "basketstream", name]
+    for option, value in options.items():
+        flag = f"--{option.replace('_', '-')}"
+        arguments += [flag] if value is True else [flag, str(value)]
+    return arguments
+
+
 class Process:
     """`basketstream run`, with its log."""
 
     def __init__(self, options, env=None):
-        flags = []
-        for name, value in ({"log_level": "debug"} | options).items():
-            flag = f"--{name.replace('_', '-')}"
-            flags += [flag] if value is True else [flag, str(value)]
-        command = [sys.executable, "-m", "basketstream", "run", *flags]
-        self.popen = subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.PIPE, env=env)
+        arguments = command("run", {"log_level": "debug"} | options)
+        self.popen = subprocess.Popen(arguments, stderr=subprocess.PIPE, env=env)
         self.log = []
         self.on_line = None  # called with each line as it comes
         self._reader = threading.Thread(target=self._read_log, daemon=True)
@@ -223,13 +235,16 @@ class Process:
         with response:
             return response.status, response.read().decode()
 
+    def metric(self, name):
+        families = text_string_to_metric_families(self.get("/metrics")[1])
+        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+
     def signal(self, number):
         self.popen.send_signal(number)
 
     def wait(self, seconds=180):
         status = self.popen.wait(seconds)
         self._reader.join(10)
-        self.popen.stdout.close()
         return status
 
     def stop(self):

@@ -29,6 +29,11 @@ COMMANDS: dict[str, str] = {
     "demo": "replay",
     # Kafka
     "run": "run",
+    "check": "check",
+    "feed": "feed",
+    "backfill": "feed",
+    "dead-letters": "letters",
+    "retry": "letters",
     "rebuild": "run",
     # Consumers
     "rules": "rules",

@@ -2,10 +2,11 @@
 
 from typing import Any, TypeAlias
 
+from basketstream.events.writer import PLAIN
+
 Header: TypeAlias = tuple[str, bytes]
 Outgoing: TypeAlias = tuple[bytes | None, bytes | None, list[Header]]  # key, value, headers
 
-BACKFILL: Header = ("basketstream.backfill", b"1")  # a plain event, whatever the input's mapping
 RETRY_OF = "basketstream.retry_of"
 _FIRST_TIME = "basketstream.timestamp"
 
@@ -28,7 +29,7 @@ def dead_letter(record: Any, reason: str, detail: str) -> Outgoing:
         facts["truncated"] = len(value)
     headers = [(name, str(fact).encode()) for name, fact in facts.items()]
     key = record.key and record.key[:_LARGEST_KEY]
-    return key, value[:_LARGEST_VALUE], headers + [BACKFILL] * (BACKFILL in record.headers)
+    return key, value[:_LARGEST_VALUE], headers + [PLAIN] * (PLAIN in record.headers)
 
 
 def facts_of(letter: Any) -> dict[str, str]:
@@ -47,7 +48,7 @@ def second_try(letter: Any) -> Outgoing:
         (RETRY_OF, origin(letter).encode()),
         (_FIRST_TIME, facts_of(letter).get("timestamp", "").encode()),
     ]
-    return letter.key, letter.value, headers + [BACKFILL] * (BACKFILL in letter.headers)
+    return letter.key, letter.value, headers + [PLAIN] * (PLAIN in letter.headers)
 
 
 def record_time(record: Any) -> int:

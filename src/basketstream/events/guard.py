@@ -38,14 +38,17 @@ class StartGuard:
     def observe(self, reading: Reading) -> None:
         if not self._watching:
             return
+        self.count(reading)
+        self._judge(_ENOUGH, _ALL_SKIPPED)
+        if self._read + self._refused.total() >= _ENOUGH and not self._absent:
+            self.proven, self._watching, self.undecided = self._mapping, False, False
+
+    def count(self, reading: Reading) -> None:
         self._read += len(reading.events)
         self._skipped += len(reading.skipped)
         self._refused.update(f"{refusal.reason}: {refusal.detail}" for refusal in reading.refused)
         if len(reading.events):
             self._absent = reading.absent if self._absent is None else self._absent & reading.absent
-        self._judge(_ENOUGH, _ALL_SKIPPED)
-        if self._read + self._refused.total() >= _ENOUGH and not self._absent:
-            self.proven, self._watching, self.undecided = self._mapping, False, False
 
     def at_end(self) -> None:
         """There is no more to read for now. Too few events to judge are let through, still watched."""

@@ -56,6 +56,8 @@ class EventReader:
         if len(kept) < len(events):
             events = events.take(kept)
             events = replace(events, baskets=used_names_only(events.baskets))
+        if record_times is None and events.times is not None and (events.times == NO_TIME).all():
+            events = replace(events, times=None)
         records = batch.records[kept]
         skipped[records] = False
         fields = [*shape.ids, *shape.times, shape.item, shape.quantity, shape.version]

@@ -23,6 +23,8 @@ class Reason(StrEnum):
     NAME_TOO_LONG = "name_too_long"
     BAD_TIME = "bad_time"
     BAD_FIELD = "bad_field"
+    FUTURE = "future"
+    LATE = "late"
 
 
 class Refusal(NamedTuple):
@@ -48,4 +50,6 @@ class Reading:
         order = np.argsort(records, kind="stable")
         events = Events.concat([self.events, other.events]).take(order)
         skipped = np.intersect1d(self.skipped, other.skipped)
-        return Reading(events, records[order], sorted(self.refused + other.refused), skipped)
+        absent = [part.absent for part in (self, other) if len(part.events)] or [frozenset()]
+        refused = sorted(self.refused + other.refused)
+        return Reading(events, records[order], refused, skipped, absent[0] & absent[-1])

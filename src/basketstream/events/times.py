@@ -68,6 +68,13 @@ def parse_column(values: pl.Series, options: TimeOptions) -> Ints:
     return times.to_numpy(writable=True)
 
 
+def spell_times(times: Ints) -> pl.Series:
+    """ISO 8601 in UTC, with a fraction of a second only where there is one."""
+    return (
+        pl.Series(times).clip(EARLIEST, LATEST).cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    )
+
+
 def _quoted(values: pl.Series, row: int) -> str:
     return repr(str(values[row])[:60])
 

@@ -29,7 +29,7 @@ def load(
     every_option: Callable[[], Collection[str]],
 ) -> SomeOptions:
     """Build one command's options. The file and the variables may also hold those of other commands."""
-    from_file = _read_toml(config) if config else {}
+    from_file = read_toml(config) if config else {}
     from_variables = {
         name.removeprefix(PREFIX).lower(): value
         for name, value in os.environ.items()
@@ -103,7 +103,7 @@ def shape(field: FieldInfo) -> Shape:
     return "list" if types & {tuple, list, set, frozenset, Sequence} else "value"
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:

@@ -72,12 +72,13 @@ class Reader:
     def __init__(self, options: FileOptions, segment_by: str | None, timed: bool) -> None:
         self.options, self.segment_by, self.timed = options, segment_by, timed
 
-    def read(self, source: Any) -> Events:
+    def read(self, source: Any, opened: tuple[Table | Delimited | list[str], str] | None = None) -> Events:
+        """`opened` is what `open_cells` gave, if the caller has looked at the file: stdin comes only once."""
         is_path = isinstance(source, str | PathLike)
         name = "the data" if not is_path else "standard input" if source == "-" else str(source)
         with errors_name(name):
             if is_path:
-                cells, where = open_cells(source, self.options)
+                cells, where = opened or open_cells(source, self.options)
             elif isinstance(source, list | tuple):
                 cells, where = [json.dumps(event, default=str) for event in source], ""
             else:

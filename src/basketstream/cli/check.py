@@ -1,0 +1,83 @@
+"""`check`."""
+
+from collections import Counter
+from contextlib import closing
+from typing import Annotated, Any
+
+import typer
+
+from basketstream.cli.messages import say
+from basketstream.errors import BasketstreamError
+from basketstream.options.daemon import RunOptions
+from basketstream.options.output import OutputOptions
+
+
+class CheckOptions(RunOptions, OutputOptions):
+    pass
+
+
+def check(
+    options: CheckOptions,
+    sample: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many of the newest events to try.")
+    ] = 1000,
+    show: Annotated[int, typer.Option(min=0, metavar="N", help="How many of them to print.")] = 10,
+) -> None:
+    """Test the settings, the connection and the topics, and show how the newest events would be read."""
+    from basketstream.cli.output import write_rows
+    from basketstream.events.guard import StartGuard
+    from basketstream.events.intake import Intake
+    from basketstream.tools import check
+
+    intake = Intake(options, options.segment_by)
+    say("ok: the settings are valid")
+    if options.min_support is None and options.min_count is None:
+        say("note: `run` will also need min_count or min_support")
+    partitions = _check_topics(options)
+    if options.schema_registry:
+        intake.check()
+        say(f"ok: the Schema Registry at {options.schema_registry} answers")
+
+    records = check.newest(options, partitions, sample)
+    if not records:
+        say(f"note: {options.input} is empty, so the mapping is untested")
+        return
+    reading = check.without_future(intake.read(records), options)
+    rows = check.rows(records, reading, bool(options.segment_by))
+    write_rows(rows[max(len(rows) - show, 0) :], options.format)
+    outcomes = Counter(row["outcome"] for row in rows).most_common()
+    say(f"The newest {len(records):,} records: {', '.join(f'{count:,} {name}' for name, count in outcomes)}.")
+    guard = StartGuard(options)
+    guard.count(reading)
+    if fault := guard.fault():
+        raise BasketstreamError(f"the settings do not fit the input: {fault}")
+    for detail, count in Counter(refusal.detail for refusal in reading.refused).most_common(5):
+        say(f"note: {count:,} would be dead letters: {detail}")
+    for doubt in check.doubts(reading, options):
+        say(f"note: {doubt}")
+
+
+def _check_topics(options: RunOptions) -> list[Any]:
+    """Returns the input's partitions."""
+    from basketstream.broker import MissingTopicError, clients
+    from basketstream.broker.topics import Topics, partitions_of
+    from basketstream.daemon.topics import check_settings
+
+    topics = Topics(options.name)
+    with closing(clients.admin(options)) as admin:
+        say(f"ok: connected to Kafka at {options.bootstrap}")
+        partitions = partitions_of(admin, options.input)
+        say(f"ok: {options.input} exists (partitions: {len(partitions)})")
+        missing = []
+        for topic in (topics.rules, topics.windows, topics.dead, topics.retry, topics.state):
+            try:
+                partitions_of(admin, topic)
+            except MissingTopicError:
+                missing.append(topic)
+                continue
+            checked = topic in (topics.rules, topics.dead, topics.state)
+            doubt = check_settings(admin, topics, topic) if checked else None
+            say(f"note: {topic}: {doubt}" if doubt else f"ok: {topic} is fit for use")
+        if missing:
+            say(f"note: `run` will create {', '.join(missing)}")
+    return partitions

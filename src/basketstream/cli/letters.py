@@ -1,0 +1,88 @@
+"""`dead-letters` and `retry`."""
+
+from collections import Counter, deque
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+import typer
+
+from basketstream.cli.messages import say
+from basketstream.errors import OptionError
+from basketstream.options.connection import ConnectionOptions
+from basketstream.options.output import OutputOptions
+
+Reasons = Annotated[
+    list[str] | None, typer.Option(metavar="TEXT", help="Only letters with this reason. Repeat for more.")
+]
+_TABLE_EVENT = 80  # characters
+_TABLE_ROWS = 50
+
+
+class LetterOptions(ConnectionOptions, OutputOptions):
+    pass
+
+
+def dead_letters(
+    options: LetterOptions,
+    reason: Reasons = None,
+    last: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Only the newest N. Default: all; 50 in a table.")
+    ] = None,
+) -> None:
+    """List the events that the daemon refused, and why."""
+    from basketstream.cli.output import chosen, write_rows
+    from basketstream.tools.letters import letters
+
+    table = chosen(options.format) == "table"
+    counts: Counter[str] = Counter()
+    rows: deque[dict[str, Any]] = deque(maxlen=_TABLE_ROWS if table and last is None else last)
+    for letter, retried in letters(options, _known(reason)):
+        row = _row(letter, retried, _TABLE_EVENT if table else None)
+        counts[row["reason"]] += 1
+        rows.append(row)
+        if rows.maxlen is None and len(rows) == 10_000:
+            write_rows(rows, options.format, header=counts.total() == len(rows))
+            rows.clear()
+    write_rows(rows, options.format, header=rows.maxlen is not None or counts.total() == len(rows))
+    reasons = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    say(f"Dead letters: {reasons or 'none'}.")
+
+
+def retry(options: ConnectionOptions, reason: Reasons = None) -> None:
+    """Send dead letters through the daemon again, once their cause is mended."""
+    from basketstream.tools import letters
+
+    outcomes = letters.retry(options, _known(reason))
+    say(f"Sent {outcomes['sent']:,} dead letters to {options.name}.retry.")
+    if outcomes["retried"]:
+        say(f"{outcomes['retried']:,} had been retried before.")
+    if outcomes["truncated"]:
+        say(f"{outcomes['truncated']:,} were cut short, and cannot be sent.")
+
+
+def _known(reasons: list[str] | None) -> list[str]:
+    from basketstream.events.reading import Reason
+
+    if unknown := set(reasons or ()) - set(Reason):
+        raise OptionError(f"reason: {min(unknown)!r} is not one of {', '.join(Reason)}")
+    return reasons or []
+
+
+def _row(letter: Any, retried: bool, width: int | None) -> dict[str, Any]:
+    from basketstream.events.dead import facts_of
+
+    facts = facts_of(letter)
+    refused = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=letter.timestamp)
+    return {
+        "refused_at": f"{refused:%Y-%m-%dT%H:%M:%SZ}",
+        "reason": facts.get("reason", ""),
+        "topic": facts.get("topic"),
+        **{
+            name: int(facts[name]) if facts.get(name, "").isdecimal() else None
+            for name in ("partition", "offset")
+        },
+        "retried": retried,
+        "truncated": "truncated" in facts,
+        "detail": facts.get("detail"),
+        "event": (letter.value or b"").decode(errors="backslashreplace")[:width],
+    }

@@ -1,0 +1,1 @@
+"""What a person does to the topics beside the daemon: feed, backfill, check, and mend dead letters."""

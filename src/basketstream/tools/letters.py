@@ -1,0 +1,56 @@
+"""Listing dead letters, and sending them through again."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from typing import Any
+
+from basketstream.broker import MissingTopicError, clients
+from basketstream.broker.reading import log_ends, read_to_end
+from basketstream.broker.topics import Topics, partitions_of
+from basketstream.events.dead import RETRY_OF, facts_of, origin, second_try
+from basketstream.options.connection import ConnectionOptions
+from basketstream.tools.sending import Message, send
+
+
+def letters(options: ConnectionOptions, reasons: Collection[str]) -> Iterator[tuple[Any, bool]]:
+    """Each dead letter with one of these reasons (with none: all), and whether it has been retried.
+
+    The retry topic is its own ledger: a retried letter is there, and stays longer than the letter does.
+    """
+    topics = Topics(options.name)
+    retried = {facts_of(record).get(RETRY_OF) for record in _records(options, topics.retry)}
+    seen = set()
+    for letter in _records(options, topics.dead):
+        place = origin(letter)
+        if place not in seen and (not reasons or facts_of(letter).get("reason") in reasons):
+            seen.add(place)
+            yield letter, place in retried
+
+
+def retry(options: ConnectionOptions, reasons: Collection[str]) -> Counter[str]:
+    """Send each letter once. Returns how many were `sent`, `retried` before, or `truncated`."""
+    outcomes: Counter[str] = Counter()
+
+    def messages() -> Iterator[Message]:
+        for letter, retried in letters(options, reasons):
+            outcome = "retried" if retried else "truncated" if "truncated" in facts_of(letter) else "sent"
+            outcomes[outcome] += 1
+            if outcome == "sent":
+                key, value, headers = second_try(letter)
+                yield Message(value, key, headers)
+
+    send(options, Topics(options.name).retry, messages())
+    return outcomes
+
+
+def _records(options: ConnectionOptions, topic: str) -> Iterator[Any]:
+    """Up to the present end and no further: a letter that fails again must wait for the next retry."""
+    with closing(clients.admin(options)) as admin, closing(clients.consumer(options)) as consumer:
+        try:
+            partitions = partitions_of(admin, topic)
+        except MissingTopicError as error:
+            raise MissingTopicError(f"{error}; has `basketstream run` started under this name?") from None
+        ends = {partition.partition: end for partition, end in log_ends(admin, partitions).items()}
+        for batch in read_to_end(admin, consumer, partitions):
+            yield from (record for record in batch if record.offset < ends[record.partition])

@@ -1,0 +1,127 @@
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from basketstream.errors import OptionError
+from basketstream.events.intake import Intake
+from basketstream.events.registry import RegistryUnavailableError
+from basketstream.options.intake import IntakeOptions
+from tests.broker import wait_until
+from tests.daemon.harness import Shop
+from tests.events.reading import NINE, encoded, outcomes, record
+from tests.events.registry import MockRegistry, avro
+
+QUANTITY = {"type": "bytes", "logicalType": "decimal", "precision": 8, "scale": 3}
+LINE = {"type": "record", "name": "Line"}
+LINE["fields"] = [{"name": "sku", "type": ["null", "string"]}, {"name": "quantity", "type": QUANTITY}]
+
+
+def order_of(line):
+    fields = {
+        "id": "long",
+        "timestamp": {"type": "long", "logicalType": "timestamp-millis"},
+        "signature": "bytes",
+        "lines": {"type": "array", "items": line},
+    }
+    return {"type": "record", "name": "Order", "fields": [{"name": n, "type": t} for n, t in fields.items()]}
+
+
+ORDER = order_of(LINE)
+SALE = {"id": 1, "timestamp": datetime(2027, 1, 2, 9, tzinfo=UTC), "signature": b"\xff"}
+SALE["lines"] = [{"sku": sku, "quantity": Decimal(q)} for sku, q in [("a", "0.5"), ("b", "-1"), (None, "1")]]
+READ = [{"id": "1", "time": NINE, "items": ["a"]}]
+AS_JSON = encoded({"id": 1, "timestamp": NINE, "lines": [{"sku": "a"}]})
+
+
+@pytest.fixture
+def registry():
+    with MockRegistry() as registry:
+        yield registry
+
+
+def intake_of(registry, **options):
+    address = registry and registry.address
+    return Intake(IntakeOptions.checked(schema_registry=address, item_field="lines[].sku", **options))
+
+
+def read(intake, *values):
+    return outcomes(intake.read([record(value) for value in values]), len(values))
+
+
+def test_avro_framed_json_and_plain_json_share_a_topic_and_each_schema_is_fetched_once(registry):
+    sale = registry.register(ORDER) + avro(ORDER, SALE)
+    framed = registry.register({}, schemaType="JSON") + AS_JSON
+    intake = intake_of(registry)
+    for _ in range(2):
+        assert read(intake, sale, framed, AS_JSON, None, sale) == [READ, READ, READ, "skipped", READ]
+    assert len(registry.requests) == 2
+
+
+def test_framed_json_needs_no_registry_and_avro_asks_for_one():
+    reading = intake_of(None).read([record(b"\0\0\0\0\1" + body) for body in (AS_JSON, avro(ORDER, SALE))])
+    assert outcomes(reading, 2) == [READ, "unknown_schema"]
+    assert "set schema_registry" in reading.refused[0].detail
+
+
+def test_a_schema_may_refer_to_others(registry):
+    registry.entries["/subjects/shop%2Fline/versions/3"] = {"schema": json.dumps(LINE)}
+    references = [{"name": "Line", "subject": "shop/line", "version": 3}]
+    frame = registry.register(order_of("Line"), references=references)
+    assert read(intake_of(registry), frame + avro(ORDER, SALE)) == [READ]
+
+
+def test_what_the_registry_rules_out_is_refused(registry):
+    sale = registry.register(ORDER) + avro(ORDER, SALE)
+    others = registry.register("", schemaType="PROTOBUF"), registry.register({"type": "what"}), b"\0\0\0\1\0"
+    found = read(intake_of(registry), sale[:-3], sale + b"\0", *others)
+    assert found == ["bad_avro"] * 2 + ["unknown_schema"] * 3
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["hang up", (500, "{}"), (429, ""), (401, ""), (404, "<h1>no route</h1>"), (200, "<h1>log in</h1>")],
+)
+def test_an_outage_refuses_nothing(registry, fault):
+    sale, intake = registry.register(ORDER) + avro(ORDER, SALE), intake_of(registry)
+    registry.fault = fault
+    with pytest.raises(RegistryUnavailableError, match=registry.address):
+        read(intake, sale)
+    registry.fault = None
+    assert read(intake, sale) == [READ]
+
+
+def test_the_login_is_sent_and_never_shown(registry, tmp_path):
+    (file := tmp_path / "password").write_text("secret\n")
+    intake_of(registry, schema_registry_username="key", schema_registry_password_file=file).check()
+    assert registry.requests == [("/schemas/ids/1", "Basic a2V5OnNlY3JldA==")]
+    with pytest.raises(OptionError) as refusal:
+        IntakeOptions.checked(schema_registry="https://key:secret@127.0.0.1")
+    assert "secret" not in str(refusal.value)
+
+
+def test_damaged_avro_has_one_outcome(registry):
+    frame, body, intake = registry.register(ORDER), avro(ORDER, SALE), intake_of(registry)
+
+    @settings(max_examples=200, derandomize=True, deadline=None, database=None)
+    @given(st.integers(0, len(body)), st.binary(max_size=12), st.integers(0, 4))
+    def holds(at, put, cut):
+        assert read(intake, frame + body[:at] + put + body[at + cut :], frame + body)[1] == READ
+
+    holds()
+
+
+def test_the_daemon_waits_out_an_outage(broker, registry):
+    shop = Shop(broker, window=2, min_count=1, item_field="lines[].sku", schema_registry=registry.address)
+    frame, sold = registry.register(ORDER), datetime(2024, 1, 2, tzinfo=UTC)
+    registry.fault = (503, "")
+    with shop.running():
+        shop.send([frame + avro(ORDER, SALE | {"id": number, "timestamp": sold}) for number in range(2)])
+        wait_until(lambda: len(registry.requests) >= 2)
+        assert shop.windows() == []
+        registry.fault = None
+        assert shop.wait_for_windows(1)[0]["baskets"] == 2
+    assert shop.dead_reasons() == []

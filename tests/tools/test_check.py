@@ -1,0 +1,48 @@
+from contextlib import closing
+
+from tests.daemon.harness import Shop, event
+from tests.events.vendors import CONFIG, SHOPIFY
+
+MAPPED = "--config", CONFIG / "shopify.toml"
+ORDERS = [SHOPIFY | {"id": number, "processed_at": "2024-01-02T04:00:00-05:00"} for number in range(150)]
+
+
+def test_it_shows_the_newest_events_and_writes_nothing(broker, call):
+    shop = Shop(broker)
+    shop.send([*ORDERS, ORDERS[0] | {"test": True}, b"oops", ORDERS[0] | {"processed_at": "2999-01-01"}])
+    status, rows, said = call(shop, "check", *MAPPED, "--sample", 50, "--show", 4)
+    assert status == 0 and "The newest 50 records: 47 basket" in said
+    assert [row["outcome"] for row in rows] == ["basket", "skipped", "not_json", "future"]
+    assert [rows[0][key] for key in ("id", "timestamp", "items")] == [
+        "149",
+        "2024-01-02T09:00:00Z",
+        ["bread", "milk"],
+    ]
+    with closing(broker.admin()) as admin:
+        assert shop.name not in repr([admin.list_topics(), admin.list_groups()])
+
+
+def test_a_wrong_mapping_fails_the_check_and_stops_the_daemon_before_it_commits(broker, call):
+    shop = Shop(broker, partitions=2)
+    shop.send(ORDERS)
+    run = "run", "--until-end", "--window", "1h", "--min-count", 1
+    for command in (("check",), run):
+        status, _, said = call(shop, *command)
+        assert status == 1 and "item_field (items) is missing" in said
+    assert not any(shop.group_offsets()) and shop.dead_reasons() == []
+
+    assert call(shop, *run, *MAPPED).status == 0
+    assert [line["baskets"] for line in shop.windows()] == [150]
+    assert f"ok: {shop.topics.state} is fit" in call(shop, "check", *MAPPED).said
+
+
+def test_reused_receipt_numbers_are_pointed_out(broker, call):
+    shop = Shop(broker)
+    shop.send([event(0, "ab", id=1), event(0, "ab", id=1), event(60, "cd", id=1), event(86_400, "ef", id=1)])
+    assert "1 events would replace another" in call(shop, "check").said
+
+
+def test_a_missing_topic_fails_and_an_empty_one_says_so(broker, call):
+    assert call(Shop(broker, input="no-such-topic"), "check").status == 1
+    status, _, said = call(Shop(broker), "check")
+    assert status == 0 and "the mapping is untested" in said

@@ -37,6 +37,10 @@ AB_A = [["a", "b"], ["a"]]
         ",a,b\n0,True,True\n1,True,False\n",
         "InvoiceNo,a,b\n17,1,1\n18,1,0\n",
         "Shopper,a,b\nAnn,1,1\nBob,1,0\n",
+        "Sales in May\n\na,b\na\n",
+        "# Exported: 2027-01-31\n# Store: 12\na,b\na\n",
+        "id,a,b,c,remarks\n1,1,1,0,paid late\n2,1,0,0,none\n",
+        "Row Labels,a,b,c,Grand Total\nr1,2,1,,3\nr2,1,,,1\nGrand Total,3,1,,4\n",
         "Sales in May\n\na,b,c\n1,1,0\n1,0,0\n",
     ],
 )
@@ -110,6 +114,18 @@ def test_the_layout_can_be_given(baskets_in):
 def test_one_hot_columns_may_be_codes_or_fruit(baskets_in):
     assert baskets_in("007,12\n1,1\n1,0\n") == [["007", "12"], ["007"]]
     assert baskets_in("date,fig\n1,1\n1,0\n") == [["date", "fig"], ["date"]]
+
+
+def test_what_is_not_a_mark_is_not_an_item(baskets_in, caplog):
+    caplog.set_level("INFO")
+    rows = "".join(f"1,{n % 2},0,{30 + n}\n" for n in range(1, 5))
+    assert baskets_in("a,b,c,age\n" + rows) == AB_A * 2
+    assert "leaving out the columns age" in caplog.text
+
+
+def test_a_first_row_that_may_be_a_title_is_pointed_out(baskets_in, caplog):
+    assert len(baskets_in("Sales in May\n" + "a,b\n" * 20)) == 21
+    assert "--skip-rows" in caplog.text
 
 
 def test_a_stray_one_hot_cell_is_named(baskets_in):

@@ -42,6 +42,7 @@ SAVED = {
     "guarded zeros": CLEAN.replace("007", '="007"'),
     "day first": CLEAN.replace("2024-01-03", "03/01/2024").replace("2024-01-14", "14/01/2024"),
     "month first": CLEAN.replace("2024-01-03", "1/3/2024").replace("2024-01-14", "1/14/2024"),
+    "day numbers": CLEAN.replace("2024-01-03", "45294").replace("2024-01-14", "45305"),
     "twelve hours": CLEAN.replace("09:15:00", "9:15 AM"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }

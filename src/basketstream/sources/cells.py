@@ -9,8 +9,10 @@ import polars as pl
 
 from basketstream.errors import InputError
 from basketstream.events.names import tidy
+from basketstream.events.times import DAY, SPREADSHEET_DAYS, SPREADSHEET_EPOCH
 from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
 from basketstream.options.paths import Condition
+from basketstream.sources.columns import CLOCK
 
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
 _QUANTITY = re.compile(r"([-−–(+]?) *([\d.,' ]*\d[.,]?)(?:e[-+]?\d+)? *(?:[^\W\d]+\.?)? *([-)]?)")  # noqa: RUF001
@@ -47,6 +49,22 @@ def as_code(column: pl.Series) -> pl.Series:
     if text.str.contains(r"^\d+\.0$").all():
         return text.str.strip_suffix(".0")
     return text.str.replace(r'^="(.*)"$', "$1")
+
+
+def as_stamps(dates: pl.Series, clocks: pl.Series | None) -> pl.Series:
+    """A time column, or a date column joined with one for the time of day."""
+    if clocks is None:
+        return dates if dates.dtype.is_temporal() else as_text(dates)
+    days = as_text(dates).str.replace(r"[ T]0?0:00(:00)?(\.0+)?$", "")
+    hours = as_text(clocks).str.replace(CLOCK, "$1")
+    # A sheet whose cells have lost their format holds a day's number, and a fraction of a day.
+    serials, fractions = days.cast(pl.Int64, strict=False), hours.cast(pl.Float64, strict=False)
+    if serials.count() == days.count() and serials.is_between(*SPREADSHEET_DAYS).all():
+        days = (serials + SPREADSHEET_EPOCH // DAY).cast(pl.Date).cast(pl.String)
+    if fractions.count() == hours.count() and fractions.is_between(0, 1, closed="left").all():
+        seconds = (fractions * 86_400).round().clip(0, 86_399).cast(pl.Int64)
+        hours = (seconds * 10**9).cast(pl.Time).cast(pl.String)
+    return (days + " " + hours).fill_null(days)
 
 
 def lists_of(lengths: Ints, items: pl.Series) -> ItemLists:

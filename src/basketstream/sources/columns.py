@@ -12,7 +12,7 @@ from basketstream.sources import names
 from basketstream.sources.names import folded, matching
 from basketstream.sources.table import Table
 
-CLOCK = r"(?i)^(?:1899-12-3\d |1900-01-01 )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)?)$"
+CLOCK = r"(?i)^(?:1899-12-3\d |190[04]-01-01 )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)?)$"
 FLAGS = ({"1", "0", "1.0", "0.0", "true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f", "?"}, {"x"})
 BLANK = {"", "nan"}
 HEADER_WITHIN = 50  # rows

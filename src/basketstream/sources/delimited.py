@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice, pairwise
 
+import numpy as np
 import polars as pl
 
 from basketstream.errors import InputError
 from basketstream.events.names import tidy
 from basketstream.items import ItemLists, Vocabulary
+from basketstream.notes import notes
 from basketstream.options.files import FileOptions
 from basketstream.sources.cells import CellError, as_code, renamed
 from basketstream.sources.columns import HEADER_WITHIN, are_flags, find_header, listed
@@ -168,6 +170,24 @@ class Delimited:
                 "give --id-field and --item-field (a name, or a number from 1), "
                 "or --layout baskets, or --layout onehot"
             )
+
+
+def without_title(rows: ItemLists) -> tuple[ItemLists, list[str]]:
+    """The baskets and their title: lone texts of several words that never come again, above an empty row."""
+    counts = np.bincount(rows.items, minlength=len(rows.names))
+    titles: list[str] = []
+    for at, row in enumerate(rows.slice(0, min(len(rows), 10)).to_tuples()):
+        if len(row) == 1 and " " in row[0] and counts[rows.items[rows.offsets[at]]] == 1:
+            titles.append(row[0])
+        elif titles and (not row or all(title.startswith("#") for title in titles)):
+            return renamed(rows, ["" if name in titles else name for name in rows.names]), titles
+        elif row:
+            break
+    if titles and len(rows) > 10 * len(titles):
+        notes.warning(
+            f"the first row, {titles[0][:40]!r}, counts as a basket; for a title, see --skip-rows"
+        )
+    return rows, []
 
 
 def _in_runs(column: tuple[str, ...]) -> bool:

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,13 +23,14 @@ from basketstream.sources.table import Table
 _WORDS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1") | dict.fromkeys(
     ["false", "f", "no", "n", "?", "nan"], "0"
 )
-_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")
 
 
 @dataclass(frozen=True)
 class Layout:
     kind: Literal["column", "numbered", "onehot"]
     places: list[int]  # for "column": every column that may hold the item, the likeliest first
+    unused: Sequence[int] = ()  # for "onehot": the columns that hold something other than marks
 
 
 def find_layout(table: Table, columns: Columns, options: FileOptions, frame: bool = False) -> Layout | None:
@@ -38,23 +40,20 @@ def find_layout(table: Table, columns: Columns, options: FileOptions, frame: boo
     rest = [place for place, name in enumerate(header) if place not in taken and not _is_index(name)]
     if options.layout == "baskets":
         return Layout("numbered", rest)
-    if rest and not are_flags(cells := table.sample[rest[0]]) and len(set(cells)) == len(cells):
-        marked = rest[1:] if len(rest) > 2 and not columns.ids else rest  # the first labels the rows
-    else:
-        marked = rest
     usual = [place for place in matching(header, names.ITEM) if place not in taken]
-    marks = [cell for place in marked for cell in table.sample[place]]
-    flags = any(marks) and are_flags(marks)
+    marked = [place for place in rest if _holds_marks(header[place], table.sample[place])]
+    others = [place for place in rest if place not in marked]
     if options.layout == "onehot":
-        return Layout("onehot", marked if flags else rest)
-    if flags and options.layout is None and len(marked) > len(usual):
-        return Layout("onehot", marked)
-    numbered = names.numbered_items(header, bare=frame)
-    if numbered and options.layout is None:
+        return Layout("onehot", rest)
+    onehot = options.layout is None and not set(usual) - set(marked) and len(marked) > len(usual)
+    onehot = onehot and _is_onehot(table, columns, marked, others)
+    numbered = names.numbered_items(header, bare=frame) if options.layout is None else []
+    if onehot and (not numbered or are_flags([cell for place in marked for cell in table.sample[place]])):
+        return Layout("onehot", marked, others)
+    if numbered:
         return Layout("numbered", numbered)
-    if usual := usual or [place for place in rest if table.types[place] == pl.List]:
-        return Layout("column", usual)
-    return Layout("onehot", rest) if options.layout is None and _are_counts(table, rest) else None
+    usual = usual or [place for place in rest if table.types[place] == pl.List]
+    return Layout("column", usual) if usual else None
 
 
 def no_layout(table: Table) -> InputError:
@@ -69,13 +68,32 @@ def _is_index(name: str) -> bool:
     return not name or name == "Unnamed: 0" or name.startswith("__index_level_")
 
 
-def _are_counts(table: Table, places: list[int]) -> bool:
-    """A pivot table of quantities: numbers throughout, many of them zero."""
-    cells = [cell for place in places for cell in table.sample[place]]
-    absent = sum(cell in BLANK or cell in ("0", "0.0") for cell in cells)
-    numbers = all(_NUMBER.fullmatch(cell) for cell in set(cells) - BLANK)
-    named_by_words = not any(table.header[place].isdecimal() for place in places)
-    return len(places) > 1 and numbers and 0 < len(cells) <= 4 * absent and named_by_words
+def _is_absent(cell: str) -> bool:
+    return cell in BLANK or bool(_NUMBER.fullmatch(cell) and not float(cell.replace(",", ".")))
+
+
+def _holds_marks(name: str, cells: list[str]) -> bool:
+    """Flags, or a pivot table's quantities. Numbers that are never zero, such as prices, are not."""
+    if are_flags(cells):
+        return True
+    numbers = sum(cell in BLANK or cell in _WORDS or bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    sparse = len(cells) < 4 or any(map(_is_absent, cells))
+    return 2 * numbers > len(cells) and sparse and folded(name) not in names.TOTAL
+
+
+def _is_onehot(table: Table, columns: Columns, marked: list[int], others: list[int]) -> bool:
+    cells = [cell for place in marked for cell in table.sample[place]]
+    receipts = list(zip(*(table.sample[place] for place in columns.ids), strict=True))
+    labels = table.sample[others[0]] if others and others[0] < marked[0] and not columns.ids else None
+    labelled = labels is not None and len(marked) > 1 and len(set(labels)) == len(labels)
+    totals = sum(folded(table.header[place]) in names.TOTAL for place in others)
+    if not any(cells) or 3 * (len(others) - labelled - totals) > len(marked):
+        return False
+    if are_flags(cells):
+        return not others or len(set(receipts)) == len(receipts)
+    named_by_words = columns.ids or not any(table.header[place].isdecimal() for place in marked)
+    sparse = 4 * sum(map(_is_absent, cells)) >= len(cells)
+    return len(marked) > 1 and sparse and bool(named_by_words) and len(set(receipts)) == len(receipts)
 
 
 def from_onehot(header: list[str], cells: dict[int, pl.Series], places: list[int], rows: int) -> ItemLists:

@@ -52,6 +52,7 @@ QUANTITY = _ranked(
     [*_joined("quantity qty units", "ordered sold"), "units", "menge", "anzahl", "quantite", "cantidad"],
 )
 VOID = _ranked(["void"], ["voided", "isvoid", "isvoided"])
+TOTAL = {"total", "totals", "grandtotal", "sum", "all"}  # a pivot table's margins
 LABEL = _ranked(
     [*ITEM_NAME, "name"],
     ["description", "title", "label", "bezeichnung"],

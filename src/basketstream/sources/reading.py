@@ -16,7 +16,7 @@ from basketstream.notes import notes
 from basketstream.options.files import FileOptions
 from basketstream.sources import jsonl
 from basketstream.sources.columns import Columns, find_header
-from basketstream.sources.delimited import SEPARATORS, Delimited
+from basketstream.sources.delimited import SEPARATORS, Delimited, without_title
 from basketstream.sources.layouts import find_layout, no_layout
 from basketstream.sources.opening import File
 from basketstream.sources.table import Table
@@ -115,11 +115,11 @@ class Reader:
             return self.frame(table)
         if self.segment_by:
             raise InputError(f"it holds only items, so there is no {self.segment_by} to segment by")
-        baskets = text.baskets()
+        baskets, titles = without_title(text.baskets())
         between = SEPARATORS.get(text.separator, repr(text.separator))
-        return Events(
-            baskets.take(np.flatnonzero(baskets.lengths))
-        ), f"one basket a row, items between {between}"
+        how = f"one basket a row, items between {between}"
+        how += f", leaving out the title {titles[0][:40]!r}" if titles else ""
+        return Events(baskets.take(np.flatnonzero(baskets.lengths))), how
 
     def table_in(self, text: Delimited) -> Table | None:
         """The text as a table, unless its rows are plain baskets."""

@@ -1,6 +1,5 @@
-"""A table's rows as events. The till lines of one receipt become one event."""
+"""A table's rows as events."""
 
-from dataclasses import replace
 from typing import TypeGuard
 
 import numpy as np
@@ -11,16 +10,14 @@ from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.events.reader import ID_JOINT
 from basketstream.events.times import UnreadableTimeError, parse_column
-from basketstream.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.items import Ints, ItemLists, Mask
 from basketstream.options.files import FileOptions
-from basketstream.options.windows import micros
 from basketstream.sources import layouts, names
-from basketstream.sources.cells import CellError, as_code, as_text, is_purchase, lists_of, meets
-from basketstream.sources.columns import CLOCK, Columns, listed, named
+from basketstream.sources.cells import CellError, as_code, as_stamps, as_text, is_purchase, lists_of, meets
+from basketstream.sources.columns import Columns, listed, named
+from basketstream.sources.gathering import RECEIPT, by_receipt, by_row
 from basketstream.sources.layouts import Layout
 from basketstream.sources.table import Table
-
-_RECEIPT = ("store", "id")
 
 
 def read_table(
@@ -41,7 +38,9 @@ class _Reading:
             self.quantity = named(self.header, options.quantity_field, "quantity_field")
         elif layout.kind == "column":
             self.quantity = next(iter(names.matching(self.header, names.QUANTITY)), None)
-        self.cells = table.fetch({*columns.places, *layout.places, *filter(_is_given, [self.quantity])})
+        # The first column is where a pivot table labels its row of totals.
+        extra = filter(_is_given, [self.quantity, 0 if layout.kind == "onehot" else None])
+        self.cells = table.fetch({*columns.places, *layout.places, *extra})
         self.size = len(next(iter(self.cells.values()), ()))
         self.used: dict[str, str] = {}  # what each column was taken for
         self.remarks: list[str] = []
@@ -64,7 +63,7 @@ class _Reading:
         used = ", ".join(f"{role}: {name}" for role, name in self.used.items())
         how = f"{len(rows):,} {kind}" + (f" ({used})" if used else "")
         how += f", leaving out {' and '.join(self.remarks)}" if self.remarks else ""
-        return _gathered(rows, items, self.options) if till_lines else _as_events(rows, items), how
+        return by_receipt(rows, items, self.options) if till_lines else by_row(rows, items), how
 
     def rows(self) -> pl.DataFrame:
         """What each row says about its receipt."""
@@ -99,7 +98,7 @@ class _Reading:
         others = [self.header[other] for other in places if other != place]
         self.used["item"] = self.header[place] + (f" (or --item-field {others[0]})" if others else "")
         column = self.cells[place]
-        keys = rows.select(name for name in _RECEIPT if name in rows.columns)
+        keys = rows.select(name for name in RECEIPT if name in rows.columns)
         repeat = "id" in keys.columns and 2 * keys.drop_nulls("id").is_duplicated().sum() > keys["id"].count()
         lists = layouts.as_lists(column, self.header[place], repeat, self.options)
         if lists is not None:
@@ -123,6 +122,13 @@ class _Reading:
             wanted &= meets(self.cells[place], condition)
         if not wanted.all():
             self.remarks.append(f"{self.size - wanted.sum():,} by the filter")
+        if self.layout.unused:
+            self.remarks.append(f"the columns {listed([self.header[place] for place in self.layout.unused])}")
+        if self.layout.kind == "onehot" and self.cells[0].dtype == pl.String:
+            last = self.cells[0].is_not_null().arg_true().tail(1)
+            if len(last) and names.folded(self.cells[0][last[0]]) in names.TOTAL:
+                wanted[last[0]] = False
+                self.remarks.append("the row of totals")
         return wanted
 
     def purchases(self, among: Mask) -> Mask:
@@ -156,8 +162,9 @@ class _Reading:
             rows = rows.with_columns(version=self.parsed(rows, "version") if numbers.has_nulls() else numbers)
         if self.columns.time is None or not len(rows):
             return rows
-        receipt = [name for name in _RECEIPT if name in rows.columns]
-        stamps = rows.with_columns(time=self.stamps(self.columns.time).gather(rows["row"]))
+        receipt = [name for name in RECEIPT if name in rows.columns]
+        clocks = None if self.columns.clock is None else self.cells[self.columns.clock]
+        stamps = rows.with_columns(time=as_stamps(self.cells[self.columns.time], clocks).gather(rows["row"]))
         if "id" in receipt and stamps["time"].has_nulls():  # some exports date only a receipt's first line
             known = pl.col("time").fill_null(strategy="forward").fill_null(strategy="backward").over(receipt)
             stamps = stamps.with_columns(time=pl.when(pl.col("id").is_null()).then("time").otherwise(known))
@@ -168,14 +175,6 @@ class _Reading:
         places = filter(_is_given, (self.columns.time, self.columns.clock))
         self.used["time"] = " + ".join(self.header[place] for place in places)
         return stamps.with_columns(time=self.parsed(stamps, "time"))
-
-    def stamps(self, place: int) -> pl.Series:
-        dates = self.cells[place]
-        if self.columns.clock is None:
-            return dates if dates.dtype.is_temporal() else as_text(dates)
-        days = as_text(dates).str.replace(r"[ T]0?0:00(:00)?(\.0+)?$", "")
-        clocks = as_text(self.cells[self.columns.clock]).str.replace(CLOCK, "$1")
-        return (days + " " + clocks).fill_null(days)
 
     def parsed(self, rows: pl.DataFrame, role: str) -> Ints:
         try:
@@ -195,7 +194,7 @@ class _Reading:
     def refuse_voided_lines(self, rows: pl.DataFrame) -> None:
         if self.options.void_field or not rows["void"].any():
             return
-        receipt = [name for name in _RECEIPT if name in rows.columns]
+        receipt = [name for name in RECEIPT if name in rows.columns]
         partly = rows.filter(pl.col("void") & (pl.col("length") > 0) & ~pl.col("void").all().over(receipt))
         if len(partly):
             name = self.used["void"]
@@ -207,53 +206,3 @@ class _Reading:
 
 def _is_given(place: int | None) -> TypeGuard[int]:
     return place is not None
-
-
-def _gathered(lines: pl.DataFrame, items: ItemLists, options: FileOptions) -> Events:
-    """One event for each receipt, in the order of their first lines, at the time of the earliest."""
-    keys = [name for name in (*_RECEIPT, "version", "void") if name in lines.columns]
-    first = pl.when(pl.col("id").is_null()).then("row").otherwise(pl.col("row").min().over(keys))
-    lines = lines.with_columns(receipt=first)
-    if "time" in lines.columns:
-        lines = lines.sort("receipt", "time", *(["segment"] if "segment" in lines.columns else []), "row")
-        uses = _uses(lines["receipt"].to_numpy(), lines["time"].to_numpy(), micros(options.id_span))
-        lines = lines.with_columns(use=uses).with_columns(receipt=pl.col("row").min().over("use"))
-    if not lines["receipt"].is_sorted():
-        lines = lines.sort("receipt", maintain_order=True)
-    heads = np.flatnonzero(np.diff(lines["receipt"].to_numpy(), prepend=-1))
-    bought = _items_of(lines, items)
-    baskets = replace(bought, offsets=bought.offsets[np.append(heads, len(lines))])
-    return _events(lines[heads], baskets)
-
-
-def _uses(receipts: Ints, times: Ints, span: int) -> Ints:
-    """Numbers each use of a receipt's id: a line more than `span` after a basket's first begins another.
-
-    The lines come sorted by receipt, then time.
-    """
-    clock, ranks = np.unique(times, return_inverse=True)
-    beyond = np.searchsorted(clock, clock + span, side="right")[ranks]
-    base = receipts * (len(clock) + 1)
-    following = np.searchsorted(base + ranks, base + beyond)
-    begins, line = np.zeros(len(times), np.int64), 0
-    while line < len(times):
-        begins[line], line = 1, following[line]
-    return begins.cumsum()
-
-
-def _as_events(rows: pl.DataFrame, items: ItemLists) -> Events:
-    return _events(rows, _items_of(rows, items))
-
-
-def _items_of(rows: pl.DataFrame, items: ItemLists) -> ItemLists:
-    """A void holds no items."""
-    sold = ~rows["void"].to_numpy()
-    bought = items.take(rows["row"].to_numpy()[sold])
-    return replace(bought, offsets=offsets_of(rows["length"].to_numpy() * sold))
-
-
-def _events(rows: pl.DataFrame, baskets: ItemLists) -> Events:
-    found = {column.name: column.to_numpy(writable=True) for column in rows}
-    voids = found["void"] if found["void"].any() else None
-    times, ids, stores, segments, versions = map(found.get, ("time", "id", "store", "segment", "version"))
-    return Events(baskets, times, ids, stores, segments, versions, voids)

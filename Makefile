@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test check broker bench
+.PHONY: docs demo test check broker bench
 
 demo: .venv/has-base  ## the main job on a built-in store, with no broker
 	@$(BIN)/basketstream demo
@@ -19,6 +19,9 @@ broker: .venv/has-dev  ## the tests' Kafka broker, until Ctrl-C
 
 bench: .venv/has-dev .venv/has-bench
 	$(BIN)/python -m benchmarks
+
+docs: .venv/has-base  ## write the reference of options again
+	$(BIN)/python -m basketstream.cli.reference > docs/options.md
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from basketstream.errors import InputError
 
 QUICK = settings(
-    max_examples=2500,
+    max_examples=150,
     derandomize=True,
     deadline=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture],

@@ -76,4 +76,5 @@ class Study:
             return rules
         antecedents = self.labelled(rules.antecedents)
         consequents = replace(rules.consequents, names=antecedents.names)
-        return replace(rules, antecedents=antecedents, consequents=consequents)
+        popular = [(self.labels.get(item, item), count) for item, count in rules.popular]
+        return replace(rules, antecedents=antecedents, consequents=consequents, popular=popular)

@@ -50,13 +50,15 @@ def write_text(text: str) -> None:
 
 def _csv(frame: pl.DataFrame, header: bool) -> str:
     """A list is a JSON array, and text that a spreadsheet would run gets an apostrophe before it."""
-    lists = [
-        pl.struct(pl.col(name).alias("")).struct.json_encode().str.slice(len('{"":')).str.head(-1).alias(name)
-        for name, dtype in frame.schema.items()
-        if dtype.is_nested()
-    ]
+    lists = [_as_json(name) for name, dtype in frame.schema.items() if dtype.is_nested()]
     texts = cs.string().str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
     return frame.with_columns(texts, *lists).write_csv(include_header=header)
+
+
+def _as_json(name: str) -> pl.Expr:
+    """Polars encodes only structs, so the value is cut out of one."""
+    encoded = pl.struct(pl.col(name).alias("")).struct.json_encode().str.slice(len('{"":')).str.head(-1)
+    return pl.when(pl.col(name).is_not_null()).then(encoded).alias(name)
 
 
 def _table(frame: pl.DataFrame, header: bool) -> str:

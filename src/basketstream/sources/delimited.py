@@ -144,7 +144,8 @@ class Delimited:
             if len(cells) >= widest - 1 and len(cells) > 1:
                 even = all(len(later) == len(row) for _, later in filled[place + 1 :])
                 distinct = len(set(cells)) == len(cells) and not are_flags([c.lower() for c in cells])
-                return at if even and distinct else None
+                below = {cell for _, later in filled[place + 1 :] for cell in later[1:] if not cell.isdecimal()}
+                return at if even and distinct and not below.intersection(cells) else None
         return None
 
     def refuse_unknown_table(self) -> None:

@@ -134,9 +134,7 @@ class Reader:
         at = text.grid_header()
         if given or options.layout:
             return text.table(at if at is not None else next(at for at, row in enumerate(head) if any(row)))
-        if at is not None and not any(
-            cell in row for cell in head[at] if len(cell) > 1 for row in head[at + 1 : at + 20]
-        ):
+        if at is not None:
             table = text.table(at)
             layout = find_layout(table, Columns.find(table, options, None), options)
             if layout and layout.kind == "onehot":

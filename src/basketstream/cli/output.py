@@ -41,11 +41,14 @@ def write_frame(frame: pl.DataFrame, format: Format | None, header: bool = True)
 
 def write_text(text: str) -> None:
     """UTF-8 and bare line feeds on every system: the same input gives the same bytes."""
-    sys.stdout.flush()
     rest = memoryview(text.encode())
-    while rest:  # an unbuffered stdout may take only a part
-        rest = rest[sys.stdout.buffer.write(rest) :]
-    sys.stdout.buffer.flush()
+    try:
+        sys.stdout.flush()
+        while rest:  # an unbuffered stdout may take only a part
+            rest = rest[sys.stdout.buffer.write(rest) :]
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        sys.exit(0)  # the reader has all that it wanted
 
 
 def _csv(frame: pl.DataFrame, header: bool) -> str:

@@ -58,7 +58,12 @@ def _row(name: str, field: FieldInfo) -> str:
         shape(field), "whole number" if value == "n" else value
     )
     default = default_text(field)
-    cells = [f"`{name}`", value, default and f"`{default}`", re.sub(r"[|<*]", r"\\\g<0>", field.description or "")]
+    cells = [
+        f"`{name}`",
+        value,
+        default and f"`{default}`",
+        re.sub(r"[|<*]", r"\\\g<0>", field.description or ""),
+    ]
     return f"| {' | '.join(cells)} |\n"
 
 

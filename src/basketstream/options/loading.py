@@ -37,8 +37,11 @@ def load(
     }
     fields = model.model_fields
     for key in sorted(from_file.keys() - fields):
-        if key not in every_option():
-            raise OptionError(f"{config}: unknown option {key!r}{did_you_mean(key, every_option())}")
+        if key in every_option():
+            continue
+        if isinstance(from_file[key], dict):
+            raise OptionError(f"{config}: the file has no sections, so leave out the line [{key}]")
+        raise OptionError(f"{config}: unknown option {key!r}{did_you_mean(key, every_option())}")
     for key in sorted(from_variables.keys() - fields):
         # Kubernetes sets variables with this prefix too, so only a near miss counts as a mistake.
         if key not in every_option() and (near := get_close_matches(key, every_option(), 1, 0.8)):

@@ -144,7 +144,9 @@ class Delimited:
             if len(cells) >= widest - 1 and len(cells) > 1:
                 even = all(len(later) == len(row) for _, later in filled[place + 1 :])
                 distinct = len(set(cells)) == len(cells) and not are_flags([c.lower() for c in cells])
-                below = {cell for _, later in filled[place + 1 :] for cell in later[1:] if not cell.isdecimal()}
+                below = {
+                    cell for _, later in filled[place + 1 :] for cell in later[1:] if not cell.isdecimal()
+                }
                 return at if even and distinct and not below.intersection(cells) else None
         return None
 
@@ -185,9 +187,7 @@ def without_title(rows: ItemLists) -> tuple[ItemLists, list[str]]:
         elif row:
             break
     if titles and len(rows) > 10 * len(titles):
-        notes.warning(
-            f"the first row, {titles[0][:40]!r}, counts as a basket; for a title, see --skip-rows"
-        )
+        notes.warning(f"the first row, {titles[0][:40]!r}, counts as a basket; for a title, see --skip-rows")
     return rows, []
 
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from basketstream.errors import InputError
 from basketstream.items import ItemLists
-from basketstream.mining.encoder import encode
 
 _CHECKED = 1000  # a basket that is a bare string is a slip of the hand, and long inputs are not typed
 
 
 def from_lists(baskets: Iterable[Any]) -> ItemLists:
     """The usual input takes one pass. Anything unusual fails that pass, and gets a second, careful one."""
+    from basketstream.mining.encoder import encode  # reading a file needs no Numba
+
     if isinstance(baskets, Mapping):
         baskets = baskets.values()
     if getattr(baskets, "dtype", None) == np.bool_:

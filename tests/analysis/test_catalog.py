@@ -3,7 +3,15 @@ import pytest
 import basketstream as bs
 
 BASKETS = [["01", "02"], ["01", "03"], ["01", "04"], ["99"]]
-PRODUCTS = "Products 2027\n\nshelf;code;name;category\n1;01;Tea;drinks\n1;02;Jam;spreads\n2;03;Jam;spreads\n2;04;Bag;\n"
+PRODUCTS = """\
+Products 2027
+
+shelf;code;name;category
+1;01;Tea;drinks
+1;02;Jam;spreads
+2;03;Jam;spreads
+2;04;Bag;
+"""
 
 
 @pytest.fixture

@@ -100,16 +100,17 @@ def test_holds_only_the_models_asked_for_from_any_shard(broker):
             }
 
 
-def test_is_right_after_compaction_and_a_long_absence(broker, monkeypatch):
+@pytest.mark.parametrize("alarm", ["MAX_BEHIND", "NO_PROGRESS"])
+def test_is_right_after_compaction_and_a_long_absence(broker, monkeypatch, alarm):
     away, paused, back = threading.Event(), threading.Event(), threading.Event()
     poll = Follower.poll
 
     def poll_unless_away(self):
         if away.is_set() and not back.is_set():
-            self._consumer.pause(*self._partitions)
             paused.set()
             back.wait()
-            self._consumer.resume(*self._partitions)
+            for partition in self._partitions:  # drop what had been fetched ahead
+                self._consumer.seek(partition, self._consumer.position(partition))
         return poll(self)
 
     monkeypatch.setattr(Follower, "poll", poll_unless_away)
@@ -130,7 +131,8 @@ def test_is_right_after_compaction_and_a_long_absence(broker, monkeypatch):
 
             wait_until(tombstones_are_gone)
             assert held(table) == (1, [AB, AC])
-            monkeypatch.setattr(follower, "MAX_BEHIND", table.status.behind)
+            wait_until(lambda: table.status.behind > 1.5)
+            monkeypatch.setattr(follower, alarm, 0.5)
             back.set()
             wait_until(lambda: held(table) != (1, [AB, AC]))
             assert held(table) == (3, [AB, BD])

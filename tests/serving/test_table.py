@@ -1,6 +1,9 @@
 import subprocess
 import sys
 
+import pytest
+
+from basketstream.errors import BasketstreamError
 from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
 from basketstream.serving.table import HISTORY, Table, Window
@@ -55,3 +58,12 @@ assert bs.Rules.of([bs.Rule(("a",), ("b",), False, 1, 1, 1, 1)]).recommend(["a"]
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_window_that_does_not_add_up_is_never_shown():
+    story, table = Story(), Table()
+    table.apply([Window.of(story.next(rule("a > b"), rule("a > c")))])
+    story.next(rule("a > b"))
+    with pytest.raises(BasketstreamError, match="before window 3 of 'all' were missed"):
+        table.apply([Window.of(story.next(rule("a > b"), rule("b > d")))])
+    assert table.models["all"].window == 1

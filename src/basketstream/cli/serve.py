@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DEFAULT_PORT = 8080
 # More rules and finer slides than the demo prints, since a page has room for them.
-_PAGE_SETTINGS = {"window": "2d", "slide": "1h", "min_support": 0.006, "min_confidence": 0.25}
+_PAGE_SETTINGS = {"window": "2d", "slide": "1h", "min_support": 0.012, "min_confidence": 0.1}
 _SECONDS_A_SLIDE = 1.0
 _HEAD_START = 1 / 4  # of the demo's baskets are replayed at once, so that the page opens with a history
 

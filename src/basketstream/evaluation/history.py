@@ -23,7 +23,7 @@ class History:
         notes.info(f"window {spell(window)}, slide {spell(slide)}")
         self.by_time = isinstance(window, timedelta)
         self.vocabulary = Vocabulary()
-        self.baskets = self.vocabulary.adopt(as_sets(study.baskets, study.options.ignore))
+        self.baskets = self.vocabulary.adopt(as_sets(study.baskets.by_name(), study.options.ignore))
         self.places: Ints = np.arange(len(self.baskets))
         self._window, self._slide = (
             span if isinstance(span, int) else micros(span) for span in (window, slide)

@@ -50,6 +50,7 @@ class Follower:
         self._lines: dict[str, deque[Window]] = defaultdict(deque)
         self._whole: dict[str, deque[tuple[int, dict[bytes, bytes | None]]]] = defaultdict(deque)
         self._partial: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
+        self._waits_since: dict[str, float] = {}
         self.current_at = time.time()  # all that was committed before this moment has been read
 
     def close(self) -> None:
@@ -164,7 +165,10 @@ class Follower:
                 changes: dict[bytes, bytes | None] = {}
                 if line.added or line.updated or line.removed:
                     if not self._whole[model]:
+                        if self.current_at - self._waits_since.setdefault(model, time.time()) > NO_PROGRESS:
+                            raise LostPlaceError(f"the rules of window {line.window} never came")
                         break
+                    self._waits_since.pop(model, None)
                     number, changes = self._whole[model].popleft()
                     if number != line.window:
                         raise LostPlaceError(f"the line of window {line.window} met the rules of {number}")

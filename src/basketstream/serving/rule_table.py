@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from contextlib import closing
 from typing import Any, Self
 
-from basketstream.broker import BrokerError, MissingTopicError, UnreachableError
+from basketstream.broker import MissingTopicError, UnreachableError
 from basketstream.errors import BasketstreamError
 from basketstream.options.connection import ConnectionOptions
 from basketstream.serving.follower import Follower
@@ -109,6 +109,8 @@ class RuleTable(Table):
         if isinstance(error, MissingTopicError):
             error = MissingTopicError(f"{error}: check name, and that `basketstream run` has started")
         if self.loaded and str(error) != str(self._failure):
-            log.warning("not following the rules: %s", error, exc_info=not isinstance(error, BrokerError))
+            log.warning(
+                "not following the rules: %s", error, exc_info=not isinstance(error, BasketstreamError)
+            )
         self._failure = error
         self._tried.set()

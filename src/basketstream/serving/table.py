@@ -15,6 +15,7 @@ import numpy as np
 
 from basketstream.changes import feed
 from basketstream.changes.update import Update
+from basketstream.errors import BasketstreamError
 from basketstream.items import Vocabulary
 from basketstream.rules import Rules
 from basketstream.serving.contract import WindowLine, WindowValue
@@ -116,6 +117,10 @@ class Table:
                 views[model] = _next_view(
                     views.get(model), keyed.setdefault(model, _KeyedRules()), its_windows
                 )
+                if not afresh and len(views[model].rules) != last.rules:
+                    raise BasketstreamError(
+                        f"some changes before window {last.window} of {model!r} were missed"
+                    )
         self._views, self._keyed = views, keyed
 
 

@@ -44,7 +44,7 @@ export function neighbourGraph(centre, { items, rules }) {
   const places = new Map([[centre, [0, 0]]]);
   [...items].sort().forEach((item, place) => {
     const angle = (2 * Math.PI * (place + 0.5)) / items.length - Math.PI / 2;
-    places.set(item, [160 * Math.cos(angle), 115 * Math.sin(angle)]);
+    places.set(item, [135 * Math.cos(angle), 120 * Math.sin(angle)]);
   });
   const isSpoke = (rule) => rule.antecedent[0] === centre || rule.consequent[0] === centre;
   const drawn = [...rules.filter((rule) => !isSpoke(rule)).slice(0, 2 * items.length), ...rules.filter(isSpoke)];

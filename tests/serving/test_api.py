@@ -1,0 +1,124 @@
+import json
+import socket
+import urllib.error
+import urllib.request
+from contextlib import closing
+from urllib.parse import urlencode
+
+import pytest
+
+import basketstream as bs
+from basketstream.serving.server import Server
+from basketstream.serving.table import Table, Window
+from tests.broker import free_port, wait_until
+from tests.serving.publishing import Story, rule
+
+
+def get(url, path, headers=None, method="GET", **query):
+    request = urllib.request.Request(
+        f"{url}{path}?{urlencode(query, True)}", None, headers or {}, method=method
+    )
+    try:
+        response = urllib.request.urlopen(request, timeout=60)
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        return response.status, json.load(response)
+
+
+def texts(rules):
+    return [f"{' '.join(one['antecedent'])} > {' '.join(one['consequent'])}" for one in rules]
+
+
+@pytest.fixture
+def url(served):
+    story, table = Story(), Table()
+    kept = [rule("Milk > bread", 18), rule("bread > Milk", 12), rule("Milk tea > jam", 15)]
+    updates = [
+        story.next(*kept, rule("old > bread")),
+        story.next(*kept, rule("jam > bread", 5), popular=[("bag", 90)]),
+        Story("store=1").next(rule("Milk > tea")),
+    ]
+    table.apply(map(Window.of, updates))
+    return served(table)
+
+
+def test_recommends_with_the_rule_and_the_window(url):
+    _, answer = get(url, "/api/recommend", item=["Milk", "tea"], exclude="jam", k=2)
+    first, second = answer["suggestions"]
+    assert (first["item"], first["rule"]["antecedent"], first["rule"]["confidence"]) == (
+        "bread",
+        ["Milk"],
+        0.9,
+    )
+    assert (second["item"], second["rule"], answer["windows"]) == ("bag", None, {"all": 2})
+    _, answer = get(url, "/api/recommend", item="Milk", model="store=1", k=2)
+    assert [(one["item"], one["model"]) for one in answer["suggestions"]] == [
+        ("tea", "store=1"),
+        ("bread", "all"),
+    ]
+
+
+def test_takes_a_cart_of_thousands(url):
+    status, answer = get(url, "/api/recommend", item=["Milk", *(f"a long name {n}" for n in range(4000))])
+    assert (status, answer["suggestions"][0]["item"]) == (200, "bread")
+
+
+def test_searches_sorts_and_pages(url):
+    def found(**query):
+        return texts(get(url, "/api/rules", **query)[1]["rules"])
+
+    assert found(search="MIL", sort="count") == ["Milk > bread", "Milk tea > jam", "bread > Milk"]
+    assert found(search=["milk", " jam"]) == ["Milk tea > jam"]
+    assert found(search="milk", side="consequent") == ["bread > Milk"]
+    assert found(sort="confidence", descending=False, offset=1, limit=1) == ["bread > Milk"]
+    assert found(search=".*") == []
+
+
+def test_shows_neighbours_news_history_and_status(url):
+    assert get(url, "/api/neighbours", item="bread")[1]["items"] == ["Milk", "jam"]
+    assert get(url, "/api/neighbours", item="unknown")[1] == {"items": [], "rules": []}
+    news = get(url, "/api/news")[1]
+    assert (texts(news["appeared"])[0], texts(news["vanished"])) == ("jam > bread", ["old > bread"])
+    assert [(line["window"], line["removed"]) for line in get(url, "/api/windows")[1]] == [(1, 0), (2, 1)]
+    assert [line["model"] for line in get(url, "/api/status")[1]["models"]] == ["all", "store=1"]
+    assert get(url, "/api/items", search="A")[1][0] == "bag"
+
+
+def test_a_model_without_rules_answers_everywhere(served):
+    table = Table()
+    table.apply([Window.of(Story().next())])
+    url = served(table)
+    paths = get(url, "/openapi.json")[1]["paths"]
+    assert len(paths) == 9 and all(list(methods) == ["get"] for methods in paths.values())
+    assert {get(url, path, item="a", search="a")[0] for path in paths} == {200}
+
+
+def test_wrong_requests_are_refused(url):
+    assert get(url, "/api/rules", model="store=9") == (
+        404,
+        {"detail": "the model 'store=9' has published no window"},
+    )
+    assert get(url, "/api/rules", sort="__class__")[0] == get(url, "/api/recommend", k=0)[0] == 422
+    assert get(url, "/api/rules", method="POST")[0] == 405
+
+
+def test_answers_only_under_its_own_names(served):
+    url = served(Table(), allowed_hosts=["Rules.example"])
+    statuses = [
+        get(url, "/healthz", {"Host": host})[0] for host in ("localhost:1", "rules.example", "x.example")
+    ]
+    assert statuses == [200, 200, 400]
+
+
+def test_is_alive_but_not_ready_before_the_load(served):
+    with closing(bs.RuleTable(f"127.0.0.1:{free_port()}", client="bootstrap_timeout_ms=100")) as table:
+        url = served(table)
+        wait_until(lambda: table.status.problem)
+        assert [get(url, path)[0] for path in ("/healthz", "/readyz", "/api/recommend")] == [200, 503, 503]
+        assert "cannot reach Kafka" in get(url, "/api/status")[1]["problem"]
+
+
+def test_a_busy_port_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(bs.BasketstreamError, match="in use"):
+        Server("127.0.0.1", other.getsockname()[1])

@@ -1,0 +1,105 @@
+import re
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from basketstream import cli
+from basketstream.changes import feed
+from tests.broker import free_port
+from tests.serving.publishing import Story, json_lines, rule
+from tests.serving.test_api import get
+
+
+@pytest.fixture
+def call(capsys):
+    def call(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            cli.main(list(arguments))
+        return ended.value.code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.fixture
+def start():
+    """Starts a command, which is killed if it runs for too long."""
+    started = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "basketstream", *arguments]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        started.append((process, deadline := threading.Timer(120, process.kill)))
+        deadline.start()
+        return process
+
+    yield start
+    for process, deadline in started:
+        deadline.cancel()
+        process.kill()
+        process.communicate()
+
+
+def test_rules_prints_the_table(publisher, call):
+    assert call("rules", *publisher.flags) == (0, "", "no window has been published yet\n")
+    publisher.publish(
+        Story().next(rule("a > b"), rule("a > \x1b[2J", 19)), Story("store=1").next(rule("c > d"))
+    )
+    status, out, err = call("rules", *publisher.flags)
+    assert [(row["model"], row["consequent"], row["confidence"]) for row in json_lines(out)] == [
+        ("all", ["\x1b[2J"], 0.95),
+        ("all", ["b"], 0.5),
+        ("store=1", ["d"], 0.5),
+    ]
+    assert status == 0 and re.search(r"window 1, published \d+ s ago", err)
+    out = call("rules", *publisher.flags, "--model", "all", "--limit", "1", "--format", "table")[1]
+    assert out.splitlines()[1].split()[:2] == ["a", r"\x1b[2J"] and len(out.splitlines()) == 2
+    status, _, err = call("rules", *publisher.flags, "--model", "store=9")
+    assert status == 1 and "'store=9' has published no window" in err
+
+
+def test_recommend_prints_suggestions_with_their_rules(publisher, call):
+    publisher.publish(Story().next(rule("milk > bread"), rule("milk > jam", 5), popular=[("bag", 80)]))
+    flags = [*publisher.flags, "-k", "2", "--exclude", "jam", "--model", "store=9"]
+    status, out, err = call("recommend", "milk", "Bred", *flags)
+    assert [(row["item"], row["antecedent"], row["confidence"]) for row in json_lines(out)] == [
+        ("bread", ["milk"], 0.5),
+        ("bag", None, None),
+    ]
+    assert status == 0 and "using all" in err and "no rule holds 'Bred'; did you mean 'bread'?" in err
+    assert "bought with milk" in call("recommend", "milk", *publisher.flags, "--format", "table")[1]
+    assert call("recommend", *publisher.flags, "--format", "csv")[1].splitlines()[1] == "bag,0.0,all,,,,,"
+
+
+def test_follow_prints_the_table_and_then_the_change_feed(publisher, start):
+    story = Story()
+    publisher.publish(story.next(rule("a > b"), rule("x > y")), story.next(rule("a > b", 15), rule("a > c")))
+    process = start("rules", "--follow", *publisher.flags)
+    opening = json_lines("".join(process.stdout.readline() for _ in range(3)))
+    assert [(line["type"], line.get("count"), line["window"]) for line in opening] == [
+        ("added", 15, 2),
+        ("added", 10, 2),
+        ("window", None, 2),
+    ]
+    publisher.publish(*(later := [story.next(rule("a > b", 5), rule("d > e")), story.next()]))
+    expected = [line + "\n" for update in later for line in feed.lines(update)]
+    assert [process.stdout.readline() for _ in expected] == expected
+    process.terminate()
+    assert process.wait() == 0
+
+
+def test_serve_answers_from_the_topic_and_stops_cleanly(publisher, start):
+    publisher.publish(Story().next(rule("private > b")))
+    process = start("serve", "--port", "0", *publisher.flags)
+    url = re.search(r"http://127.0.0.1:\d+", process.stderr.readline())[0]
+    assert get(url, "/api/recommend", item="private")[1]["suggestions"][0]["item"] == "b"
+    process.terminate()
+    assert (process.communicate(), process.returncode) == (("", ""), 0)
+
+
+@pytest.mark.parametrize("command", [["rules"], ["recommend", "a"], ["serve", "--port", "0"]])
+def test_a_wrong_address_is_an_error(call, command):
+    nowhere = ["--bootstrap", f"127.0.0.1:{free_port()}", "--client", "bootstrap_timeout_ms=200"]
+    status, out, err = call(*command, *nowhere)
+    assert (status, out) == (1, "") and "the connection was refused" in err

@@ -86,11 +86,11 @@ class Model:
     def _follow(self, arrived: Ints, left: Ints) -> Rulebook | None:
         if not (book := self._book):
             return None
-        if self._threshold(1) < book.frequent.threshold:
+        if self._threshold(1) < (threshold := book.frequent.threshold):
             self._shrinkage = SHRINKAGE
             return None
         try:
-            book.follow(arrived, left, max(book.frequent.threshold, self._threshold(self._shrinkage)))
+            book.follow(arrived, left, max(threshold, self._threshold(self._shrinkage)))
             book.derive()
         except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
             return None

@@ -102,7 +102,7 @@ class FrequentItemsets:
         self._state["threshold"] = threshold
         work = workspace_for(store.shelves, len(self.trie.nodes))
         new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
-        new_items = new_items[np.argsort(-store.counts[new_items])]
+        new_items = new_items[(-store.counts[new_items]).argsort()]
         try:
             count_baskets(self.trie, store.shelves, work, left, self.trie.counts, -1, -1)
             count_baskets(self.trie, store.shelves, work, arrived, self.trie.counts, 1, 1)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
 from basketstream.mining.table import ABSENT, probe, scramble
 
 SIGNATURE_WORDS = 4
 
-POSTING = np.dtype([("start", np.int64), ("stop", np.int64), ("limit", np.int64)])
+POSTING = np.dtype([("start", np.uint32), ("stop", np.uint32), ("limit", np.uint32)])
 
 
 class Shelves(NamedTuple):
@@ -25,14 +25,14 @@ class Shelves(NamedTuple):
     # for each of those numbers
     vocabulary_number: Array
     counts: Array
-    last_basket: Array  # the handle of the last basket that held it, to count a repeat once
+    marked: Array  # it is in the basket being written, so a repeat is left out
     posting: Array  # where its list lies in `postings`
     number_table: Array
     postings: Array
 
 
 @kernel
-def append(shelves: Shelves, offsets: Array, items: Array, row: int, handle: int, known: int) -> int:
+def append(shelves: Shelves, offsets: Array, items: Array, row: int, known: int) -> int:
     """Write baskets from `row` on, numbering new items from `known`. Returns how many are then known."""
     end = shelves.offsets[row]
     for basket in range(len(offsets) - 1):
@@ -43,10 +43,11 @@ def append(shelves: Shelves, offsets: Array, items: Array, row: int, handle: int
                 shelves.vocabulary_number[known] = number
                 known += 1
             item = shelves.number_table[place]
-            if shelves.last_basket[item] <= handle + basket:
-                shelves.last_basket[item] = handle + basket + 1
-                shelves.items[end] = item
+            if not shelves.marked[item]:
+                shelves.marked[item], shelves.items[end] = True, item
                 end += 1
+        for item in shelves.items[shelves.offsets[row + basket] : end]:
+            shelves.marked[item] = False
         shelves.offsets[row + basket + 1] = end
         shelves.alive[row + basket] = True
     return known
@@ -70,16 +71,28 @@ def post(shelves: Shelves, rows: Array, used: int) -> int:
             shelves.signatures[row, word] |= bits
             posting = shelves.posting[item]
             if posting.stop == posting.limit:
-                length = posting.stop - posting.start
+                length = int64(posting.stop - posting.start)
                 if used + 2 * length + 2 > len(shelves.postings):
                     raise Full
                 for i in range(length):
                     shelves.postings[used + i] = shelves.postings[posting.start + i]
                 posting.start, posting.stop, posting.limit = used, used + length, used + 2 * length + 2
-                used = posting.limit
+                used += 2 * length + 2
             shelves.postings[posting.stop] = row
             posting.stop += 1
     return used
+
+
+@kernel
+def shift_postings(shelves: Shelves, known: int, first: int) -> None:
+    """Renumber the rows so that `first` is 0, and forget those before it."""
+    for item in range(known if first else 0):
+        posting = shelves.posting[item]
+        rows, kept = shelves.postings[posting.start : posting.stop], uint64(0)
+        for row in rows:
+            rows[kept] = row - first
+            kept += uint64(row >= first)
+        posting.stop = posting.start + kept
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining import shelves
-from basketstream.mining.compiled import Full, resized
+from basketstream.mining.compiled import Array, Full, resized
 from basketstream.mining.shelves import POSTING, SIGNATURE_WORDS, Shelves
 from basketstream.mining.table import positions, table_of
 
@@ -22,13 +22,14 @@ class BasketStore:
         self._ignored = vocabulary.numbers(ignore)
         self.known = 0  # item numbers handed out
         self._size = 0
+        self._popular_count = 1
         self._first_handle = 0  # of row 0
         self._rows = 0
         self._head = 0  # every earlier row is dead and settled
         self._settled = 0  # later rows have arrived since the last `settle`
         self._leaving: list[Ints] = []  # handles
-        self._postings_used: int | None = None  # None while the posting lists are out of date
-        numbers = np.empty(0, np.int64)
+        self._postings_used = 0
+        numbers = np.empty(0, np.int32)
         self.shelves = Shelves(
             offsets=np.zeros(1, np.int64),
             alive=np.empty(0, np.bool_),
@@ -36,7 +37,7 @@ class BasketStore:
             items=np.empty(0, np.uint32),
             vocabulary_number=numbers,
             counts=np.empty(0, np.int32),
-            last_basket=np.empty(0, np.int64),
+            marked=np.empty(0, np.bool_),
             posting=np.empty(0, POSTING),
             number_table=table_of(numbers, 0),
             postings=np.empty(0, np.uint32),
@@ -57,8 +58,12 @@ class BasketStore:
     def most_bought(self, barred: Sequence[str], k: int = POPULAR) -> list[tuple[str, int]]:
         """By count, then by name."""
         counts, enough = self.counts, k + len(barred)
-        least = np.partition(counts, -enough)[-enough] if 0 < enough < len(counts) else 0
-        items = (counts >= max(least, 1)).nonzero()[0]
+        # Sorting all items would take longer than a small slide, so start from the last window's cut-off.
+        while len(items := (counts >= self._popular_count).nonzero()[0]) < enough and self._popular_count > 1:
+            self._popular_count //= 2
+        if len(items) > enough:
+            least = int(np.sort(counts[items])[-enough])
+            items, self._popular_count = items[counts[items] >= least], least - least // 8
         names = map(self.vocabulary.names.__getitem__, self.shelves.vocabulary_number[items].tolist())
         ranked = sorted(zip((-counts[items]).tolist(), names, strict=True))
         return [(name, -count) for count, name in ranked[:enough] if name not in barred][:k]
@@ -71,7 +76,7 @@ class BasketStore:
         handle = self._first_handle + self._rows
         # One array type for all callers, so that the kernel is compiled once.
         offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.int32)
-        self.known = shelves.append(self.shelves, offsets, items, self._rows, handle, self.known)
+        self.known = shelves.append(self.shelves, offsets, items, self._rows, self.known)
         self._rows += len(baskets)
         self._size += len(baskets)
         return handle
@@ -89,7 +94,7 @@ class BasketStore:
 
     def named(self, lists: ItemLists) -> ItemLists:
         """Lists of the store's item numbers, in the vocabulary's."""
-        items = self.shelves.vocabulary_number.take(lists.items).astype(np.int32)
+        items = self.shelves.vocabulary_number.take(lists.items)
         return ItemLists(lists.offsets, items, self.vocabulary.names)
 
     def numbers(self, vocabulary_numbers: Ints) -> Ints:
@@ -116,10 +121,8 @@ class BasketStore:
         return arrived, left
 
     def index(self, arrived: Ints) -> None:
-        """Bring the posting lists up to date with the last `settle`."""
+        """Enter the rows that have arrived in the posting lists. Each `settle` needs this or `reorder`."""
         try:
-            if self._postings_used is None:
-                raise Full
             self._postings_used = shelves.post(self.shelves, arrived, self._postings_used)
         except Full:
             self._index_all()
@@ -155,27 +158,49 @@ class BasketStore:
         if self.known + new_items > len(self.shelves.counts):
             self._keep_items(np.arange(self.known), new_items + self.known // 2)
 
+        end = self.shelves.offsets[self._rows]
+        if self._rows + len(baskets) > len(self.shelves.alive) or end + len(baskets.items) > len(
+            self.shelves.items
+        ):
+            self._repack(len(baskets), len(baskets.items))
+
+    def _repack(self, more_rows: int, more_items: int) -> None:
+        """Drop the dead rows at the front, and leave room for these and some more."""
         old, head, rows = self.shelves, self._head, self._rows
         start, end = old.offsets[head], old.offsets[rows]
-        if rows + len(baskets) <= len(old.alive) and end + len(baskets.items) <= len(old.items):
-            return
         self._rows, self._settled, self._head = rows - head, self._settled - head, 0
         self._first_handle += head
-        self._postings_used = None
-        row_room = 3 * (self._rows + len(baskets)) // 2
-        self.shelves = old._replace(
-            offsets=resized(old.offsets[head : rows + 1] - start, self._rows + 1, row_room + 1),
-            alive=resized(old.alive[head:], self._rows, row_room),
-            signatures=np.empty((row_room, SIGNATURE_WORDS), np.int64),
-            items=resized(old.items[start:], end - start, 3 * (end - start + len(baskets.items)) // 2),
+        size = _room(len(old.alive), self._rows + more_rows)
+        words = _shifted(
+            old.signatures.ravel(), head * SIGNATURE_WORDS, rows * SIGNATURE_WORDS, size * SIGNATURE_WORDS
         )
+        self.shelves = old._replace(
+            offsets=_shifted(old.offsets, head, rows + 1, size + 1),
+            alive=_shifted(old.alive, head, rows, size),
+            signatures=words.reshape(size, SIGNATURE_WORDS),
+            items=_shifted(old.items, start, end, _room(len(old.items), end - start + more_items)),
+        )
+        self.shelves.offsets[: self._rows + 1] -= start
+        shelves.shift_postings(self.shelves, self.known, head)
 
     def _keep_items(self, kept: Ints, spare: int) -> None:
         columns = {}
-        for name in ("vocabulary_number", "counts", "last_basket", "posting"):
+        for name in ("vocabulary_number", "counts", "marked", "posting"):
             old = getattr(self.shelves, name)
             columns[name] = np.zeros(len(kept) + spare, old.dtype)
             columns[name][: len(kept)] = old.take(kept)
         self.known = len(kept)
         table = table_of(columns["vocabulary_number"], self.known)
         self.shelves = self.shelves._replace(number_table=table, **columns)
+
+
+def _room(size: int, needed: int) -> int:
+    return size if 1.15 * needed <= size <= 3 * needed else int(1.3 * needed)
+
+
+def _shifted(array: Array, start: int, stop: int, size: int) -> Array:
+    """An array of `size` that begins with `array[start:stop]`: the same one, if it has that size."""
+    if size != len(array):
+        return resized(array[start:], stop - start, size)
+    array[: stop - start] = array[start:stop]
+    return array

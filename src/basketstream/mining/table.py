@@ -1,4 +1,4 @@
-"""A hash table that finds a key's position in an array of distinct int64 keys."""
+"""A hash table that finds a key's position in an array of distinct whole numbers."""
 
 import numpy as np
 
@@ -41,7 +41,7 @@ def probe(table: Array, keys: Array, key: int) -> int:
 @kernel
 def enter(table: Array, keys: Array, start: int, stop: int) -> None:
     for position in range(start, stop):
-        place = probe(table, keys, keys[position])
+        place = probe(table, keys, int64(keys[position]))
         if table[place] != ABSENT:
             raise Full  # two itemsets share a key; a new trie draws new keys
         table[place] = position

@@ -26,7 +26,7 @@ class Model:
         # The published rules are in the rulebook or, while there is none, set aside.
         self._book: Rulebook | None = None
         self._set_aside = self._none = self._adopted(Rules.of([]))
-        self._published = 0
+        self.rule_count = 0  # published
         self._shrinkage = 1.0
         self._was_wholesale = False
 
@@ -45,7 +45,7 @@ class Model:
 
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
-        self._book, self._set_aside, self._published = None, self._adopted(published), len(published)
+        self._book, self._set_aside, self.rule_count = None, self._adopted(published), len(published)
 
     def close(self) -> Changes:
         """Take in the baskets added and removed since the last window."""
@@ -56,10 +56,10 @@ class Model:
         try:
             book = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
         except OverBudgetError:
-            return Changes(self._none, self._none, self._none, len(self), self._published, stale=True)
+            return Changes(self._none, self._none, self._none, len(self), self.rule_count, stale=True)
         added, updated, removed = book.review()
-        self._published += len(added) - len(removed)
-        return Changes(added, updated, removed, len(self), self._published, stale=False)
+        self.rule_count += len(added) - len(removed)
+        return Changes(added, updated, removed, len(self), self.rule_count, stale=False)
 
     @property
     def rules(self) -> Rules:

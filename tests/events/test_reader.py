@@ -37,6 +37,7 @@ def test_names_lose_their_padding_and_have_one_spelling_of_accents():
     reading = EventReader(MappingOptions()).read([encoded(event)])
     assert outcomes(reading, 1) == [[{"items": ["café", "café"], "store": "s1"}]]
     assert reading.events.baskets.names == ["café"]
+    assert read_one({"items": ["a\u00a0b", "\ufeffa\u202fb ", "a b\0\0"]}) == {"items": ["a b"] * 3}
 
 
 def test_the_record_time_serves_an_event_without_its_own():
@@ -234,11 +235,12 @@ def test_written_events_read_back_the_same():
     assert outcomes(second, 3) == outcomes(first, 3)
 
 
-def test_batches_with_other_columns_and_item_numbers_join():
+@pytest.mark.parametrize("distinct", [True, False])
+def test_batches_with_other_columns_and_item_numbers_join(distinct):
     reader = EventReader(MappingOptions())
     first = reader.read([encoded({"items": ["a", "b"], "id": 1})], [5])
     second = reader.read([encoded({"items": ["b"], "store": "s"}), encoded({"id": 1, "void": True})], [6, 7])
-    joined = Events.concat([first.events, reader.read([]).events, second.events])
+    joined = Events.concat([first.events, reader.read([]).events, second.events], distinct)
     assert joined.baskets.to_tuples() == [("a", "b"), ("b",), ()]
     assert (joined.ids.tolist(), joined.stores.tolist()) == (["1", None, "1"], [None, "s", None])
     assert np.array_equal(joined.slice(1, 3).voids, [False, True])

@@ -36,8 +36,12 @@ class Events:
         return [None if column is None else column[rows] for column in columns]
 
     @staticmethod
-    def concat(parts: Sequence["Events"]) -> "Events":
-        """Join batches, whichever columns and item numbers each has. All or none must have times."""
+    def concat(parts: Sequence["Events"], distinct: bool = True) -> "Events":
+        """Join batches, whichever columns and item numbers each has. All or none must have times.
+
+        Without `distinct`, a name may have several numbers. That spares a look-up of each name where the
+        result is about to be renumbered anyway.
+        """
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
@@ -51,7 +55,7 @@ class Events:
 
         baskets = [part.baskets for part in parts]
         if any(lists.names is not baskets[0].names for lists in baskets):
-            baskets = list(map(Vocabulary().adopt, baskets))
+            baskets = list(map(Vocabulary().adopt, baskets)) if distinct else _names_end_to_end(baskets)
         return Events(
             ItemLists.concat(baskets),
             joined("times", lambda part: None),
@@ -63,3 +67,12 @@ class Events:
             ),
             joined("voids", lambda part: np.zeros(len(part), np.bool_)),
         )
+
+
+def _names_end_to_end(parts: list[ItemLists]) -> list[ItemLists]:
+    names: list[str] = []
+    shifted = []
+    for part in parts:
+        shifted.append(ItemLists(part.offsets, part.items + len(names), names))
+        names += part.names
+    return shifted

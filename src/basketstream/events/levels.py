@@ -25,8 +25,7 @@ class Levels:
         self.present: set[str] = set()  # the options whose field was seen
         self._values = self._within_size(values)
 
-        parsed = shape.parse(self._values)
-        self.columns = parsed.columns
+        parsed = self.parsed = shape.parse(self._values)
         self._objects = np.array(parsed.objects, np.bool_)
         broken = [row for row in np.flatnonzero(~self._objects).tolist() if self._values[row] is not None]
         self._refuse_records(broken, Reason.NOT_JSON, _NOT_JSON)
@@ -47,7 +46,7 @@ class Levels:
         return values
 
     def meets(self, field: Field, condition: Condition, level: int) -> Mask:
-        column = self.columns[field]
+        column = self.parsed.columns[field]
         verdicts = {value: condition.holds(value) for value in set(column)}
         if len(set(verdicts.values())) == 1:
             met = np.full(len(column), verdicts[column[0]])

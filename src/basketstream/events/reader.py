@@ -70,7 +70,7 @@ class EventReader:
 
 def _texts(batch: Levels, field: Field, reason: Reason, fault: str) -> list[Any] | None:
     """A field's text, with "" for what is missing or refused. None if no row has any."""
-    column = batch.columns[field]
+    column = batch.parsed.columns[field]
     if not all(column):
         if column.count(None) == len(column):
             return None

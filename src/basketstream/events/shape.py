@@ -5,36 +5,44 @@ fails: a value of the wrong type becomes BAD. So a bad record costs no more than
 record is parsed on its own, it cannot change how another reads.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import count
+from math import inf
 from operator import iadd, itemgetter
 from typing import Any
 
+import numpy as np
 from pydantic_core import CoreSchema, SchemaValidator
 from pydantic_core import core_schema as cs
 
 from basketstream.errors import OptionError
+from basketstream.items import Floats, Ints
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.paths import Condition, FieldPath, Hop
 
-_CHUNK = 128  # records; their dicts are freed, and the memory reused, while still in the CPU's cache
+_CHUNK = 32  # records; their dicts are freed, and the memory reused, while still in the CPU's cache
 _ENTRIES = "entries"
 _PER_LINE = ("item_field", "quantity_field", "filter")
 
 
 class _Bad:
-    """A value of the wrong type. As a list it is empty, and as an object all its fields are BAD."""
+    """A value of the wrong type. It is an empty list, an infinite number, and an object of BAD fields."""
 
     def __len__(self) -> int:
         return 0
+
+    def __float__(self) -> float:
+        return inf
 
     def __getitem__(self, key: str) -> "_Bad":
         return self
 
 
 BAD = _Bad()
-NO_LIST, BAD_LIST = -1, -2
+NO_LIST, BAD_LIST = NO_ITEM, BAD_ITEM = -1, -2
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +53,35 @@ class Field:
     level: int
     expected: bool  # the user named it, so some event should have it
 
+    def among(self, levels: list[list[Any]]) -> Iterable[Any]:
+        return map(itemgetter(self.key), levels[self.level])
+
 
 @dataclass(frozen=True, slots=True)
 class Parsed:
     """A batch, flattened. Level 0 has a row for each record, and each further level one for each entry."""
 
-    columns: dict[Field, list[Any]]
     objects: list[bool]  # for each record: it is a JSON object
     lengths: list[list[int]]  # for each row of each level but the last: its entries, NO_LIST or BAD_LIST
+    columns: dict[Field, list[Any]]
+    items: Ints  # for each row of the last level: a position in `names`, NO_ITEM or BAD_ITEM
+    names: list[str]
+    quantities: Floats  # NaN where missing, infinite where BAD
+
+
+class ItemNumbers:
+    """Numbers names as they come, without a step of Python for each."""
+
+    def __init__(self) -> None:
+        self._marks = {None: NO_ITEM, "": NO_ITEM, BAD: BAD_ITEM}
+        self._numbers: dict[Any, int] = defaultdict(count().__next__, self._marks)
+
+    def of(self, names: Iterable[Any]) -> Ints:
+        return np.fromiter(map(self._numbers.__getitem__, names), np.int32)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._numbers)[len(self._marks) :]
 
 
 class Shape:
@@ -104,25 +133,31 @@ class Shape:
             self.quantity = self._add("quantity_field", options.quantity_field, number)
         elif options.item_field and not self.listed:
             self.quantity = self._add("quantity_field", "quantity", number, item.beside("quantity"))
-        self._validator = SchemaValidator(cs.list_schema(_or_bad(cs.json_schema(self._level(0)))))
+        records = cs.list_schema(_or_bad(cs.json_schema(self._level(0))))
+        self._validator = SchemaValidator(records, {"cache_strings": False})  # a catalogue overflows it
 
     def parse(self, values: Sequence[bytes | None]) -> Parsed:
         last_list = self.listed or self._either
-        columns: dict[Field, list[Any]] = {field: [] for field in self._fields}
-        parsed = Parsed(columns, [], [[] for _ in range(len(self._lists) + last_list)])
+        objects: list[bool] = []
+        lengths: list[list[int]] = [[] for _ in range(len(self._lists) + last_list)]
+        columns: dict[Field, list[Any]] = {f: [] for f in self._fields if f not in (self.item, self.quantity)}
+        numbers, items, quantities = ItemNumbers(), [np.empty(0, np.int32)], [np.empty(0)]
         for start in range(0, len(values), _CHUNK):
             levels = [self._validator.validate_python(values[start : start + _CHUNK])]
-            parsed.objects.extend(map(bool, levels[0]))
-            for lengths in parsed.lengths[: len(self._lists)]:
-                levels.append(_flatten(list(map(itemgetter(_ENTRIES), levels[-1])), lengths))
+            objects += map(bool, levels[0])
+            for level in range(len(self._lists)):
+                levels.append(_flatten(list(map(itemgetter(_ENTRIES), levels[level])), lengths[level]))
             for field, column in columns.items():
-                found = map(itemgetter(field.key), levels[field.level])
-                if field is self.item and last_list:
-                    lists = [[it] if type(it) is str else it for it in found] if self._either else list(found)
-                    column += _flatten(lists, parsed.lengths[-1])
-                else:
-                    column += found
-        return parsed
+                column += field.among(levels)
+            names = self.item.among(levels)
+            if self._either:
+                names = [[name] if type(name) is str else name for name in names]
+            items.append(numbers.of(_flatten(list(names), lengths[-1]) if last_list else names))
+            if self.quantity:
+                quantities.append(np.fromiter(self.quantity.among(levels), np.float64))
+        return Parsed(
+            objects, lengths, columns, np.concatenate(items), numbers.names, np.concatenate(quantities)
+        )
 
     def _add(self, option: str, text: str, schema: CoreSchema, path: FieldPath | None = None) -> Field:
         path = path or _path(option, text)

@@ -51,11 +51,15 @@ def test_options_and_recommendations_go_by_code_or_name(catalog):
     assert [item for item, _ in rules.popular] == ["Jam (02)", "99"]
 
 
+def test_a_catalog_without_names_leaves_the_items_and_says_so(catalog, caplog):
+    assert counts(catalog=catalog("code,aisle\n01,drinks\n")) == counts()
+    assert "give --catalog-name, or --level" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         ("code,name\n1,Tea\n", {}, "holds none of the items, such as '01'; give --catalog-key"),
-        ("code,aisle\n01,drinks\n", {}, "give --catalog-name, or --level"),
         (PRODUCTS, {"level": "categories"}, "did you mean 'category'"),
         ("code,aisle\n01,drinks\n01,food\n", {"level": "aisle"}, "'01' is both 'drinks' and 'food'"),
         ("", {}, "it is empty"),

@@ -136,7 +136,7 @@ def test_generators_are_read_once(baskets_in):
 
 
 @pytest.mark.parametrize(
-    "source", [["ab", "a"], [["a"], "milk"], [1, 2], [[["a"]]], [[1.5]], 7, np.eye(2) > 0]
+    "source", [["ab", "a"], [["a"]] * 2000 + ["milk"], [1, 2], [[["a"]]], [[1.5]], 7, np.eye(2) > 0]
 )
 def test_what_is_not_baskets_is_refused(baskets_in, source):
     with pytest.raises(InputError):

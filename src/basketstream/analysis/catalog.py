@@ -31,10 +31,11 @@ def read_catalog(items: Sequence[str], options: AnalysisOptions) -> dict[str, st
         elif labels := [place for place in names.matching(header, names.LABEL) if place != key]:
             shown = labels[0]
         else:
-            raise InputError(
-                f"no column has a usual name for a product's name ({listed(header)}); give --catalog-name, "
-                "or --level to mine categories"
+            notes.warning(
+                f"{options.catalog}: no column of names ({listed(header)}), so items stay as they are; "
+                "give --catalog-name, or --level to mine categories"
             )
+            return {}
         pairs = pl.DataFrame({"item": _tidied(cells[key]), "name": _tidied(cells[shown])})
         pairs = pairs.filter(pl.col("item") != "", pl.col("name") != "").unique(maintain_order=True)
         if options.level:

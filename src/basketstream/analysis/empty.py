@@ -102,6 +102,8 @@ def _ease_several(baskets: ItemLists, options: MiningOptions) -> str:
     changes = {check.option: check.easier for check in own_checks(best, options) if not check.passed}
     if not len(_rules(baskets, options, **changes)):
         changes |= {name: None for name in ("max_p", "compact") if getattr(options, name)}
+    if not len(_rules(baskets, options, **changes)):  # longer itemsets explode
+        changes["max_length"] = 2
     advice = " ".join(_flag(name, value) for name, value in changes.items())
     return f"more than one option stands in the way; the commonest pair would pass with {advice}"
 

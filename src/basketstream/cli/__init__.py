@@ -4,6 +4,8 @@ A command is a function in this package. Its `options` parameter becomes flags, 
 its other parameters are Typer's. It imports NumPy, Polars and Kafka inside its body, to keep `--help` quick.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -55,7 +57,11 @@ def every_option() -> frozenset[str]:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command, and exit: 0 on success, 2 for a wrong call, 1 otherwise."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Walking the libraries' objects, as they load and again at exit, is a quarter of a short run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     called = [name for name in arguments[:1] if name in COMMANDS]
     try:
         with show_notes():

@@ -77,6 +77,8 @@ def lists_of(lengths: Ints, items: pl.Series) -> ItemLists:
 
 def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
     """The lists with a new name for each item. Items of one name merge, and those without one drop out."""
+    if all(names) and len(set(names)) == len(names):
+        return ItemLists(lists.offsets, lists.items, names)
     vocabulary = Vocabulary()
     named = np.fromiter(map(bool, names), np.bool_, len(names))
     numbers = np.full(len(names), -1, np.int32)

@@ -81,9 +81,13 @@ class Delimited:
             for row in reader:
                 yield row
                 line = reader.line_num
-        except csv.Error:
+        except csv.Error as error:
             if strict:
                 cause = "a cell that opens with a quote must close with one, and double those inside it"
+                if "field limit" in str(error):
+                    cause = (
+                        f"a cell is over {csv.field_size_limit():,} characters, or its quote is never closed"
+                    )
                 raise InputError(f"line {self.skipped + line + 1}: {cause}") from None
 
     def baskets(self) -> ItemLists:
@@ -161,10 +165,14 @@ class Delimited:
         full = [column for column in columns if all(column)]
         apart = sum(len(set(column)) for column in full) == len({cell for c in full for cell in c})
         numeric = [all(map(_NUMERIC.fullmatch, column)) for column in full]
-        in_runs = any(map(_in_runs, [*full[:2], tuple(row[0] for row in rows)]))
+        whole = [column for column in zip(*rows, strict=True) if all(column[1:])]
+        in_runs = any(_in_runs(column) and re.search(r"\d", column[-1]) for column in whole[:2])
         varied = 4 * len(set(map(tuple, rows))) > 3 * len(rows)
         headed = not set(rows[0]) & {cell for column in full for cell in column}
-        mixed = any(numeric) and not all(numeric)
+        recurring = any(
+            is_number and 2 < len(set(c)) < len(c) for is_number, c in zip(numeric, whole, strict=True)
+        )
+        mixed = any(numeric) and not all(numeric) and (recurring or width > 2)
         worded = headed and any(numeric) and not any(map(_NUMERIC.fullmatch, rows[0]))
         paired = in_runs and varied and (headed or width == 2) and (apart or len(rows) > 50)
         if len(full) > 1 and (mixed or worded or paired):

@@ -39,6 +39,8 @@ def _uses(receipts: Ints, times: Ints, span: int) -> Ints:
 
     The lines come sorted by receipt, then time.
     """
+    if not np.any((receipts[1:] == receipts[:-1]) & (times[1:] != times[:-1])):
+        return receipts
     clock, ranks = np.unique(times, return_inverse=True)
     beyond = np.searchsorted(clock, clock + span, side="right")[ranks]
     base = receipts * (len(clock) + 1)

@@ -19,8 +19,10 @@ from basketstream.sources.table import Table
 _EVENTS_AT_ONCE = 20_000
 
 
-def looks_like_json(text: str) -> bool:
-    return bool(re.match(r'\s*(\{\s*["}]|\[\s*[\[{"\d\]])', text))
+def looks_like_json(text: str, named_otherwise: bool) -> bool:
+    """An item may start with a bracket, so an array does not count against the file's name."""
+    is_array = not named_otherwise and re.match(r'\s*\[\s*[\[{"\d\]]', text)
+    return bool(is_array or re.match(r'\s*\{\s*["}]', text))
 
 
 def json_lines(text: str) -> list[str]:

@@ -8,8 +8,6 @@ import numpy as np
 from basketstream.errors import InputError
 from basketstream.items import ItemLists
 
-_CHECKED = 1000  # a basket that is a bare string is a slip of the hand, and long inputs are not typed
-
 
 def from_lists(baskets: Iterable[Any]) -> ItemLists:
     """The usual input takes one pass. Anything unusual fails that pass, and gets a second, careful one."""
@@ -21,7 +19,7 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
         raise InputError("a one-hot array has no item names; put it in a DataFrame")
     if not isinstance(baskets, list | tuple):
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
-    if not {str, bytes, dict} & set(map(type, baskets[:_CHECKED])):
+    if not {str, bytes, dict} & set(map(type, baskets)):
         try:
             lists = encode(baskets)
             if "" not in lists.names:

@@ -49,7 +49,9 @@ def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table |
         name = next(iter(tables or sheets), "")
         return sheets.get(name) or Delimited("", commas), f" in sheet {name}"
     text = file.text(options.encoding)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or jsonl.looks_like_json(text):
+    if file.suffix in (".jsonl", ".ndjson", ".json") or jsonl.looks_like_json(
+        text, file.suffix in _LIKELY_SEPARATOR
+    ):
         return jsonl.json_lines(text), ""
     return Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix)), ""
 
@@ -155,6 +157,8 @@ class Reader:
 
 
 def _note_near_twins(events: Events) -> None:
+    if len(set(map(str.casefold, events.baskets.names))) == len(events.baskets.names):
+        return
     spellings = defaultdict(list)
     for name in events.baskets.names:
         spellings[name.casefold()].append(name)

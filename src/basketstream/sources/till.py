@@ -177,10 +177,13 @@ class _Reading:
         return stamps.with_columns(time=self.parsed(stamps, "time"))
 
     def parsed(self, rows: pl.DataFrame, role: str) -> Ints:
+        """A receipt's lines mostly share their time, so each run of one value is read once."""
+        runs = rows[role].rle_id().to_numpy()
+        firsts = rows[np.flatnonzero(np.diff(runs.astype(np.int64), prepend=-1))]
         try:
-            return parse_column(rows[role], self.options)
+            return parse_column(firsts[role], self.options)[runs]
         except UnreadableTimeError as error:
-            raise CellError(rows["row"][error.row], f"in column {self.used[role]}, {error}") from None
+            raise CellError(firsts["row"][error.row], f"in column {self.used[role]}, {error}") from None
 
     def refuse_rival_ids(self, rows: pl.DataFrame) -> None:
         for place in self.columns.rival_ids:

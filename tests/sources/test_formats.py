@@ -50,6 +50,11 @@ def test_json_in_its_usual_forms(baskets_in, text, name):
     assert baskets_in(text, name) == AB_A
 
 
+def test_flat_json_lines_may_mix_types_and_bring_a_key_late(baskets_in):
+    text = '{"id": 1, "sku": 7}\n' * 200 + '{"id": "1", "sku": "007"}\n{"id": 1, "sku": "b", "qty": -1}\n'
+    assert baskets_in(text, "sales.jsonl") == [["007", "7"]]
+
+
 def test_json_shares_the_mapping_of_kafka_events(baskets_in):
     text = "\n".join(map(json.dumps, NESTED))
     for source in (text, NESTED, parquet(pl.DataFrame(NESTED))):

@@ -81,6 +81,8 @@ def test_baskets_are_not_taken_for_a_table(baskets_in, text):
     [
         "Kauf,Ware\nA1,Milch\nA1,Brot\nA2,Milch\nA3,Tee\n",
         "Kauf,Ware\n1,17\n2,17\n1,18\n",
+        "Report\nKauf,Ware\n1,Tee\n1,Brot\n2,Tee\n2,Eis\n3,Tee\n3,Salz\n4,Tee\nEnd\n",
+        "Who,What\n" + "".join(f"{who},{what}\n" for who in ("Ann", "Bob", "Cy") for what in "klmn"),
         "1,milk\n1,bread\n2,milk\n3,tea\n",
         "1,101\n1,102\n2,101\n3,103\n",
     ],

@@ -126,6 +126,10 @@ def test_what_cannot_be_read_is_named_with_its_place(baskets_in, text, message):
         baskets_in(text)
 
 
+def test_what_cannot_be_seen_does_not_split_an_item(baskets_in):
+    assert baskets_in("id,item\n1,oat milk\n1,oat\xa0milk\n1,oat milk\0\0\n") == [["oat milk"]]
+
+
 def test_inch_marks_are_not_quotes(baskets_in):
     text = 'id,item\n1,12" pizza\n1,"jam, plum"\n2,7" plate\n'
     assert baskets_in(text) == [['12" pizza', "jam, plum"], ['7" plate']]

@@ -5,18 +5,16 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 
-import numpy as np
 import polars as pl
 
 from basketstream.errors import InputError
 from basketstream.events.names import tidy
 from basketstream.items import ItemLists, Vocabulary
-from basketstream.notes import notes
 from basketstream.options.files import FileOptions
 from basketstream.sources.cells import CellError, as_code, renamed
-from basketstream.sources.columns import HEADER_WITHIN, are_flags, find_header, listed
+from basketstream.sources.columns import HEADER_WITHIN, find_header
 from basketstream.sources.table import SAMPLE_ROWS, Table
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -24,7 +22,6 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 _HEAD_SIZE = 2**20  # characters
 _ROWS_AT_ONCE = 500  # few enough to be freed before the garbage collector looks at them
 _OVERFLOW = 3  # columns
-_NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")  # also dates and times
 
 
 class Delimited:
@@ -138,71 +135,6 @@ class Delimited:
         writer = csv.writer(out, delimiter=self.separator, lineterminator="\n")
         writer.writerows(self._rows(self.text, self.separator))
         return out.getvalue()
-
-    def grid_header(self) -> int | None:
-        """The first row of a block of equally long rows, if it could name them."""
-        filled = [(at, row) for at, row in enumerate(self.head) if any(row)]
-        widest = max((sum(map(bool, row)) for _, row in filled), default=0)
-        for place, (at, row) in enumerate(filled[:-1]):
-            cells = list(filter(None, row))
-            if len(cells) >= widest - 1 and len(cells) > 1:
-                even = all(len(later) == len(row) for _, later in filled[place + 1 :])
-                distinct = len(set(cells)) == len(cells) and not are_flags([c.lower() for c in cells])
-                below = {
-                    cell for _, later in filled[place + 1 :] for cell in later[1:] if not cell.isdecimal()
-                }
-                return at if even and distinct and not below.intersection(cells) else None
-        return None
-
-    def refuse_unknown_table(self) -> None:
-        """Till lines under unknown names, or under none, would pass for baskets and give nonsense."""
-        rows = [row for row in self.head if any(row)]
-        width = len(rows[-1]) if rows else 0
-        rows = rows[next((at for at, row in enumerate(rows[:10]) if len(row) == width and all(row[:2])), 0) :]
-        if width < 2 or len(rows) < 4 or any(len(row) != width for row in rows):
-            return
-        columns = [column for column in zip(*rows[1:], strict=True) if any(column)]
-        full = [column for column in columns if all(column)]
-        apart = sum(len(set(column)) for column in full) == len({cell for c in full for cell in c})
-        numeric = [all(map(_NUMERIC.fullmatch, column)) for column in full]
-        whole = [column for column in zip(*rows, strict=True) if all(column[1:])]
-        in_runs = any(_in_runs(column) and re.search(r"\d", column[-1]) for column in whole[:2])
-        varied = 4 * len(set(map(tuple, rows))) > 3 * len(rows)
-        headed = not set(rows[0]) & {cell for column in full for cell in column}
-        recurring = any(
-            is_number and 2 < len(set(c)) < len(c) for is_number, c in zip(numeric, whole, strict=True)
-        )
-        mixed = any(numeric) and not all(numeric) and (recurring or width > 2)
-        worded = headed and any(numeric) and not any(map(_NUMERIC.fullmatch, rows[0]))
-        paired = in_runs and varied and (headed or width == 2) and (apart or len(rows) > 50)
-        if len(full) > 1 and (mixed or worded or paired):
-            raise InputError(
-                f"it looks like a table, but its first row ({listed(rows[0])}) has no usual column names; "
-                "give --id-field and --item-field (a name, or a number from 1), "
-                "or --layout baskets, or --layout onehot"
-            )
-
-
-def without_title(rows: ItemLists) -> tuple[ItemLists, list[str]]:
-    """The baskets and their title: lone texts of several words that never come again, above an empty row."""
-    counts = np.bincount(rows.items, minlength=len(rows.names))
-    titles: list[str] = []
-    for at, row in enumerate(rows.slice(0, min(len(rows), 10)).to_tuples()):
-        if len(row) == 1 and " " in row[0] and counts[rows.items[rows.offsets[at]]] == 1:
-            titles.append(row[0])
-        elif titles and (not row or all(title.startswith("#") for title in titles)):
-            return renamed(rows, ["" if name in titles else name for name in rows.names]), titles
-        elif row:
-            break
-    if titles and len(rows) > 10 * len(titles):
-        notes.warning(f"the first row, {titles[0][:40]!r}, counts as a basket; for a title, see --skip-rows")
-    return rows, []
-
-
-def _in_runs(column: tuple[str, ...]) -> bool:
-    """Like receipt numbers: several values, each in one unbroken run, and some of them repeated."""
-    runs = 1 + sum(above != below for above, below in pairwise(column))
-    return 1 < runs == len(set(column)) < len(column) and runs > len(column) / 50
 
 
 def _lines(text: str) -> Iterable[str]:

@@ -14,6 +14,7 @@ from basketstream.events.batch import Events
 from basketstream.events.reader import NO_TIME, EventReader
 from basketstream.events.reading import Refusal
 from basketstream.options.files import FileOptions
+from basketstream.sources import names
 from basketstream.sources.table import Table
 
 _EVENTS_AT_ONCE = 20_000
@@ -49,11 +50,11 @@ def flat_table(lines: Sequence[str], options: FileOptions) -> Table | None:
     head = [_object(line) for line in lines[:100] if line.strip()]
     if not head or not all(row and "items" not in row and not _is_nested(row) for row in head):
         return None
-    if all("void" in row for row in head if row) and options.layout is None and len(head[0] or ()) < 5:
+    if not (options.layout or names.matching(list(head[0] or ()), names.ITEM)):
         return None
     try:
         text = "\n".join(lines).encode()
-        keys = dict.fromkeys(key for row in head for key in row or ())
+        keys = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
         return Table.of(pl.read_ndjson(text, schema=dict.fromkeys(keys, pl.String)))
     except pl.exceptions.PolarsError:
         bad = next((at for at, line in enumerate(lines) if line.strip() and _object(line) is None), 0)

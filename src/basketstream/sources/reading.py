@@ -16,9 +16,10 @@ from basketstream.notes import notes
 from basketstream.options.files import FileOptions
 from basketstream.sources import jsonl
 from basketstream.sources.columns import Columns, find_header
-from basketstream.sources.delimited import SEPARATORS, Delimited, without_title
+from basketstream.sources.delimited import SEPARATORS, Delimited
 from basketstream.sources.layouts import find_layout, no_layout
 from basketstream.sources.opening import File
+from basketstream.sources.signs import grid_header, refuse_unknown_table, without_title
 from basketstream.sources.table import Table
 from basketstream.sources.till import read_table
 
@@ -133,7 +134,7 @@ class Reader:
             return text.table(at)
         if given and all(map(str.isdecimal, given)):
             return text.table(None)
-        at = text.grid_header()
+        at = grid_header(head)
         if given or options.layout:
             return text.table(at if at is not None else next(at for at, row in enumerate(head) if any(row)))
         if at is not None:
@@ -141,7 +142,7 @@ class Reader:
             layout = find_layout(table, Columns.find(table, options, None), options)
             if layout and layout.kind == "onehot":
                 return table
-        text.refuse_unknown_table()
+        refuse_unknown_table(head)
         return None
 
     def check_limits(self, events: Events) -> None:

@@ -181,7 +181,7 @@ class _Reading:
         runs = rows[role].rle_id().to_numpy()
         firsts = rows[np.flatnonzero(np.diff(runs.astype(np.int64), prepend=-1))]
         try:
-            return parse_column(firsts[role], self.options)[runs]
+            return parse_column(firsts[role], self.options).take(runs)
         except UnreadableTimeError as error:
             raise CellError(firsts["row"][error.row], f"in column {self.used[role]}, {error}") from None
 

@@ -48,10 +48,9 @@ def main(samples=300):
                 if hour > SLIDES + 1:  # the first one also reads all the windows before it
                     seconds.append(time.monotonic() - started)
                     changes.append(read)
-    median, p99, worst = np.percentile(seconds, [50, 99, 100]) * 1000
-    print(
-        f"{len(seconds)} windows of {np.mean(changes):,.0f} changes: median {median:.0f} ms, worst {worst:.0f} ms"
-    )
+    middle, p99, worst = np.percentile(seconds, [50, 99, 100]) * 1000
+    print(f"{len(seconds)} windows of {np.mean(changes):,.0f} changes")
+    print(f"median {middle:.0f} ms, worst {worst:.0f} ms")
     verdict(f"the 99th percentile is {p99:.0f} ms (target 100)", p99 <= 100 and np.mean(changes) >= 1000)
 
 

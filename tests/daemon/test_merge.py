@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from basketstream.daemon.arrivals import Arrivals
+from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.merge import Merge
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Refusal
@@ -21,7 +22,11 @@ def arrivals_of(records, clock, limit=10**6, refused=()):
     names = [[f"{records[row].partition}/{records[row].offset}"] for row in rows]
     reading = Reading(Events(ItemLists.of(names), times), rows, list(refused), np.array([], np.int64))
     stamp = partial(clock.stamp, records[0].partition, now=0)
-    return Arrivals.of(records, reading, np.full(len(records), limit), stamp)
+    fetch = Fetch(records[0].partition, [], range(0))
+    fetch.records = records
+    return Arrivals.of(
+        fetch, np.array([record.offset for record in records]), reading, np.full(len(records), limit), stamp
+    )
 
 
 def start(marks):
@@ -58,8 +63,9 @@ def test_the_order_depends_neither_on_fetches_nor_on_crashes(times, data):
             if fetched[p] == len(log):
                 clock.end(p)
         if arrivals := merge.release(clock.frontier()):
-            released += list(arrivals.records)
-            own = [(f"{r.partition}/{r.offset}",) for r in arrivals.records for _ in r.times]
+            records = list(map(Fetch.record_at, arrivals.fetches, arrivals.offsets))
+            released += records
+            own = [(f"{r.partition}/{r.offset}",) for r in records for _ in r.times]
             assert arrivals.events.baskets.to_tuples() == own
 
     assert released == sorted((record for log in logs for record in log), key=place)

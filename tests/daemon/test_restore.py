@@ -9,7 +9,8 @@ from basketstream.broker import clients
 from basketstream.broker.reading import log_ends
 from basketstream.daemon.checkpoint import ResumeError
 from basketstream.daemon.rebuild import rebuild
-from basketstream.daemon.writer import Record, Writer
+from basketstream.daemon.send import Outgoing
+from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
 from tests.broker import wait_until
 from tests.daemon.harness import START, Shop, event, trade
@@ -90,7 +91,7 @@ def test_restore_ends_on_a_state_topic_that_is_empty_above_offset_0(broker):
     shop = Shop(broker, window=6, min_count=2)
     broker.create_topic(shop.topics.state, settings={"cleanup.policy": "delete"})
     with closing(Writer(shop.connection, 0)) as writer, broker.admin() as admin:
-        writer.commit([Record(shop.topics.state, b"", b"old", None, 0)], {})
+        writer.commit([Outgoing(shop.topics.state, 0, b"old", b"")], {})
         state = TopicPartition(shop.topics.state, 0)
         wait_until(lambda: log_ends(admin, [state])[state] == 2)
     broker.delete_records(shop.topics.state, 0, before=2)

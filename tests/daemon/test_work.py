@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from basketstream.broker import BrokerError, clients
+from basketstream.daemon import decoding
+from basketstream.daemon.helper import Helper
 from basketstream.daemon.restore import shard_of
 from basketstream.errors import OptionError
 from basketstream.events.guard import MappingError
@@ -150,3 +152,33 @@ def test_a_missing_input_and_a_topic_that_would_lose_state_are_named(broker):
     broker.create_topic(shop.topics.state)
     with pytest.raises(BrokerError, match=r"\.state has cleanup.policy=delete"):
         shop.run_to_end()
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_helper_process_changes_nothing_even_if_it_dies(broker, monkeypatch, dies):
+    options = {"window": "2h", "slide": "1h", "min_count": 5, "client": {"max_partition_fetch_bytes": 2000}}
+    alone = Shop(broker, partitions=2, **options)
+    alone.connection = alone.connection.model_copy(update={"client": {"batch_size": 20_000}})
+    alone.send(trade(5000, seconds=6 * HOUR, mess=True))
+    alone.run_to_end()
+    results = []
+
+    class Watched(Helper):
+        def has_a_core():
+            return True
+
+        def begin(self, fetches):
+            wait_until(lambda: Helper.begin(self, fetches) or self._started)
+
+        def result(self):
+            if dies and len(results) == 3:
+                self._process.kill()
+            results.append(super().result())
+            return results[-1]
+
+    monkeypatch.setattr(decoding, "_WORTH_A_HELPER", 0)
+    monkeypatch.setattr(decoding, "Helper", Watched)
+    helped = Shop(broker, input=alone.input, **options)
+    helped.run_to_end()
+    assert helped.feed() == alone.feed() and helped.dead_reasons() == alone.dead_reasons()
+    assert all(results[:3]) and all(results[4:7]) != dies

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basketstream.daemon.fetch import Fetch, Record
 from basketstream.events.batch import Events
-from basketstream.events.reading import Reading
+from basketstream.events.reading import Reading, Reason
 from basketstream.items import Ints, offsets_of
 from basketstream.windows.clock import NEVER
 
-FUTURE = ("future", "dated more than max_skew ahead of its record's time, or of this machine's clock")
-LATE = ("late", "its slide had left the window")
+FUTURE = (Reason.FUTURE, "dated more than max_skew ahead of its record's time, or of this machine's clock")
+LATE = (Reason.LATE, "its slide had left the window")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,21 +22,22 @@ class Arrivals:
     """Row `i` of each column is record `i`. It holds `events[starts[i]:starts[i + 1]]`, often one."""
 
     marks: Ints  # its partition's mark after this record
-    records: NDArray[np.object_]  # as the client gave them
+    offsets: Ints
+    fetches: NDArray[np.object_]  # the Fetch that brought it, for a dead letter
     refusals: NDArray[np.object_]  # (reason, detail), or None
     starts: Ints
     events: Events
 
     @staticmethod
     def of(
-        records: Sequence[Any], reading: Reading, limits: Ints, stamp: Callable[[Ints], Ints]
+        fetch: Fetch, offsets: Ints, reading: Reading, limits: Ints, stamp: Callable[[Ints], Ints]
     ) -> "Arrivals":
         """Refuse the events dated after their record's limit. `stamp` turns the others' times into marks."""
-        refusals = np.full(len(records), None, np.object_)
+        refusals = np.full(len(offsets), None, np.object_)
         for row, reason, detail in reading.refused:
             refusals[row] = (reason, detail)
         events, rows = reading.events, reading.records
-        times = np.full(len(records), NEVER)
+        times = np.full(len(offsets), NEVER)
         if events.times is not None:
             ahead = events.times > limits[rows]
             np.maximum.at(times, rows[~ahead], events.times[~ahead])
@@ -43,20 +45,18 @@ class Arrivals:
                 for row in rows[ahead].tolist():
                     refusals[row] = FUTURE
                 events, rows = events.take(np.flatnonzero(~ahead)), rows[~ahead]
-        starts = offsets_of(np.bincount(rows, minlength=len(records)))
-        return Arrivals(
-            stamp(times), np.fromiter(records, np.object_, len(records)), refusals, starts, events
-        )
+        starts = offsets_of(np.bincount(rows, minlength=len(offsets)))
+        return Arrivals(stamp(times), offsets, np.full(len(offsets), fetch), refusals, starts, events)
 
     @staticmethod
     def concat(parts: Sequence["Arrivals"]) -> "Arrivals":
         if len(parts) == 1:
             return parts[0]
         columns = zip(*(part._columns for part in parts), strict=True)
-        marks, records, refusals = map(np.concatenate, columns)
+        marks, offsets, fetches, refusals = map(np.concatenate, columns)
         starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
         events = Events.concat([part.events for part in parts])
-        return Arrivals(marks, records, refusals, starts, events)
+        return Arrivals(marks, offsets, fetches, refusals, starts, events)
 
     def __len__(self) -> int:
         return len(self.marks)
@@ -64,24 +64,25 @@ class Arrivals:
     def slice(self, start: int, stop: int) -> "Arrivals":
         if stop - start == len(self):
             return self
-        marks, records, refusals = (column[start:stop] for column in self._columns)
+        marks, offsets, fetches, refusals = (column[start:stop] for column in self._columns)
         starts = self.starts[start : stop + 1]
         events = self.events.slice(int(starts[0]), int(starts[-1]))
-        return Arrivals(marks, records, refusals, starts - starts[0], events)
+        return Arrivals(marks, offsets, fetches, refusals, starts - starts[0], events)
 
     def take(self, rows: Ints) -> "Arrivals":
-        marks, records, refusals = (column[rows] for column in self._columns)
+        marks, offsets, fetches, refusals = (column[rows] for column in self._columns)
         sizes = np.diff(self.starts)[rows]
         starts = offsets_of(sizes)
         events = self.events.take(np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1]))
-        return Arrivals(marks, records, refusals, starts, events)
+        return Arrivals(marks, offsets, fetches, refusals, starts, events)
 
-    def refused(self, late: Ints) -> list[tuple[Any, str, str]]:
+    def refused(self, late: Ints) -> list[tuple[Record, str, str]]:
         """Each refused record with its reason and detail, given the events that turned out to be late."""
         refusals = self.refusals.copy()
         for row in (np.searchsorted(self.starts, late, side="right") - 1).tolist():
             refusals[row] = refusals[row] or LATE
-        return [(self.records[row], *refusals[row]) for row in np.flatnonzero(refusals).tolist()]
+        rows = np.flatnonzero(refusals).tolist()
+        return [(self.fetches[row].record_at(self.offsets[row]), *refusals[row]) for row in rows]
 
     def skipped(self) -> int:
         """How many records hold no event, and are not refused either."""
@@ -89,4 +90,4 @@ class Arrivals:
 
     @property
     def _columns(self) -> tuple[Any, ...]:
-        return self.marks, self.records, self.refusals
+        return self.marks, self.offsets, self.fetches, self.refusals

@@ -26,7 +26,7 @@ class Merge:
     def first_waiting(self, partition: int) -> int | None:
         """The offset of the partition's next record, if one has been fetched."""
         queue = self._waiting[partition]
-        return queue[0][0].records[0].offset if queue else None
+        return int(queue[0][0].offsets[0]) if queue else None
 
     def release(self, frontier: tuple[int, int] | None) -> Arrivals | None:
         """The records up to this mark and partition, in order. Without a frontier, all of them."""

@@ -3,12 +3,12 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 from basketstream.broker.topics import Topics
 from basketstream.changes import feed
 from basketstream.changes.update import Update
-from basketstream.daemon.writer import Record
+from basketstream.daemon.fetch import Record
+from basketstream.daemon.send import Outgoing
 from basketstream.events.dead import dead_letter
 
 
@@ -17,7 +17,7 @@ class Outbox:
         self._topics = topics
         self._shard = shard
         self._opened = time.monotonic()
-        self.records: list[Record] = []
+        self.records: list[Outgoing] = []
         self.windows = 0
         self.changes: Counter[str] = Counter()
         self.dead: Counter[str] = Counter()
@@ -30,20 +30,18 @@ class Outbox:
     def add_window(self, update: Update) -> None:
         topic, shard = self._topics.rules, self._shard
         headers = [("window", b"%d" % update.window)]
-        if changes := [Record(topic, value, key, headers, shard) for key, value in feed.records(update)]:
+        if changes := [Outgoing(topic, shard, key, value, headers) for key, value in feed.records(update)]:
             changes[-1] = changes[-1]._replace(headers=[*headers, ("last", b"1")])
         line = feed.window_line(update, popular=True).encode()
-        self.records += [*changes, Record(self._topics.windows, line, update.model.encode(), None, shard)]
+        self.records += [*changes, Outgoing(self._topics.windows, shard, update.model.encode(), line)]
         self.windows += 1
         self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
 
-    def add_dead_letter(self, record: Any, reason: str, detail: str) -> None:
+    def add_dead_letter(self, record: Record, reason: str, detail: str) -> None:
         key, value, headers = dead_letter(record, reason, detail)
-        self.records.append(Record(self._topics.dead, value, key, headers, 0))
+        self.records.append(Outgoing(self._topics.dead, 0, key, value, headers))
         self.dead[str(reason)] += 1
 
     def add_state(self, changes: Mapping[str, bytes | None]) -> None:
         topic = self._topics.state
-        self.records += [
-            Record(topic, value, key.encode(), None, self._shard) for key, value in changes.items()
-        ]
+        self.records += [Outgoing(topic, self._shard, key.encode(), value) for key, value in changes.items()]

@@ -15,8 +15,8 @@ from basketstream.daemon.logs import log
 from basketstream.daemon.lookout import Lookout
 from basketstream.daemon.membership import owner_of
 from basketstream.daemon.metrics import Metrics
+from basketstream.daemon.partitions import CONSUMER_SETTINGS
 from basketstream.daemon.restore import restore
-from basketstream.daemon.source import CONSUMER_SETTINGS
 from basketstream.daemon.status import Status, StoppedError
 from basketstream.daemon.watchdog import discard, may_pass, within
 from basketstream.daemon.work import Work
@@ -73,6 +73,7 @@ class Shard(threading.Thread):
             work = Work(
                 self.number, restored, consumer, writer, instance.lookout, instance.metrics, status, options
             )
+            stack.callback(work.close)
             seconds = round(time.monotonic() - started, 3)
             log.info("restored", shard=self.number, baskets=restored.pipeline.baskets, seconds=seconds)
             status.working, status.trouble_since = True, None

@@ -3,13 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 from kafka import KafkaConsumer
 
 from basketstream.broker.topics import Topics
 from basketstream.changes.update import Update
 from basketstream.daemon.checkpoint import KEY
+from basketstream.daemon.decoding import Decoding
 from basketstream.daemon.logs import log
 from basketstream.daemon.lookout import Lookout
 from basketstream.daemon.metrics import Metrics
@@ -18,10 +18,6 @@ from basketstream.daemon.restore import Restored
 from basketstream.daemon.source import Source
 from basketstream.daemon.status import Status
 from basketstream.daemon.writer import Writer
-from basketstream.events.guard import StartGuard
-from basketstream.events.intake import Intake
-from basketstream.events.reading import Reading
-from basketstream.events.registry import RegistryUnavailableError
 from basketstream.options.daemon import RunOptions
 
 _COMMIT_RECORDS = 50_000  # while catching up, windows share a transaction up to this size
@@ -46,9 +42,10 @@ class Work:
         self._status = status
         self._topics = Topics(options.name)
         self._interval = options.commit_interval.total_seconds()
-        self._intake = Intake(options, options.segment_by)
-        self._guard = StartGuard(options, self._checkpoint.mapping)
-        self._source = Source(consumer, self._checkpoint.positions, self._read, lookout, options)
+        self._until_end = options.until_end
+        self._decoding = Decoding(options, self._checkpoint.mapping, status)
+        self._guard = self._decoding.guard
+        self._source = Source(consumer, self._checkpoint.positions, self._decoding, lookout, options)
         self._outbox = Outbox(self._topics, shard)
         self._clock = self._checkpoint.clock
         self._tally = Counter(self._pipeline.tally)  # as last committed
@@ -68,13 +65,16 @@ class Work:
             if (now := source.time(pipeline.open_until)) is not None:
                 self._clock = now if self._clock is None else max(now, self._clock)
             self._publish(pipeline.advance(self._clock))
-            if source.ended:
+            if self._until_end and source.drained:
                 self._publish(pipeline.finish())
                 break
             if self._is_due() or (self._outbox.windows and not source.behind):
                 self._commit()
         self._commit()
         self._status.finished = not stopping.is_set()
+
+    def close(self) -> None:
+        self._decoding.close()
 
     def _take_events(self) -> None:
         if not (polled := self._source.poll()):
@@ -85,21 +85,6 @@ class Work:
             self._outbox.skipped += arrivals.skipped()
             for refusal in arrivals.refused(late):
                 self._outbox.add_dead_letter(*refusal)
-
-    def _read(self, records: list[Any], retried: bool) -> Reading:
-        while True:
-            try:
-                reading = self._intake.read(records, retried)
-                break
-            except RegistryUnavailableError as error:
-                if not self._status.trouble_since:
-                    log.warning("waiting for the schema registry", shard=self._shard, error=str(error))
-                self._status.trouble()
-                self._status.wait(1)
-        self._status.trouble_since = None
-        if not retried:
-            self._guard.observe(reading)
-        return reading
 
     def _publish(self, updates: Iterator[Update]) -> None:
         started = time.monotonic()

@@ -7,27 +7,17 @@ records missing, or with the failed one's offsets. So the caller closes the writ
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError
 
 from basketstream.broker import clients
+from basketstream.daemon.send import Outgoing, send_all
 from basketstream.daemon.watchdog import within
 from basketstream.options.connection import ConnectionOptions
 
 _SLOWEST_SENDING = 10_000  # records a second
 _LONGEST_TRANSACTION = 900  # seconds; brokers refuse more by default
-
-
-class Record(NamedTuple):
-    """The arguments of the producer's `send`, in their order."""
-
-    topic: str
-    value: bytes | None
-    key: bytes | None
-    headers: list[tuple[str, bytes]] | None
-    partition: int
 
 
 class Writer:
@@ -44,7 +34,7 @@ class Writer:
             self.close()
             raise
 
-    def commit(self, records: Sequence[Record], offsets: dict[TopicPartition, int]) -> None:
+    def commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
         """All or nothing. The offsets are only for Kafka's tools to show."""
         seconds = 20 + len(records) / _SLOWEST_SENDING
         within(seconds, "commit a transaction", partial(self._commit, records, offsets))
@@ -55,14 +45,10 @@ class Writer:
         with suppress(KafkaError):
             self._producer.close(timeout=1)
 
-    def _commit(self, records: Sequence[Record], offsets: dict[TopicPartition, int]) -> None:
+    def _commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
         producer = self._producer
         producer.begin_transaction()
-        sends = [producer.send(*record) for record in records]
-        producer.flush()
-        for send in sends:  # a commit would pass over a failed one
-            if not send.succeeded():
-                send.get(timeout=10)
+        send_all(producer, records)
         if offsets:
             committed = {source: OffsetAndMetadata(offset, "", -1) for source, offset in offsets.items()}
             producer.send_offsets_to_transaction(committed, self._group)

@@ -1,0 +1,55 @@
+"""Decodes a shard's fetches: with a helper during a long backlog, and waiting out a registry's outage."""
+
+from collections.abc import Sequence
+
+from basketstream.daemon.fetch import Fetch
+from basketstream.daemon.helper import Decoded, Decoder, Helper
+from basketstream.daemon.logs import log
+from basketstream.daemon.status import Status
+from basketstream.events.guard import StartGuard
+from basketstream.events.registry import RegistryUnavailableError
+from basketstream.options.daemon import RunOptions
+
+_WORTH_A_HELPER = 200_000  # records; it takes about a second to start
+
+
+class Decoding:
+    def __init__(self, options: RunOptions, proven: str | None, status: Status) -> None:
+        self.guard = StartGuard(options, proven)
+        self._options = options
+        self._status = status
+        self._decoder = Decoder(options)
+        self._helper: Helper | None = None
+
+    def decode(self, fetches: Sequence[Fetch], following: Sequence[Fetch], backlog: int) -> list[Decoded]:
+        """`following` is what the next call will ask for, if that is known."""
+        decoded = self._helper.result() if self._helper else None
+        if not self._helper and backlog > _WORTH_A_HELPER and Helper.has_a_core():
+            self._helper = Helper(self._options)
+        if self._helper and following:
+            self._helper.begin(following)
+        elif not backlog:
+            self.close()
+        decoded = decoded or list(map(self._decode_here, fetches))
+        for fetch, (_, reading) in zip(fetches, decoded, strict=True):
+            if fetch.source.topic == self._options.input:
+                self.guard.observe(reading)
+        return decoded
+
+    def close(self) -> None:
+        if self._helper:
+            self._helper.close()
+            self._helper = None
+
+    def _decode_here(self, fetch: Fetch) -> Decoded:
+        while True:
+            try:
+                decoded = self._decoder(fetch)
+            except RegistryUnavailableError as error:
+                if not self._status.trouble_since:
+                    log.warning("waiting for the schema registry", error=str(error))
+                self._status.trouble()
+                self._status.wait(1)
+            else:
+                self._status.trouble_since = None
+                return decoded

@@ -23,7 +23,7 @@ SHARDS = 3
 OPTIONS = {
     "window": "40m",
     "slide": "2m",
-    "min_count": 4,
+    "min_count": 10,
     "segment_by": "store",
     "shards": SHARDS,
     "session_timeout": "2s",

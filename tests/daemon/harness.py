@@ -67,7 +67,7 @@ class Shop:
         self.name = f"shop-{uuid.uuid4().hex[:8]}"
         self.input = input or broker.create_topic(partitions=partitions)
         self.topics = Topics(self.name)
-        self.connection = ConnectionOptions(bootstrap=broker.bootstrap)
+        self.connection = ConnectionOptions(bootstrap=broker.bootstrap, name=self.name)
         self.defaults = {"bootstrap": broker.bootstrap, "name": self.name, "input": self.input} | defaults
 
     def options(self, **options):
@@ -179,6 +179,8 @@ class Shop:
             yield line, table
 
     def group_offsets(self):
+        with closing(self.broker.admin()) as admin:  # a commit returns before its offsets can be seen
+            wait_until(lambda: not any(admin.list_transactions(state_filters=["PrepareCommit"]).values()))
         with closing(clients.consumer(self.connection, group_id=self.name)) as consumer:
             return [consumer.committed(TopicPartition(self.input, n)) for n in range(self.partitions)]
 

@@ -48,7 +48,7 @@ def test_a_partition_fetched_hours_ahead_makes_nothing_late_and_does_not_fill_me
 
     assert apart.dead_reasons() == []
     assert apart.feed() == together.feed() and sizes(apart.windows()) == [500] * 12
-    assert len(waiting) > 50 and max(waiting) <= 10_000
+    assert len(waiting) > 50 and max(waiting) < 50_000  # all of the early partition would be a million
 
 
 def test_a_partition_that_never_had_a_record_does_not_stop_the_windows(broker):

@@ -26,6 +26,7 @@ def test_the_time_is_the_least_mark_minus_grace():
 
 def test_a_partition_without_records_holds_back_only_until_it_is_idle():
     clock = clock_of(2)
+    hear(clock, 0, 90, now=0)
     hear(clock, 0, 100, now=9)
     clock.read_until(1, IDLE - 1)
     assert clock.frontier() == (NEVER, 1)
@@ -42,6 +43,7 @@ def test_a_backlog_holds_back_however_long_its_fetch_takes():
 
 def test_records_without_events_do_not_break_the_silence():
     clock = clock_of(2)
+    hear(clock, 0, 90, now=0)
     hear(clock, 0, 100, now=9)
     hear(clock, 1, NEVER, NEVER, now=9)
     clock.read_until(1, IDLE)
@@ -98,3 +100,25 @@ def test_ended_partitions_hold_nothing_back_and_the_time_does_not_run_on():
     clock.end(0)
     assert clock.frontier() is None
     assert clock.time(open_until=200) == 95
+
+
+def test_an_idle_partition_holds_back_as_soon_as_it_is_seen_to_have_a_backlog():
+    clock = clock_of(2)
+    hear(clock, 0, 100)
+    clock.read_until(1, IDLE)
+    assert clock.frontier() == (100, 0)
+    clock.note_backlog(1, True)
+    assert clock.frontier() == (NEVER, 1)
+
+
+def test_after_a_silence_that_all_shared_the_first_to_speak_waits_a_moment_for_the_rest():
+    second = 1_000_000
+    clock = Clock(0, idle=10 * second)
+    for partition in range(2):
+        clock.watch(partition, heard=0)
+        clock.read_until(partition, 60 * second)
+    hear(clock, 0, 100, now=60 * second)
+    assert clock.frontier() == (NEVER, 1)
+    clock.read_until(1, 61 * second)
+    hear(clock, 0, 200, now=61 * second)
+    assert clock.frontier() == (200, 0)

@@ -42,14 +42,13 @@ class Decoding:
             self._helper = None
 
     def _decode_here(self, fetch: Fetch) -> Decoded:
+        warned = False
         while True:
             try:
-                decoded = self._decoder(fetch)
+                return self._decoder(fetch)
             except RegistryUnavailableError as error:
-                if not self._status.trouble_since:
+                if not warned:
                     log.warning("waiting for the schema registry", error=str(error))
+                warned = True
                 self._status.trouble()
                 self._status.wait(1)
-            else:
-                self._status.trouble_since = None
-                return decoded

@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 from functools import partialmethod
 from typing import Any
 
+from basketstream.notes import notes
 from basketstream.options.daemon import DaemonOptions
 
 _LOGGER = logging.getLogger("basketstream.daemon")
+_LOGGER.addHandler(logging.NullHandler())
 
 
 class _Log:
@@ -46,6 +48,7 @@ def start_logging(options: DaemonOptions) -> None:
         _Lines(options.log_format == "json" if options.log_format else not sys.stderr.isatty())
     )
     _LOGGER.setLevel(options.log_level.upper())
-    _LOGGER.handlers, _LOGGER.propagate = [handler], False
+    for logger in (_LOGGER, notes):
+        logger.handlers, logger.propagate = [handler], False
     if options.log_level == "debug":
         logging.getLogger("kafka").addHandler(handler)

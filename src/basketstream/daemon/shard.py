@@ -76,7 +76,7 @@ class Shard(threading.Thread):
             stack.callback(work.close)
             seconds = round(time.monotonic() - started, 3)
             log.info("restored", shard=self.number, baskets=restored.pipeline.baskets, seconds=seconds)
-            status.working, status.trouble_since = True, None
+            status.working = True
             work.run()
 
     def _fail(self, error: Exception) -> None:

@@ -133,6 +133,7 @@ class Source:
         for number, source in self._sources.items():
             if self._options.until_end and self._received[number] >= self._end(number):
                 self._clock.end(number)
+            self._clock.note_backlog(number, self._received[number] < sighting.ends.get(source, 0))
             for seen in (self._awaited.setdefault(number, sighting), sighting):
                 if source in seen.ends and self._received[number] >= seen.ends[source]:
                     self._clock.read_until(number, seen.time)

@@ -70,6 +70,8 @@ class Work:
                 break
             if self._is_due() or (self._outbox.windows and not source.behind):
                 self._commit()
+            if self._status.trouble_since and source.drained and source.offsets() == self._status.offsets:
+                self._status.trouble_since = None  # there is nothing left to fail at
         self._commit()
         self._status.finished = not stopping.is_set()
 
@@ -130,6 +132,7 @@ class Work:
             log.debug("committing", shard=self._shard, records=len(outbox.records))
             with self._metrics.commit_time.labels(self._shard).time():
                 self._writer.commit(outbox.records, offsets if self._shard == 0 else {})
+            status.trouble_since = None
             self._count(outbox)
             self._show()
         self._outbox = Outbox(self._topics, self._shard)

@@ -13,6 +13,7 @@ import numpy as np
 from basketstream.items import Ints
 
 NEVER = -(2**62)  # before every event, with room for arithmetic
+_WAKING = 1_000_000  # after a silence that all shared, the first to speak waits this long for the rest
 
 
 @dataclass(slots=True)
@@ -21,6 +22,7 @@ class _Partition:
     heard: int  # the wall time of its last event
     patience: int  # how long its silence holds the others back
     read_until: int = NEVER  # the wall time up to which all its records have been seen
+    backlog: bool = False
     ended: bool = False
 
 
@@ -29,7 +31,7 @@ class Clock:
         self._grace = grace
         self._idle = idle
         self._partitions: dict[int, _Partition] = {}
-        self._listening_since = NEVER
+        self._listening_since = self._woken = self._heard = NEVER
 
     def watch(self, partition: int, heard: int, mark: int = NEVER, *, wait: bool = True) -> None:
         """Follow one more partition. Without `wait`, only a backlog there holds the others back."""
@@ -43,12 +45,18 @@ class Clock:
         state = self._partitions[partition]
         marks = np.maximum(np.maximum.accumulate(times), state.mark)
         if len(times) and times.max() > NEVER:
-            state.mark, state.heard = int(marks[-1]), now
+            if now - self._heard >= self._idle:
+                self._woken = now
+            state.mark, state.heard, self._heard = int(marks[-1]), now, now
         return marks
 
     def read_until(self, partition: int, moment: int) -> None:
         """Every record that the partition held at this wall time has been stamped."""
         self._partitions[partition].read_until = moment
+
+    def note_backlog(self, partition: int, backlog: bool) -> None:
+        """Whether the partition is known to hold records that have not been stamped."""
+        self._partitions[partition].backlog = backlog
 
     def end(self, partition: int) -> None:
         """The partition will bring nothing more."""
@@ -77,4 +85,5 @@ class Clock:
 
     def _holds(self, state: _Partition) -> bool:
         silence = state.read_until - max(state.heard, self._listening_since)
-        return not state.ended and silence < state.patience
+        waking = state.read_until - self._woken < min(state.patience, _WAKING)
+        return not state.ended and (state.backlog or silence < state.patience or waking)

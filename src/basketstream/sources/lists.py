@@ -1,6 +1,6 @@
 """Baskets that are already Python objects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,22 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
         raise InputError("a one-hot array has no item names; put it in a DataFrame")
     if not isinstance(baskets, list | tuple):
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
-    if not {str, bytes, dict} & set(map(type, baskets)):
+    if not {str, bytes, dict} & set(map(type, baskets[:1000])):
         try:
             lists = encode(baskets)
-            if "" not in lists.names:
+            if _is_plain(baskets, lists):
                 return lists
         except (InputError, TypeError):
             pass
     return ItemLists.of([_without_padding(place, basket) for place, basket in enumerate(baskets)])
+
+
+def _is_plain(baskets: Sequence[Any], lists: ItemLists) -> bool:
+    """No padding, and no bare string, whose letters would be items. Few baskets need a look to tell."""
+    sizes = np.fromiter(map(len, lists.names), np.int64, len(lists.names))
+    filled = np.flatnonzero(lists.lengths)
+    suspects = filled[sizes[lists.items[lists.offsets[filled]]] == 1]
+    return bool(sizes.all()) and not any(isinstance(baskets[row], str) for row in suspects.tolist())
 
 
 def _without_padding(place: int, basket: Any) -> list[Any]:

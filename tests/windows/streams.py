@@ -115,6 +115,17 @@ def expected(shape, events, clocks=None):
     return Stream(**shape).run(events, clocks)
 
 
+def process(**options):
+    return Process(StreamOptions.checked(**{"min_count": 1, "min_confidence": 0} | options))
+
+
+def contents(events, **options):
+    """`Process.contents` for a whole file."""
+    whole = process(**options)
+    whole.publish(whole.pipeline.replay(columns(events)))
+    return whole.contents()
+
+
 class Process:
     """A pipeline beside the two topics that outlive it."""
 
@@ -147,6 +158,16 @@ class Process:
         self.publish(self.pipeline.finish())
         self.commit()
         return self
+
+    def contents(self, model="all"):
+        """Each window's number of baskets, then the pairs that it holds. Needs min_count 1."""
+        pairs, seen = set(), []
+        for update in (update for update in self.updates if update.model == model):
+            pairs |= {rule.antecedent + rule.consequent for rule in update.added}
+            pairs -= {rule.antecedent + rule.consequent for rule in update.removed}
+            names = sorted({"".join(sorted(pair)) for pair in pairs if len(pair) == 2})
+            seen.append(" ".join([str(update.baskets), *names]))
+        return seen
 
     @property
     def feed(self):

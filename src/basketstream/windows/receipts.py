@@ -4,8 +4,10 @@ Nearly every event is the only one of its receipt, and passes through as columns
 tangled, are followed one at a time.
 """
 
+from bisect import bisect, insort
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,8 @@ from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.options.windows import ReceiptOptions, micros
 from basketstream.windows.held import NO_ROWS, Held
 from basketstream.windows.rows import BASKET, FACTS, NO_KEY, STRAY, VOID, Rows, meaningless
+
+_TIME = attrgetter("time")
 
 
 class Settled(NamedTuple):
@@ -96,9 +100,8 @@ class Receipts:
             np.minimum.at(earliest, group, times)
             np.maximum.at(latest, group, times)
             held = self.held.log.facts.take(rows)
-            near = (earliest[asked] - self._span <= held["time"]) & (
-                held["time"] <= latest[asked] + self._span
-            )
+            near = earliest[asked] <= held["time"] + self._span
+            near &= held["time"] <= latest[asked] + self._span
             matters = near | has_void[asked] | (held["kind"] == STRAY)
             tangled[asked[matters]] = True
             rows = rows[matters]
@@ -106,7 +109,7 @@ class Receipts:
 
     def _follow(self, sources: Rows, known: int, gone: int) -> tuple[list[_Receipt], list[str]]:
         """The first `known` rows are held receipts, and the rest are events. Gives each event's outcome."""
-        under: defaultdict[int, list[_Receipt]] = defaultdict(list)
+        under: defaultdict[int, list[_Receipt]] = defaultdict(list)  # each key's, in time order
         outcomes = []
         columns = (
             sources.facts[name].tolist() for name in ("key", "time", "version", "slide", "segment", "kind")
@@ -114,11 +117,11 @@ class Receipts:
         for row, (key, time, version, slide, segment, kind) in enumerate(zip(*columns, strict=True)):
             event = _Receipt(key, time, version, slide, segment, kind, row, [row], changed=row >= known)
             if row < known:
-                under[key].append(event)
+                insort(under[key], event, key=_TIME)
             elif receipt := self._nearest(under[key], event):
                 outcomes.append(self._apply(event, receipt, gone))
             else:
-                under[key].append(event)
+                insort(under[key], event, key=_TIME)
                 outcomes.append("counted" if kind == BASKET else "voided")
                 if kind == VOID:
                     event.kind, event.parts = STRAY, []
@@ -127,12 +130,13 @@ class Receipts:
     def _nearest(self, receipts: list[_Receipt], event: _Receipt) -> _Receipt | None:
         """A void reaches any distance, also back to a sale read after it. On a tie, the earlier one."""
         nearest, least = None, 0
-        for receipt in receipts:
-            ahead = receipt.time - event.time
-            if abs(ahead) <= self._span or event.kind == VOID or (receipt.kind == STRAY and ahead > 0):
-                distance = 2 * abs(ahead) + (ahead > 0)
-                if nearest is None or distance < least:
-                    nearest, least = receipt, distance
+        after = bisect(receipts, event.time, key=_TIME)
+        for receipt in receipts[after and after - 1 : after + 1]:
+            distance = abs(receipt.time - event.time)
+            voids_it = receipt.kind == STRAY and receipt.time > event.time
+            reaches = distance <= self._span or event.kind == VOID or voids_it
+            if reaches and (nearest is None or distance < least):
+                nearest, least = receipt, distance
         return nearest
 
     def _apply(self, event: _Receipt, receipt: _Receipt, gone: int) -> str:

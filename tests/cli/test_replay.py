@@ -1,0 +1,113 @@
+import csv
+import json
+import random
+
+import pytest
+
+from basketstream import cli
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            cli.main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def dat(tmp_path):
+    (tmp_path / "baskets.dat").write_text("a b\na b\nc\nd\n")
+    return tmp_path / "baskets.dat"
+
+
+def test_the_feed_of_a_file(run, dat):
+    out, err = run("replay", dat, "--window", 2, "--min-count", 2)
+    lines = [json.loads(line) for line in out.splitlines()]
+    assert [line["type"] for line in lines] == ["added", "added", "window", "removed", "removed", "window"]
+    assert "Windows: 2. Events: 4 counted." in err
+
+
+def test_csv_holds_the_same_lines_as_json(run, dat):
+    rows = csv.DictReader(
+        run("replay", dat, "--window", 2, "--min-count", 2, "--format", "csv").out.splitlines()
+    )
+    assert [(row["type"], row["count"], row["rules"]) for row in rows][1:4] == [
+        ("added", "2", ""),
+        ("window", "", "2"),
+        ("removed", "", ""),
+    ]
+
+
+def test_csv_and_json_lines_in_any_order_give_the_same_bytes(run, tmp_path):
+    rng = random.Random(0)
+    events = [
+        {
+            "id": n,
+            "timestamp": f"2026-06-01T{n // 10:02}:30:00Z",
+            "store": "xy"[n % 2],
+            "items": rng.sample("abcde", 3),
+        }
+        for n in range(100)
+    ]
+    rows = [f"{e['id']},{e['timestamp']},{e['store']},{item}" for e in events for item in e["items"]]
+    (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, events)))
+    (tmp_path / "b.csv").write_text("\n".join(["id,timestamp,store,item", *rng.sample(rows, len(rows))]))
+    flags = "--window", "3h", "--slide", "1h", "--min-count", 3, "--segment-by", "store"
+    first, second = (run("replay", tmp_path / name, *flags).out for name in ("a.jsonl", "b.csv"))
+    assert first == second
+    assert first.count('"type":"window"') == 30
+
+
+def test_without_a_threshold_it_picks_one_for_the_fullest_window_and_says_so(run, tmp_path, monkeypatch):
+    hours = [(0, "ab")] * 6 + [(1, "cd")] * 20 + [(1, "ef")] * 9 + [(2, "gh")] * 7
+    lines = [
+        json.dumps({"timestamp": 1_700_000_000 + hour * 3600, "items": list(pair)}) for hour, pair in hours
+    ]
+    (tmp_path / "sales.jsonl").write_text("\n".join(lines))
+    monkeypatch.setattr("basketstream.analysis.thresholds.MOST_RESULTS", 2)
+    out, err = run("replay", tmp_path / "sales.jsonl", "--window", "1h")
+    assert "using --min-count 10" in err
+    assert out.count('"type":"added"') == 2
+
+
+def test_no_rules_is_a_success_that_says_why(run, dat):
+    assert "try --min-count 2" in run("replay", dat, "--window", 4, "--min-support", 0.5).err
+
+
+def test_a_file_without_times_is_pointed_to_count_windows(run, dat):
+    assert "--window 10000 --slide 1000" in run("replay", dat, "--min-count", 2, code=2).err
+
+
+def test_a_window_over_the_budget_is_marked_and_mentioned(run, tmp_path):
+    (tmp_path / "wide.dat").write_text((" ".join(map(str, range(40))) + "\n") * 2)
+    flags = "--window", 2, "--min-count", 2, "--max-length", 0, "--memory-budget", "1MiB"
+    out, err = run("replay", tmp_path / "wide.dat", *flags)
+    assert json.loads(out)["stale"] is True
+    assert "memory_budget" in err
+
+
+def test_item_names_cannot_drive_the_terminal(run, tmp_path):
+    (tmp_path / "odd.jsonl").write_text(json.dumps({"items": ["\x1b[2J", "[red]a\nb"]}))
+    out = run("replay", tmp_path / "odd.jsonl", "--window", 1, "--min-count", 1, "--format", "table").out
+    assert "+ \\x1b[2J → [red]a\\nb" in out
+
+
+def test_the_demo_shows_a_promotion_come_and_go_within_a_screen(run):
+    out = run("demo", "--format", "table").out
+    assert len(out.splitlines()) <= 24
+    assert (
+        out.index("+ cereal → milk")
+        < out.index("+ strawberries → cream")
+        < out.index("- strawberries → cream")
+    )
+    assert "- cereal" not in out
+
+
+def test_the_demo_takes_other_settings(run):
+    out = run("demo", "--window", 3600, "--min-count", 50, "--segment-by", "store").out
+    assert out.count('"type":"window"') == 3 * 4

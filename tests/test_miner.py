@@ -1,0 +1,117 @@
+import doctest
+from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import basketstream as bs
+from basketstream import miner as module
+from tests import oracle
+
+NINE = datetime(2026, 6, 1, 9, tzinfo=UTC)
+TEA = ["tea", "milk"]
+
+
+def test_the_example_in_the_docstring_runs():
+    assert doctest.testmod(module) == (0, 2)
+
+
+def test_the_rules_are_those_of_the_last_closed_window_whatever_the_batches():
+    rng = np.random.default_rng(1)
+    baskets = [rng.choice(list("abcdef"), 3).tolist() for _ in range(205)]
+    miner = bs.Miner(window=50, slide=10, min_count=4)
+    assert len(miner.rules) == 0
+    closed = [update for start in range(0, 205, 17) for update in miner.push(baskets[start : start + 17])]
+    assert [update.window for update in closed] == list(range(1, 21))
+    assert oracle.table(miner.rules) == oracle.rules(baskets[150:200], min_count=4)
+    assert miner.outcomes == {"counted": 200, "waiting": 5}
+
+
+@pytest.mark.parametrize(
+    "baskets",
+    [
+        [[7, "tea"], {"7", "tea"}],
+        (basket for basket in [("7", "tea"), ("tea", 7.0, "tea")]),
+        [["7", "tea", ""], [], None, ["7", None, "tea", float("nan")]],
+        np.array([["7", "tea"], ["tea", "7"]]),
+        pd.Series([["7", "tea"], ["tea", "7"]]),
+        pl.Series([["7", "tea"], ["tea", "7"]]),
+        [{"items": [7, "tea"]}, {"items": ["tea", "7"]}],
+        pl.DataFrame({"order_id": [1, 1, 2, 2], "item": ["7", "tea", "tea", "7"]}),
+    ],
+)
+def test_baskets_in_any_usual_form_give_the_same_rules(baskets):
+    miner = bs.Miner(window=2, min_count=1)
+    assert len(miner.push(baskets)) == 1
+    assert oracle.table(miner.rules) == oracle.rules([["7", "tea"]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((TEA,), "basket 0 must be a list of items, not 'tea'"),
+        (([TEA] * 2000 + ["jam"],), "basket 2000 must be a list of items"),
+        (("tea",), "a list of baskets, not one str"),
+        (({"items": TEA},), "not one dict"),
+        (([TEA, [1.5]],), "text or a whole number"),
+        (([TEA, [TEA]],), "basket 1 must hold text"),
+        (([{"items": TEA}, {"id": 1}],), "items"),
+        (([TEA, TEA], [NINE]), "2 baskets but 1 times"),
+        (([TEA, TEA], [NINE, "soon"]), "time 1: 'soon' is not a time"),
+        (([TEA], NINE), "one time for each basket"),
+    ],
+)
+def test_bad_input_is_refused_whole(arguments, message):
+    miner = bs.Miner(window=10)
+    with pytest.raises(bs.InputError, match=message):
+        miner.push(*arguments)
+    assert not miner.outcomes
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [NINE],
+        [NINE.astimezone(timezone(timedelta(hours=-5)))],
+        ["2026-06-01T09:00:00Z"],
+        [NINE.timestamp()],
+        np.array(["2026-06-01T09:00"], "datetime64[ns]"),
+        pd.Series([NINE]),
+        pl.Series([NINE]),
+    ],
+)
+def test_times_in_any_usual_form_give_the_same_window(times):
+    miner = bs.Miner(window="1m")
+    assert miner.push([TEA], times) == []
+    assert [update.start for update in miner.finish()] == [NINE]
+
+
+def test_the_clock_is_the_newest_time_less_grace():
+    miner = bs.Miner(window="1h", grace="1m", min_count=1)
+    assert miner.push([TEA, TEA], [NINE, NINE + timedelta(minutes=60)]) == []
+    assert [update.baskets for update in miner.push([TEA], [NINE + timedelta(minutes=61)])] == [1]
+    with pytest.warns(UserWarning, match="1 baskets were older than the window"):
+        miner.push([TEA], [NINE])
+    assert [update.baskets for update in miner.advance(NINE + timedelta(hours=2))] == [2]
+    assert miner.push([]) == []
+
+
+def test_events_bring_their_receipts_and_segments():
+    miner = bs.Miner(window="1d", min_count=1, segment_by="store", all_model=False)
+    sales = [{"id": n, "timestamp": NINE, "store": store, "items": TEA} for n, store in enumerate("xxy")]
+    miner.push([*sales, sales[0], sales[2] | {"void": True}])
+    miner.finish()
+    assert {name: [rule.count for rule in rules] for name, rules in miner.models.items()} == {
+        "store=x": [2, 2]
+    }
+
+
+def test_a_wrong_call_says_what_to_do():
+    with pytest.raises(bs.OptionError, match="windw: unknown option"):
+        bs.Miner(windw=10)
+    with pytest.raises(bs.InputError, match="give their times, or a window that is a number"):
+        bs.Miner().push([TEA])
+    with pytest.raises(bs.InputError, match="segment_by needs events"):
+        bs.Miner(window=10, segment_by="store").push([TEA])

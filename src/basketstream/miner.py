@@ -11,6 +11,7 @@ from basketstream.changes.update import Update
 from basketstream.errors import InputError, OptionError
 from basketstream.events.batch import Events
 from basketstream.items import Ints, ItemLists
+from basketstream.mining.encoder import Encoder
 from basketstream.options.files import FileOptions
 from basketstream.options.windows import StreamOptions, micros
 from basketstream.pipeline import Pipeline
@@ -39,6 +40,7 @@ class Miner:
     def __init__(self, **options: Any) -> None:
         self.options = MinerOptions.checked(**options)
         self._pipeline = Pipeline(self.options)
+        self._encoder = Encoder(self._pipeline.vocabulary)
         self._by_time = self.options.by_time
 
     def push(self, baskets: Any, times: Iterable[Any] | None = None) -> list[Update]:
@@ -106,11 +108,10 @@ class Miner:
 
     def _lists(self, baskets: list[Any]) -> ItemLists:
         """Plain baskets go straight into the pipeline's numbers. Others are cleaned, or refused, first."""
-        vocabulary = self._pipeline.vocabulary
         if _PLAIN_BASKETS.issuperset(map(type, baskets)):
             with suppress(InputError, TypeError):
-                lists = vocabulary.encode(baskets)
-                if "" not in vocabulary:
+                lists = self._encoder.encode(baskets)
+                if "" not in self._pipeline.vocabulary:
                     return lists
         return from_lists(baskets)
 

@@ -68,6 +68,7 @@ def test_a_shorter_window_is_served_at_once(shop):
 def test_after_any_change_of_mining_options_the_topic_holds_the_new_rules(rng):
     shape, events, clocks = random_case(rng)
     shop = Process(options_of(shape, **random_mining(rng))).run(events, clocks, rng)
+    shop.commit()
     mining = random_mining(rng) | {"retain": 1}
     shop.restart(options_of(shape, **mining | {"tolerance": 0}))
     shop.send([])

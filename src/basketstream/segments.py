@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from heapq import nsmallest
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +40,7 @@ class Segments:
         self._options, self._mining = options, options.mining
         self._vocabulary, self._held = vocabulary, held
         self._sizes: Counter[int] = Counter()
+        self._segmented = options.segment_by is not None
         self._has_all = options.all_model and owns(ALL)
         self._all_handles, self._handles = Column(np.int64), Column(np.int64)  # of each row, in its models
 
@@ -68,37 +68,49 @@ class Segments:
         """Hold a closing slide's new and changed receipts, and bring the models in line with them."""
         if not self._has_all:
             rows = rows.emptied(keep=self._owned(rows.facts["segment"]))
-        first = self._held.log.stop
-        notable = np.ones(len(rows), np.bool_), np.ones(len(rows), np.bool_)
-        if len(replacing := rows.facts["replaces"].nonzero()[0]):
-            former = first + replacing - rows.facts["replaces"][replacing]
+        first, facts = self._held.log.stop, rows.facts
+        standing = changed = moved = facts["kind"] == BASKET
+        if len(replacing := facts["replaces"].nonzero()[0]):
+            former = first + replacing - facts["replaces"][replacing]
             old, new = self._held.log.take(former), rows.take(replacing)
             stood = old.facts["kind"] == BASKET
-            differs = (old.facts["kind"] != new.facts["kind"]) | _differ(old.baskets, new.baskets)
-            moved = differs | (old.facts["segment"] != new.facts["segment"])
-            notable[0][replacing], notable[1][replacing] = differs, moved
-            self.leave(former[stood], (differs[stood], moved[stood]))
+            self._remove(former[stood])
+            # A resend also replaces its row, but must not close a window.
+            same = (old.facts["kind"] == new.facts["kind"]) & ~_differ(old.baskets, new.baskets)
+            stayed = same & (old.facts["segment"] == new.facts["segment"])
+            self._mark_due(bool((stood & ~same).any()), old.facts["segment"][stood & ~stayed])
+            changed, moved = standing.copy(), standing.copy()
+            changed[replacing[same]] = moved[replacing[stayed]] = False
         self._held.append(rows)
-        self._add(first, rows, rows.facts["kind"] == BASKET, notable)
+        self._add(first, rows, standing)
+        self._mark_due(bool(np.count_nonzero(changed)), facts["segment"][moved] if self._segmented else None)
 
-    def leave(self, rows: Ints, notable: tuple[Mask, Mask] | None = None) -> None:
-        """Take baskets out. `notable` marks those that make a difference to `all`, and to their segment."""
-        if not len(rows):
+    def leave(self, rows: Ints) -> None:
+        """Take out baskets that have expired."""
+        if len(rows):
+            self._remove(rows)
+            self._mark_due(True, self._held.log.facts.take(rows, "segment") if self._segmented else None)
+
+    def review(self, gone: int) -> None:
+        """After a slide's changes: give the places of emptied segments to the largest that wait."""
+        log = self._held.log
+        for handles in (self._all_handles, self._handles):
+            handles.forget(min(log.first, handles.stop))
+        if not self._segmented:
             return
-        self.baskets -= len(rows)
-        if self._has_all:
-            self.models[ALL].remove(self._all_handles.take(rows))
-            if notable is None or notable[0].any():
-                self.due.add(ALL)
-        if self._options.segment_by:
-            for segment, members in _groups(self._held.log.facts.take(rows, "segment")):
-                self._sizes[segment] -= len(members)
-                if (name := self.placed.get(segment, "")) in self.models:
-                    self.models[name].remove(self._handles.take(rows[members]))
-                    if notable is None or notable[1][members].any():
-                        self.due.add(name)
-                if not self._sizes[segment]:
-                    del self._sizes[segment]
+        for segment in (self.placed.keys() | self.waiting.keys()) - self._sizes.keys():
+            self.placed.pop(segment, None)
+            self.waiting.pop(segment, None)
+        free = self._options.max_models - len(self.placed)
+        if chosen := nsmallest(free, self.waiting, lambda one: (-self._sizes[one], self.values.names[one])):
+            start = max(min(self.waiting.pop(segment) for segment in chosen), log.first)
+            for segment in chosen:
+                self._place(segment)
+            facts = log.facts.view(start, log.stop)
+            wanted = np.isin(facts["segment"], chosen) & (facts["kind"] == BASKET) & (facts["slide"] > gone)
+            places = start + np.flatnonzero(wanted)
+            self._add_to_segments(places, log.take(places))
+            self._mark_due(False, np.array(chosen))
 
     def reload(self, gone: int, placed: list[str]) -> None:
         """Give the models the baskets of a restored log, with a place for each of these segments."""
@@ -108,71 +120,57 @@ class Segments:
             self._place(self.values[value])
         for start in range(log.first, log.stop, _AT_ONCE):
             rows = log.read(start, min(start + _AT_ONCE, log.stop))
-            standing = (rows.facts["kind"] == BASKET) & (rows.facts["slide"] > gone)
-            self._add(start, rows, standing, (standing, standing))
-        self.due.clear()
+            self._add(start, rows, (rows.facts["kind"] == BASKET) & (rows.facts["slide"] > gone))
 
-    def review(self, gone: int) -> None:
-        """After a slide's changes: give the places of emptied segments to the largest that wait."""
-        log = self._held.log
-        self._all_handles.forget(min(log.first, self._all_handles.stop))
-        self._handles.forget(min(log.first, self._handles.stop))
-        if not self._options.segment_by:
-            return
-        for segment in (self.placed.keys() | self.waiting.keys()) - self._sizes.keys():
-            self.placed.pop(segment, None)
-            self.waiting.pop(segment, None)
-        free = self._options.max_models - len(self.placed)
-        chosen = nsmallest(free, self.waiting, lambda one: (-self._sizes[one], self.values.names[one]))
-        if chosen:
-            start = max(min(self.waiting.pop(segment) for segment in chosen), log.first)
-            for segment in chosen:
-                self._place(segment)
-            facts = log.facts.view(start, log.stop)
-            wanted = np.isin(facts["segment"], chosen) & (facts["kind"] == BASKET) & (facts["slide"] > gone)
-            places = start + np.flatnonzero(wanted)
-            self._add_to_segments(places, log.take(places), np.ones(len(places), np.bool_))
+    def _mark_due(self, all_changed: bool, segments: Ints | None) -> None:
+        if all_changed and self._has_all:
+            self.due.add(ALL)
+        if segments is not None:
+            names = (self.placed.get(segment, "") for segment in np.unique(segments).tolist())
+            self.due.update(name for name in names if name in self.models)
 
     def _place(self, segment: int) -> None:
         name = self.placed[segment] = self._name(segment)
         if self.owns(name):
             self.model(name)
 
-    def _add(self, first: int, rows: Rows, standing: Mask, notable: tuple[Mask, Mask]) -> None:
-        places = np.arange(first, first + len(rows))
-        handles, some = places, np.count_nonzero(standing) < len(rows)
-        if self._options.segment_by:
+    def _add(self, first: int, rows: Rows, standing: Mask) -> None:
+        """Give the models the `standing` ones of the log's rows from `first` on."""
+        ranks = kept = np.arange(len(rows))
+        if self._segmented:
             self._handles.append(np.zeros(len(rows), np.int64))
-        if some:
-            kept = np.flatnonzero(standing)
-            rows, places, notable = rows.take(kept), places[kept], (notable[0][kept], notable[1][kept])
-            handles = first + np.cumsum(standing) - 1
+        if np.count_nonzero(standing) < len(rows):
+            ranks, kept = np.cumsum(standing) - 1, np.flatnonzero(standing)
+            rows = rows.take(kept)
         self.baskets += len(rows)
         if self._has_all:
-            start = self.model(ALL).add(rows.baskets) if len(rows) else 0
-            self._all_handles.append(handles + (start - first))
-            if np.count_nonzero(notable[0]):
-                self.due.add(ALL)
-        if self._options.segment_by:
-            for segment, size in zip(
-                *(part.tolist() for part in np.unique_counts(rows.facts["segment"])), strict=True
-            ):
-                if segment != NO_SEGMENT:
-                    self._sizes[segment] += size
-                    if segment not in self.placed:
-                        self.waiting.setdefault(segment, first)
-            self._add_to_segments(places, rows, notable[1])
+            self._all_handles.append(ranks + (self.model(ALL).add(rows.baskets) if len(rows) else 0))
+        if self._segmented:
+            for segment, members in _groups(rows.facts["segment"]):
+                self._sizes[segment] += len(members)
+                if segment not in self.placed:
+                    self.waiting.setdefault(segment, first)
+            self._add_to_segments(first + kept, rows)
 
-    def _add_to_segments(self, places: Ints, rows: Rows, notable: Mask) -> None:
+    def _add_to_segments(self, places: Ints, rows: Rows) -> None:
         order = np.argsort(rows.facts["segment"], kind="stable")
         baskets, handles = rows.baskets.take(order), np.arange(len(rows))
-        notable_before = [0, *np.cumsum(notable[order]).tolist()]
         for segment, start, stop in runs(rows.facts["segment"][order]):
             if (name := self.placed.get(segment, "")) in self.models:
                 handles[start:stop] += self.models[name].add(baskets.slice(start, stop)) - start
-                if notable_before[stop] > notable_before[start]:
-                    self.due.add(name)
         self._handles.put(places[order], handles)
+
+    def _remove(self, rows: Ints) -> None:
+        self.baskets -= len(rows)
+        if self._has_all and len(rows):
+            self.models[ALL].remove(self._all_handles.take(rows))
+        if self._segmented:
+            for segment, members in _groups(self._held.log.facts.take(rows, "segment")):
+                if (name := self.placed.get(segment, "")) in self.models:
+                    self.models[name].remove(self._handles.take(rows[members]))
+                self._sizes[segment] -= len(members)
+                if not self._sizes[segment]:
+                    del self._sizes[segment]
 
     def _owned(self, segments: Ints) -> Mask:
         present = np.unique(segments).tolist()
@@ -182,7 +180,7 @@ class Segments:
         return f"{self._options.segment_by}={self.values.names[segment]}"
 
 
-def _groups(segments: NDArray[Any]) -> Iterator[tuple[int, Ints]]:
+def _groups(segments: Ints) -> Iterator[tuple[int, Ints]]:
     order = np.argsort(segments, kind="stable")
     return ((one, order[start:stop]) for one, start, stop in runs(segments[order]) if one != NO_SEGMENT)
 

@@ -8,7 +8,8 @@ from basketstream.windows.column import Column
 from basketstream.windows.rows import NO_KEY, RowLog
 
 _NO_ROW = -1
-_AT_ONCE = 2**20  # rows, to bound the scratch memory of a rebuild
+_PLACE_BITS = 20
+_AT_ONCE = 2**_PLACE_BITS  # rows, to bound the scratch memory of a rebuild
 
 
 class KeyIndex:
@@ -59,7 +60,8 @@ class KeyIndex:
         keys = self._log.facts.view(start, stop)["key"]
         older = np.full(len(keys), _NO_ROW)
         keyed = (keys != NO_KEY).nonzero()[0]
-        buckets, places = np.divmod(np.sort(self._buckets(keys[keyed]) * _AT_ONCE + keyed), _AT_ONCE)
+        both = np.sort(self._buckets(keys[keyed]) << _PLACE_BITS | keyed)
+        buckets, places = both >> _PLACE_BITS, both & (_AT_ONCE - 1)
         older[places] = self._newest[buckets]
         sharing = (buckets[1:] == buckets[:-1]).nonzero()[0]
         older[places[sharing + 1]] = start + places[sharing]

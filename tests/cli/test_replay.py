@@ -4,17 +4,13 @@ import random
 
 import pytest
 
-from basketstream import cli
-
 
 @pytest.fixture
-def run(capsys):
+def run(cli):
     def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as stop:
-            cli.main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed
+        result = cli(*arguments)
+        assert result.code == code, result.err
+        return result
 
     return run
 
@@ -26,10 +22,10 @@ def dat(tmp_path):
 
 
 def test_the_feed_of_a_file(run, dat):
-    out, err = run("replay", dat, "--window", 2, "--min-count", 2)
-    lines = [json.loads(line) for line in out.splitlines()]
+    result = run("replay", dat, "--window", 2, "--min-count", 2)
+    lines = [json.loads(line) for line in result.out.splitlines()]
     assert [line["type"] for line in lines] == ["added", "added", "window", "removed", "removed", "window"]
-    assert "Windows: 2. Events: 4 counted." in err
+    assert "Windows: 2. Events: 4 counted." in result.err
 
 
 def test_csv_holds_the_same_lines_as_json(run, dat):
@@ -70,9 +66,9 @@ def test_without_a_threshold_it_picks_one_for_the_fullest_window_and_says_so(run
     ]
     (tmp_path / "sales.jsonl").write_text("\n".join(lines))
     monkeypatch.setattr("basketstream.analysis.thresholds.MOST_RESULTS", 2)
-    out, err = run("replay", tmp_path / "sales.jsonl", "--window", "1h")
-    assert "using --min-count 10" in err
-    assert out.count('"type":"added"') == 2
+    result = run("replay", tmp_path / "sales.jsonl", "--window", "1h")
+    assert "using --min-count 10" in result.err
+    assert result.out.count('"type":"added"') == 2
 
 
 def test_no_rules_is_a_success_that_says_why(run, dat):
@@ -86,9 +82,9 @@ def test_a_file_without_times_is_pointed_to_count_windows(run, dat):
 def test_a_window_over_the_budget_is_marked_and_mentioned(run, tmp_path):
     (tmp_path / "wide.dat").write_text((" ".join(map(str, range(40))) + "\n") * 2)
     flags = "--window", 2, "--min-count", 2, "--max-length", 0, "--memory-budget", "1MiB"
-    out, err = run("replay", tmp_path / "wide.dat", *flags)
-    assert json.loads(out)["stale"] is True
-    assert "memory_budget" in err
+    result = run("replay", tmp_path / "wide.dat", *flags)
+    assert json.loads(result.out)["stale"] is True
+    assert "memory_budget" in result.err
 
 
 def test_item_names_cannot_drive_the_terminal(run, tmp_path):

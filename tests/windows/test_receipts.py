@@ -92,7 +92,18 @@ def test_a_count_window_waits_for_the_last_lines_of_its_last_basket():
 
 
 def test_resends_do_not_fill_a_count_window():
-    assert contents([sale("ab", 0), sale("ab", 0), sale("cd", 0, "2")], window=2) == ["2 ab cd"]
+    shop = process(window=2)
+    shop.send([sale("ab", 0), sale("ab", 0)])
+    assert shop.contents() == []
+    shop.send([sale("cd", 0, "2")])
+    assert shop.contents() == ["2 ab cd"]
+
+
+def test_a_late_void_midway_between_two_receipts_takes_the_earlier():
+    shop = process(**HOURLY)
+    shop.send([sale("ab", 0), sale("cd", 24)], clock=25 * HOUR)
+    shop.send([void(12)], clock=26 * HOUR)
+    assert shop.contents()[-1] == "1 cd"
 
 
 @seeded(100)

@@ -15,7 +15,7 @@ from basketstream.options.windows import StreamOptions, spell
 from basketstream.segments import Segments
 from basketstream.windows.held import NO_ROWS
 from basketstream.windows.history import batches
-from basketstream.windows.rows import NO_SEGMENT, Rows, meaningless
+from basketstream.windows.rows import EMPTY, NO_SEGMENT, Rows, meaningless
 from basketstream.windows.slides import slides_for
 
 _FEW_NAMES = 512  # not worth a search for unused ones
@@ -80,7 +80,7 @@ class Pipeline:
                 "give their times, or a window that is a number of baskets"
             )
         kept = None
-        if skipped := np.count_nonzero(idle := meaningless(events)):
+        if skipped := np.count_nonzero(idle := meaningless(events, self.options.lines)):
             self.tally["skipped"] += int(skipped)
             kept = np.flatnonzero(~idle)
             events, clocks = events.take(kept), None if clocks is None else clocks[kept]
@@ -89,6 +89,9 @@ class Pipeline:
             rows.facts["segment"] = self.segments.number(events.segments)
         if (late := self.slides.queue(rows, clocks)) is None:
             return NO_ROWS
+        harmless = late & (rows.facts["kind"] == EMPTY)  # such as the return of an old purchase
+        late &= ~harmless
+        self.tally["skipped"] += int(harmless.sum())
         self.tally["late"] += int(late.sum())
         return np.flatnonzero(late) if kept is None else kept[late]
 

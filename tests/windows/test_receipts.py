@@ -52,7 +52,10 @@ CASES = {
         ["1 ab", "0", "1 cd"],
     ),
     "a greater version undoes a void": ([sale("ab", 0), void(1), sale("cd", 2)], ["1 ab", "0", "1 cd"]),
-    "a return is no correction": ([sale("ab", 0), sale("", 1)], ["1 ab"]),
+    "a correction may leave no purchase": ([sale("ab", 0), sale("", 1)], ["1 ab", "0"]),
+    "a return on a later day changes nothing": ([sale("ab", 0), sale("", 30)], ["1 ab"]),
+    "a return does not catch a void": ([sale("ab", 0), sale("", 30), void(31)], ["1 ab", "0"]),
+    "a sale after an empty version is a new basket": ([sale("", 0), sale("ab", 1)], ["1 ab"]),
 }
 
 
@@ -70,9 +73,10 @@ def test_a_correction_to_a_basket_that_has_left_is_not_a_new_basket():
     assert contents([sale("ab", 0.9), sale("cd", 1.1), sale("ef", 1.2, "2")], window="1h") == ["1 ab", "1 ef"]
 
 
-@pytest.mark.parametrize("order", ["sale first", "void first"])
-def test_a_void_is_remembered_across_restarts(order):
-    shop, first, second = process(**HOURLY), sale("ab", 0), void(40)
+@pytest.mark.parametrize("second", [void(40), sale("", 1)], ids=["void", "refund"])
+@pytest.mark.parametrize("order", ["sale first", "sale last"])
+def test_a_void_or_a_full_refund_is_remembered_across_restarts(order, second):
+    shop, first = process(**HOURLY), sale("ab", 0)
     steps = [first, second, first] if order == "sale first" else [second, first, first]
     for hour, event in enumerate(steps, 41):
         shop.send([event, sale("yz", hour - 1, None)], clock=hour * HOUR)
@@ -97,6 +101,11 @@ def test_resends_do_not_fill_a_count_window():
     assert shop.contents() == []
     shop.send([sale("cd", 0, "2")])
     assert shop.contents() == ["2 ab cd"]
+
+
+def test_a_resend_at_the_end_of_a_file_pushes_nothing_out_of_a_count_window():
+    assert contents([sale("ab", 0), sale("cd", 0, "2"), sale("ab", 0)], window=2) == ["2 ab cd"]
+    assert contents([sale("ab", 0), sale("cd", 0, "2"), void(0)], window=2) == ["2 ab cd", "1 cd"]
 
 
 def test_a_late_void_midway_between_two_receipts_takes_the_earlier():

@@ -4,9 +4,10 @@ Nearly every event is the only one of its receipt, and passes through as columns
 tangled, are followed one at a time.
 """
 
-from bisect import bisect, insort
+from bisect import bisect, bisect_left, insort
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from basketstream.events.batch import Events
 from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.options.windows import ReceiptOptions, micros
 from basketstream.windows.held import NO_ROWS, Held
-from basketstream.windows.rows import BASKET, FACTS, NO_KEY, STRAY, VOID, Rows, meaningless
+from basketstream.windows.rows import BASKET, EMPTY, FACTS, NO_KEY, STRAY, UNSOLD, VOID, Rows, meaningless
 
 _TIME = attrgetter("time")
 
@@ -57,7 +58,7 @@ class Receipts:
         plain = np.delete(np.arange(len(events)), tangled)
         facts = events.facts.take(tangled)
         if self._in_time_order:
-            tangled = tangled[np.lexsort((facts["kind"], facts["version"], facts["time"]))]
+            tangled = tangled[np.lexsort((facts["kind"] == VOID, facts["version"], facts["time"]))]
         sources = Rows.concat([self.held.log.take(known), events.take(tangled)])
         receipts, outcomes = self._follow(sources, len(known), gone)
 
@@ -91,7 +92,8 @@ class Receipts:
         keys, group, sizes = np.unique(keys, return_inverse=True, return_counts=True)
         has_void = np.zeros(len(keys), np.bool_)
         has_void[group[kinds == VOID]] = True
-        tangled = has_void | (sizes > 1)
+        tangled = sizes > 1
+        tangled[group[kinds != BASKET]] = True
 
         asked, rows = self.held.find(keys, gone)
         if len(rows):
@@ -109,23 +111,38 @@ class Receipts:
 
     def _follow(self, sources: Rows, known: int, gone: int) -> tuple[list[_Receipt], list[str]]:
         """The first `known` rows are held receipts, and the rest are events. Gives each event's outcome."""
-        under: defaultdict[int, list[_Receipt]] = defaultdict(list)  # each key's, in time order
+        # Each key's receipts in time order. Unsold ones stand apart, so that they never catch a void.
+        under: defaultdict[int, list[_Receipt]] = defaultdict(list)
+        unsold: defaultdict[int, list[_Receipt]] = defaultdict(list)
         outcomes = []
-        columns = (
-            sources.facts[name].tolist() for name in ("key", "time", "version", "slide", "segment", "kind")
-        )
+        fields = "key", "time", "version", "slide", "segment", "kind"
+        columns = (sources.facts[field].tolist() for field in fields)
         for row, (key, time, version, slide, segment, kind) in enumerate(zip(*columns, strict=True)):
             event = _Receipt(key, time, version, slide, segment, kind, row, [row], changed=row >= known)
             if row < known:
-                insort(under[key], event, key=_TIME)
-            elif receipt := self._nearest(under[key], event):
-                outcomes.append(self._apply(event, receipt, gone))
+                insort((unsold if kind == UNSOLD else under)[key], event, key=_TIME)
+                continue
+            receipt = self._nearest(under[key], event)
+            unseen = receipt is None or receipt.kind == STRAY
+            if unseen and kind == EMPTY:
+                event.kind, outcome = UNSOLD, "skipped"
+                insort(unsold[key], event, key=_TIME)
+            elif unseen and kind == BASKET and key in unsold and self._outranked(event, unsold[key]):
+                outcome = "skipped"
+            elif receipt:
+                outcome = self._apply(event, receipt, gone)
             else:
                 insort(under[key], event, key=_TIME)
-                outcomes.append("counted" if kind == BASKET else "voided")
+                outcome = "counted"
                 if kind == VOID:
-                    event.kind, event.parts = STRAY, []
-        return [receipt for receipts in under.values() for receipt in receipts], outcomes
+                    event.kind, event.parts, outcome = STRAY, [], "voided"
+            outcomes.append(outcome)
+        return list(chain(*under.values(), *unsold.values())), outcomes
+
+    def _outranked(self, sale: _Receipt, unsold: list[_Receipt]) -> bool:
+        start = bisect_left(unsold, sale.time - self._span, key=_TIME)
+        stop = bisect(unsold, sale.time + self._span, key=_TIME)
+        return any(correction.version > sale.version for correction in unsold[start:stop])
 
     def _nearest(self, receipts: list[_Receipt], event: _Receipt) -> _Receipt | None:
         """A void reaches any distance, also back to a sale read after it. On a tie, the earlier one."""
@@ -141,31 +158,29 @@ class Receipts:
 
     def _apply(self, event: _Receipt, receipt: _Receipt, gone: int) -> str:
         # The greatest version wins; on a tie a void, then the later event.
-        wins = event.version > receipt.version or (
-            event.version == receipt.version and receipt.kind == BASKET
-        )
+        voided = receipt.kind in (VOID, STRAY)
+        wins = event.version > receipt.version or (event.version == receipt.version and not voided)
         if event.kind == BASKET and receipt.kind == STRAY:
             receipt.time, receipt.slide = event.time, event.slide
             receipt.kind, receipt.changed = VOID, True
             outcome = "counted"
         elif receipt.slide <= gone:
             return "skipped"
-        elif event.kind == VOID:
-            outcome = "voided" if receipt.kind == BASKET else "skipped"
-        elif self._lines and receipt.kind == BASKET:
+        elif BASKET not in (event.kind, receipt.kind):
+            outcome = "skipped"
+        elif self._lines and event.kind == receipt.kind:
             receipt.parts += event.parts
             receipt.version, receipt.changed = max(receipt.version, event.version), True
             return "merged"
         else:
-            outcome = "replaced"
+            outcome = "voided" if event.kind == VOID else "replaced"
 
         if not wins:
             return "skipped"
         receipt.version, receipt.changed = event.version, True
-        if event.kind == BASKET:
-            receipt.kind, receipt.segment, receipt.parts = BASKET, event.segment, event.parts
-        elif receipt.kind == BASKET:
-            receipt.kind, receipt.parts = VOID, []
+        if receipt.kind != STRAY:
+            receipt.kind, receipt.segment = event.kind, event.segment
+            receipt.parts = event.parts if event.kind == BASKET else []
         return outcome
 
 
@@ -186,7 +201,7 @@ def as_sets(lists: ItemLists) -> ItemLists:
 
 def settle(events: Events, options: ReceiptOptions) -> Events:
     """The baskets that stand in a whole file, in the order read, each with its first event's fields."""
-    if (skipped := meaningless(events)).any():
+    if (skipped := meaningless(events, options.lines)).any():
         events = events.take(np.flatnonzero(~skipped))
     receipts = Receipts(options, Held(Vocabulary(), linger=0), in_time_order=events.times is not None)
     settled = receipts.settle(Rows.of(events, events.baskets), gone=-1)

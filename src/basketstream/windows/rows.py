@@ -17,6 +17,8 @@ BASKET = 0  # a sale that stands
 VOID = 1  # a void event, or a receipt that one has voided
 STRAY = 2  # a void whose sale has not been seen
 REPLACED = 3  # a later row holds this receipt now
+EMPTY = 4  # an event with no purchase, or a receipt that one has corrected
+UNSOLD = 5  # such an event whose sale has not been seen
 
 NO_KEY = NO_SEGMENT = 0
 
@@ -49,6 +51,8 @@ class Rows:
             facts["time"] = facts["version"] = events.times
         if events.versions is not None:
             facts["version"] = events.versions
+        if events.ids is not None:
+            facts["kind"][baskets.lengths == 0] = EMPTY
         if events.voids is not None:
             facts["kind"][events.voids] = VOID
         return Rows(baskets, facts)
@@ -74,12 +78,14 @@ class Rows:
         return Rows(ItemLists(offsets_of(old.lengths * keep), items, old.names), self.facts)
 
 
-def meaningless(events: Events) -> Mask:
-    """Events with no purchase, and voids that name no receipt."""
-    if events.voids is None:
-        return np.equal(events.baskets.offsets[1:], events.baskets.offsets[:-1])
+def meaningless(events: Events, lines: bool) -> Mask:
+    """Events that neither are a basket nor can change one. With an id, an empty one may be a correction."""
+    blank: Mask = events.baskets.offsets[1:] == events.baskets.offsets[:-1]
+    if events.voids is None and not np.count_nonzero(blank):
+        return blank
     unnamed = True if events.ids is None else np.equal(events.ids, np.array(None))
-    return np.where(events.voids, unnamed, events.baskets.lengths == 0)
+    blank &= lines | unnamed
+    return blank if events.voids is None else np.where(events.voids, unnamed, blank)
 
 
 def runs(values: Ints) -> list[tuple[int, int, int]]:

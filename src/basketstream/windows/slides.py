@@ -140,6 +140,9 @@ class CountSlides(Slides):
         elif not ending:
             self._enough = taken + missing
             return None
+        elif not len(settled.openers) and self.closed is not None:
+            # Resends and voids at the end of a file are no slide, so they push nothing out.
+            slide, settled = self.closed, self._settle(self.closed, taken)
         log.forget(log.first + taken)
         self.closed, self._enough = slide, self._wanted
         return settled

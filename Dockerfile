@@ -15,8 +15,10 @@ RUN useradd --uid 10001 --gid 0 --create-home basketstream \
 USER 10001
 WORKDIR /home/basketstream
 # Group 0 may write there, for platforms that run an image under a user id of their own choosing.
-RUN umask 002 && python -c "import basketstream as bs; from basketstream.model import warm_up; \
-from basketstream.options.mining import FeedOptions; \
-warm_up(FeedOptions(negative_interest=0.1)); bs.Miner(window=1).push([['a']]); bs.mine([['a', 'b']], min_count=1)"
+RUN umask 002 \
+    && python -c "from basketstream.model import warm_up; from basketstream.options.mining import FeedOptions; \
+warm_up(FeedOptions(negative_interest=0.1))" \
+    && python -c "import basketstream as bs; bs.Miner(window=1).push([['a']]); \
+bs.mine_itemsets([list('abcde')], min_count=1)"
 ENTRYPOINT ["basketstream"]
 CMD ["--help"]

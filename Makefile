@@ -30,8 +30,9 @@ bench-daemon: .venv/has-dev
 	missed=0; for name in catch_up tiny_slides latency restore failover; do \
 	  $(BIN)/python -m benchmarks.daemon.$$name || missed=1; done; exit $$missed
 
-docs: .venv/has-base  ## write the reference of options again
+docs: .venv/has-base  ## write the reference of options and the topics' schemas again
 	$(BIN)/python -m basketstream.cli.reference > docs/options.md
+	$(BIN)/python -m basketstream.serving.contract docs/schemas
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,11 +1,13 @@
 """Hit rate at ten, on baskets that no choice has seen: python -m benchmarks.hit_rates [--choose]
 
 Each data set is cut by position. The choosing split learns from 0-64% and is scored on 64-80%: the
-ranking, min_confidence and item-kNN's settings come from it. The reported split learns from 16-80% and is
+ranking, the thresholds and item-kNN's settings come from it. The reported split learns from 16-80% and is
 scored on the rest. `--choose` shows the choosing split at several values of min_confidence.
 """
 
 import sys
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,17 @@ CARTS_AT_ONCE = 2_500
 LEAST_CARTS = 8_000  # a small set is tried several times, with other items hidden
 
 
+class Thresholds(NamedTuple):
+    min_count: int
+    max_length: int
+    min_confidence: float = MiningOptions().min_confidence
+
+
+DEFAULT = Thresholds(5, 4)
+THRESHOLD_GRID = [DEFAULT, Thresholds(3, 2), Thresholds(2, 2)]
+PLAIN_COSINE = Knn(shrink=0, neighbours=200)
+
+
 def trials(baskets, split):
     start, cut, stop = (len(baskets) * percent // 100 for percent in split)
     draw = np.random.default_rng(0)
@@ -31,20 +44,18 @@ def trials(baskets, split):
         yield Trial.of(baskets.slice(start, cut), baskets.take(part), 10, draw)
 
 
-def measure(baskets, split, knns, confidences):
+def measure(baskets, split, thresholds, knns=()):
     start, cut, _ = (len(baskets) * percent // 100 for percent in split)
-    scores, sizes = {}, {}
-    for confidence in confidences:
-        rules = Snapshot(
-            baskets.slice(start, cut), MiningOptions(min_count=5, min_confidence=confidence)
-        ).rules()
-        scores[confidence], sizes[confidence] = Score(), len(rules)
+    scores, sizes = defaultdict(Score), {}
+    for setting in thresholds:
+        rules = Snapshot(baskets.slice(start, cut), MiningOptions(**setting._asdict())).rules()
+        sizes[setting] = len(rules)
         for trial in trials(baskets, split):
-            scores[confidence].add(trial, trial.by_rules(rules))
+            scores[setting].add(trial, trial.by_rules(rules))
     for trial in trials(baskets, split) if knns else ():
-        scores.setdefault("popularity", Score()).add(trial, trial.by_popularity())
+        scores["popularity"].add(trial, trial.by_popularity())
         for knn in knns:
-            scores.setdefault(knn, Score()).add(trial, trial.by_knn(knn))
+            scores[knn].add(trial, trial.by_knn(knn))
     return scores, sizes
 
 
@@ -53,28 +64,29 @@ def shown(score):
 
 
 def choose(baskets):
-    scores, sizes = measure(baskets, CHOOSING, [], (0.005, 0.01, 0.02, 0.05, 0.1, 0.3))
-    for confidence, size in sizes.items():
-        print(f"  min_confidence {confidence:<6} {shown(scores[confidence])}  {size:,} rules")
+    settings = [DEFAULT._replace(min_confidence=share) for share in (0.005, 0.02, 0.05, 0.1, 0.3)]
+    scores, sizes = measure(baskets, CHOOSING, settings)
+    for setting, size in sizes.items():
+        print(f"  min_confidence {setting.min_confidence:<6} {shown(scores[setting])}  {size:,} rules")
 
 
 def report(name, baskets):
-    tuning, _ = measure(baskets, CHOOSING, KNN_GRID, [])
-    tuned, plain = max(KNN_GRID, key=lambda knn: sum(tuning[knn].hits)), Knn(0, 200)
-    default = MiningOptions().min_confidence
-    scores, sizes = measure(baskets, REPORTED, {tuned, plain}, [default, 0.1])
-    ours = scores[default]
-    print(f"  {len(ours.hits):,} carts, {sizes[default]:,} rules\n  {'rules':44}{shown(ours)}")
-    for label, key, target in (
-        ("popularity", "popularity", TARGETS[name][0]),
-        (f"item-kNN, shrink {tuned.shrink}, {tuned.neighbours} neighbours", tuned, TARGETS[name][1]),
-        ("item-kNN, plain cosine, 200 neighbours", plain, None),
-        ("rules at min_confidence 0.1", 0.1, None),
-    ):
-        ratio = ours.hit_rate.value / scores[key].hit_rate.value
-        gain = "{:+.2%} ({:+.2%} to {:+.2%})".format(*ours.gain_over(scores[key]))
-        verdict = f"  target {target}x: {'met' if ratio > target else 'MISSED'}" if target else ""
-        print(f"  {label:44}{shown(scores[key])}  rules: {ratio:.2f}x, {gain}{verdict}")
+    tuning, _ = measure(baskets, CHOOSING, THRESHOLD_GRID, KNN_GRID)
+    tuned, knn = (max(grid, key=lambda key: sum(tuning[key].hits)) for grid in (THRESHOLD_GRID, KNN_GRID))
+    settings = dict.fromkeys([DEFAULT, tuned, DEFAULT._replace(min_confidence=0.1)])
+    scores, sizes = measure(baskets, REPORTED, settings, {knn, PLAIN_COSINE})
+    baselines = dict(zip(["popularity", knn], TARGETS[name], strict=True)) | {PLAIN_COSINE: None}
+    print(f"  {len(scores[DEFAULT].hits):,} carts; tuning chose {tuned} and {knn}")
+    for baseline in baselines:
+        print(f"  {baseline}: {shown(scores[baseline])}")
+    for setting in settings:
+        ours = scores[setting]
+        print(f"  {setting}, {sizes[setting]:,} rules: {shown(ours)}")
+        for baseline, target in baselines.items() if setting in (DEFAULT, tuned) else ():
+            ratio = ours.hit_rate.value / scores[baseline].hit_rate.value
+            gain = "{:+.2%} ({:+.2%} to {:+.2%})".format(*ours.gain_over(scores[baseline]))
+            verdict = f"; target {target}x {'met' if ratio > target else 'MISSED'}" if target else ""
+            print(f"    {ratio:.2f}x {baseline}, {gain}{verdict}")
 
 
 def main():

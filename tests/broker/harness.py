@@ -19,7 +19,7 @@ from basketstream.broker import BrokerError, clients
 from basketstream.options.connection import ConnectionOptions
 from tests.broker.runtimes import Docker, Jvm
 
-PROTOCOLS = {"PLAIN": "PLAINTEXT", "TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL"}
+PROTOCOLS = {"PLAIN": "PLAINTEXT", "TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "ASTRAY": "PLAINTEXT"}
 SETTINGS = """
 process.roles=broker,controller
 node.id=1
@@ -70,7 +70,7 @@ class Broker:
         self._ports = {}
         for listener in [*PROTOCOLS, "CONTROLLER"]:
             self._ports[listener] = free_port(port, taken=self._ports.values())
-        self.bootstrap, self.tls, self.mutual_tls, self.sasl = (
+        self.bootstrap, self.tls, self.mutual_tls, self.sasl, self.astray = (
             f"127.0.0.1:{self._ports[listener]}" for listener in PROTOCOLS
         )
         self.ca, self.client_cert, self.client_key = (
@@ -139,10 +139,13 @@ class Broker:
         scram = f"{security}.scram.ScramLoginModule required;"
         plain = f'{security}.plain.PlainLoginModule required user_{self.username}="{self.password}";'
         protocols = {**PROTOCOLS, "CONTROLLER": "PLAINTEXT"}
+        advertised = ports | {"ASTRAY": free_port(taken=ports.values())}  # a mistake that people make
         settings = {
             "log.dirs": f"{self._runtime.home}/data",
             "listeners": ",".join(f"{name}://{interface}:{port}" for name, port in ports.items()),
-            "advertised.listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items()),
+            "advertised.listeners": ",".join(
+                f"{name}://127.0.0.1:{port}" for name, port in advertised.items()
+            ),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             "controller.quorum.voters": f"1@127.0.0.1:{ports['CONTROLLER']}",
             "listener.name.sasl.plain.sasl.jaas.config": plain,

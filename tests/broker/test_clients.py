@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 import trustme
+from cryptography.hazmat.primitives import serialization
 
 from basketstream.broker import BrokerError, MissingTopicError, UnreachableError, clients
 from basketstream.broker.reading import read_to_end
@@ -99,6 +100,21 @@ def test_wrong_kind_of_port_is_named(broker, listener, trusts, cause):
 def test_login_at_a_port_without_sasl_is_named(broker):
     with pytest.raises(BrokerError, match="does not use SASL"):
         clients.admin(login(broker, bootstrap=broker.tls))
+
+
+def test_wrong_advertised_address_is_named(broker):
+    with pytest.raises(UnreachableError, match=f"that {broker.astray} gives in advertised.listeners"):
+        clients.producer(ConnectionOptions(bootstrap=broker.astray))
+
+
+def test_encrypted_key_needs_its_password(broker, tmp_path):
+    key = serialization.load_pem_private_key(broker.client_key.read_bytes(), None)
+    form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    (tmp_path / "key").write_bytes(key.private_bytes(*form, serialization.BestAvailableEncryption(b"sesame")))
+    files = {"tls_ca": broker.ca, "tls_cert": broker.client_cert, "tls_key": tmp_path / "key"}
+    clients.admin(ConnectionOptions(bootstrap=broker.mutual_tls, tls_key_password="sesame", **files)).close()
+    with pytest.raises(OptionError, match="tls_key_password"):
+        clients.admin(ConnectionOptions(bootstrap=broker.mutual_tls, **files))
 
 
 def test_closed_port_is_named():

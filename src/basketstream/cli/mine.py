@@ -9,6 +9,7 @@ from pydantic import Field, field_validator
 from basketstream.cli.messages import progress, say
 from basketstream.errors import OptionError
 from basketstream.options.analysis import AnalysisOptions
+from basketstream.options.base import Options
 from basketstream.options.mining import Names
 from basketstream.options.output import OutputOptions
 
@@ -27,9 +28,6 @@ File = Annotated[
 
 
 class ResultOptions(OutputOptions):
-    itemsets: Literal["frequent", "closed", "maximal"] | None = Field(
-        None, description="Give these itemsets instead of rules."
-    )
     measures: Names = Field(
         (), description="Add leverage, conviction, kulczynski, jaccard, zhang, control, p_value, or all."
     )
@@ -47,13 +45,19 @@ class ResultOptions(OutputOptions):
         return tuple(name.strip().lower().replace("-", "_") for name in ",".join(measures).split(",") if name)
 
 
-class MineOptions(ResultOptions, AnalysisOptions):
+class ItemsetOptions(Options):
+    itemsets: Literal["frequent", "closed", "maximal"] | None = Field(
+        None, description="Give these itemsets instead of rules."
+    )
+
+
+class MineOptions(ItemsetOptions, ResultOptions, AnalysisOptions):
     pass
 
 
 def mine(file: File, options: MineOptions) -> None:
     """Find the rules, or the itemsets, of a whole file."""
-    measures = extra_measures(options)
+    measures = extra_measures(options, options.itemsets)
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis.mine import itemsets_of, rules_of
         from basketstream.analysis.study import Study
@@ -66,16 +70,16 @@ def mine(file: File, options: MineOptions) -> None:
             rules = rules_of(study)
             doing(f"Sorting {len(rules):,} rules")
             frame = rules.to_polars(measures)
-    write_results(frame, options)
+    write_results(frame, options, options.itemsets)
 
 
-def extra_measures(options: ResultOptions) -> list[str]:
+def extra_measures(options: ResultOptions, itemsets: str | None = None) -> list[str]:
     """The extra measures to compute. Mistakes are refused before the work starts."""
     from basketstream.measures import ON_REQUEST, USUAL
     from basketstream.options.loading import did_you_mean
     from basketstream.rules import COUNTS
 
-    keys = ("count",) if options.itemsets else (*COUNTS[:3], *USUAL, *ON_REQUEST)
+    keys = ("count",) if itemsets else (*COUNTS[:3], *USUAL, *ON_REQUEST)
     asked = [("measures", name, (*USUAL, *ON_REQUEST, "all")) for name in options.measures]
     for option, name, known in [*asked, ("sort", options.sort or "count", keys)]:
         if name not in known:
@@ -84,12 +88,12 @@ def extra_measures(options: ResultOptions) -> list[str]:
     return [name for name in ON_REQUEST if {name, "all"} & {*options.measures, options.sort}]
 
 
-def write_results(frame: "pl.DataFrame", options: ResultOptions) -> None:
+def write_results(frame: "pl.DataFrame", options: ResultOptions, itemsets: str | None = None) -> None:
     from basketstream.cli.output import chosen, write_frame
 
     is_table, total = chosen(options.format) == "table", len(frame)
     limit = SCREENFUL if options.limit is None and is_table and sys.stdout.isatty() else options.limit
-    key = options.sort or (("count" if options.itemsets else "lift") if is_table or limit else None)
+    key = options.sort or (("count" if itemsets else "lift") if is_table or limit else None)
     if key:
         frame = frame.fill_nan(None).sort(
             [*dict.fromkeys([key, "count"])],
@@ -100,7 +104,7 @@ def write_results(frame: "pl.DataFrame", options: ResultOptions) -> None:
     if is_table:
         frame = frame.drop({"antecedent_count", "consequent_count", "baskets"} - {key}, strict=False)
     write_frame(frame.head(limit) if limit else frame, options.format)
-    kind = f"{options.itemsets} itemsets" if options.itemsets else "rules"
+    kind = f"{itemsets} itemsets" if itemsets else "rules"
     if limit and limit < total:
         say(f"the best {limit:,} of {total:,} {kind}, by {key}; --limit 0 prints all")
     elif total:

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class RulesOptions(ResultOptions, ConnectionOptions):
-    itemsets: ClassVar[None] = None  # type: ignore[misc]  # the topic holds rules only
+    pass
 
 
 class RecommendOptions(OutputOptions, ConnectionOptions):

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any, Self
 
 from basketstream.broker import MissingTopicError, UnreachableError
-from basketstream.errors import BasketstreamError
+from basketstream.errors import BasketstreamError, OptionError
 from basketstream.options.connection import ConnectionOptions
 from basketstream.serving.follower import Follower
 from basketstream.serving.table import ModelView, Status, Table
@@ -40,6 +40,8 @@ class RuleTable(Table):
         super().__init__()
         if not isinstance(bootstrap, ConnectionOptions):
             bootstrap = ConnectionOptions.checked(bootstrap=bootstrap, **options)
+        elif options:
+            raise OptionError(f"{next(iter(options))} belongs in the ConnectionOptions that were given")
         self._options = bootstrap
         self._wanted = None if models is None else {"all", *([models] if isinstance(models, str) else models)}
         self._current_at: float | None = None
@@ -92,8 +94,8 @@ class RuleTable(Table):
             try:
                 with closing(Follower(self._options, self._wanted)) as follower:
                     self.apply(follower.load(), afresh=True)
-                    if self._failure:
-                        log.info("following the rules again")
+                    if self._failure and self.loaded:
+                        log.warning("following the rules again")
                     self._current_at, self._failure = follower.current_at, None
                     self._tried.set()
                     while not self._closing.is_set():

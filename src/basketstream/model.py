@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from basketstream.changes.published import Published
 from basketstream.changes.rulebook import Rulebook
 from basketstream.changes.update import Changes
 from basketstream.errors import OverBudgetError
@@ -25,7 +26,7 @@ class Model:
         self._store = BasketStore(vocabulary, options.ignore)
         # The published rules are in the rulebook or, while there is none, set aside.
         self._book: Rulebook | None = None
-        self._set_aside = self._none = self._adopted(Rules.of([]))
+        self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
         self._shrinkage = 1.0
         self._was_wholesale = False
@@ -45,7 +46,8 @@ class Model:
 
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
-        self._book, self._set_aside, self.rule_count = None, self._adopted(published), len(published)
+        self._book, self._set_aside = None, Published.of(published, self._vocabulary)
+        self.rule_count = len(published)
 
     def close(self) -> Changes:
         """Take in the baskets added and removed since the last window."""
@@ -56,7 +58,8 @@ class Model:
         try:
             book = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
         except OverBudgetError:
-            return Changes(self._none, self._none, self._none, len(self), self.rule_count, stale=True)
+            none = self._none.rules()
+            return Changes(none, none, none, len(self), self.rule_count, stale=True)
         added, updated, removed = book.review()
         self.rule_count += len(added) - len(removed)
         return Changes(added, updated, removed, len(self), self.rule_count, stale=False)
@@ -64,7 +67,7 @@ class Model:
     @property
     def rules(self) -> Rules:
         """The published rules, with their exact counts in the last window that was mined."""
-        rules = self._book.published(current_counts=True) if self._book else self._set_aside
+        rules = self._book.current() if self._book else self._set_aside.rules()
         return replace(rules, popular=self.popular())
 
     def popular(self) -> list[tuple[str, int]]:
@@ -74,7 +77,7 @@ class Model:
     def items_in_use(self) -> Iterator[Ints]:
         yield self._store.shelves.vocabulary_number[: self._store.known]
         yield self._vocabulary.numbers(self._options.ignore)
-        yield from (self._set_aside.antecedents.items, self._set_aside.consequents.items)
+        yield self._set_aside.itemsets.items
 
     @property
     def nbytes(self) -> int:
@@ -98,7 +101,7 @@ class Model:
 
     def _start_over(self, expects_slides: bool) -> Rulebook:
         if self._book:
-            self._set_aside, self._book = self._book.published(), None
+            self._set_aside, self._book = self._book.hand_over(), None
         frequent = None
         if expects_slides:
             with suppress(OverBudgetError):
@@ -109,13 +112,9 @@ class Model:
             frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=follows)
         book = Rulebook(frequent, self._options)
         book.derive()
-        book.mark_published(self._set_aside)
+        book.take_over(self._set_aside)
         self._book, self._set_aside = book, self._none
         return book
-
-    def _adopted(self, rules: Rules) -> Rules:
-        adopt = self._vocabulary.adopt
-        return replace(rules, antecedents=adopt(rules.antecedents), consequents=adopt(rules.consequents))
 
 
 def warm_up(options: FeedOptions) -> None:

@@ -36,6 +36,9 @@ class Ledger:
     def entries(self) -> Array:
         return self._entries[:, : self._size]
 
+    def published(self) -> Array:
+        return self.entries.take(self.entries[BASKETS].nonzero()[0], axis=1)
+
     def extend(self, rules: Array) -> None:
         start, size = self._size, self._size + rules.shape[1]
         if size > self._entries.shape[1]:
@@ -44,14 +47,13 @@ class Ledger:
         self._entries[:SIDES, start:size], self._entries[SIDES:, start:size] = rules, 0
         self._size = size
 
-    def mark_published(self, antecedents: Ints, consequents: Ints, counts: list[Ints]) -> Mask:
-        """Note the published counts of these rules. Returns which of them the ledger has."""
+    def mark_published(self, published: Array, nodes: Ints) -> Mask:
+        """Note the counts of these entries, whose sides `nodes` translates. Marks those that it lacks."""
         keys = _keys(self.entries[ANTECEDENT], self.entries[CONSEQUENT])
-        places = positions(table_of(keys, len(keys)), keys, _keys(antecedents, consequents))
-        known: Mask = places != ABSENT
-        for field, column in zip(self._entries[SIDES:], counts, strict=True):
-            field[places[known]] = column[known]
-        return known
+        left, right = nodes.take(published[ANTECEDENT]), nodes.take(published[CONSEQUENT])
+        places = positions(table_of(keys, len(keys)), keys, _keys(left, right))
+        _copy_counts(np.ascontiguousarray(published), places, self._entries)
+        return np.equal(places, ABSENT)
 
     def review(
         self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None
@@ -69,6 +71,14 @@ class Ledger:
 
 def _keys(antecedents: Ints, consequents: Ints) -> Ints:
     return antecedents.astype(np.int64) << 32 | consequents
+
+
+@kernel
+def _copy_counts(published: Array, places: Array, entries: Array) -> None:
+    for field in range(SIDES, FIELDS):
+        for i in range(len(places)):
+            if places[i] != ABSENT:
+                entries[field, places[i]] = published[field, i]
 
 
 @kernel

@@ -3,7 +3,8 @@
 import numpy as np
 
 from basketstream.changes.ledger import BASKETS, Ledger, Policy
-from basketstream.items import Ints, Mask
+from basketstream.changes.published import Published
+from basketstream.items import Ints, Mask, offsets_of
 from basketstream.mining import filters
 from basketstream.mining.budget import over_budget, rule_limit
 from basketstream.mining.compiled import Array, Full
@@ -11,7 +12,7 @@ from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES, Bar, D
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.negative import NegativeRules
 from basketstream.options.mining import FeedOptions, exact
-from basketstream.rules import COUNTS, Rules
+from basketstream.rules import Rules
 
 _NO_BAR = Bar(0, 0, 1)
 
@@ -52,12 +53,13 @@ class Rulebook:
             change = "raise min_count, min_support or min_confidence, lower max_length or max_consequent"
             raise over_budget(self._options, "rules", change) from None
 
-    def mark_published(self, published: Rules) -> None:
-        """Take over the rules that were published from an earlier trie."""
-        if published.negative.any():
-            self._mark(self._negative_ledger, published.take(np.flatnonzero(published.negative)))
-            published = published.take(np.flatnonzero(~published.negative))
-        self._mark(self._ledger, published)
+    def take_over(self, published: Published) -> None:
+        """Go on from the rules that were published from an earlier trie."""
+        self._mark(self._ledger, published.only(~published.negative))
+        self._mark(self._negative_ledger, published.only(published.negative))
+
+    def hand_over(self) -> Published:
+        return self._published(self._ledger, self._negative_ledger)
 
     def review(self) -> list[Rules]:
         """The rules added, updated and removed since the last review."""
@@ -71,16 +73,15 @@ class Rulebook:
             changes[-1], self._lost = Rules.concat([*self._lost, changes[-1]]), []
         return changes
 
-    def published(self, *, current_counts: bool = False) -> Rules:
-        """The published rules, with the counts that they were published with or with the window's."""
+    def current(self) -> Rules:
+        """The published rules, with their counts in this window."""
         parts = []
         ledgers = (self._ledger, self.frequent.counts), (self._negative_ledger, self._negative_counts)
         for ledger, counts in ledgers:
-            entries = ledger.entries.compress(ledger.entries[BASKETS], axis=1)
-            if current_counts:
-                entries[SIDES:BASKETS], entries[BASKETS] = counts[entries[:SIDES]], self._baskets
+            entries = ledger.published()
+            entries[SIDES:BASKETS], entries[BASKETS] = counts[entries[:SIDES]], self._baskets
             parts.append(self._rules(entries, ledger))
-        return Rules.concat(parts) if self._negatives else parts[0]
+        return Rules.concat(parts)
 
     @property
     def nbytes(self) -> int:
@@ -106,16 +107,27 @@ class Rulebook:
         rules, counts = negatives.derive(self._policy.to_add.count)
         if rules.shape[1] > room:
             raise Full
-        published = self._rules(self._negative_ledger.entries, self._negative_ledger)
+        published = self._published(Ledger(), self._negative_ledger)
         self._negative_ledger, self._negative_counts = Ledger(), counts
         self._negative_ledger.extend(rules)
         self._mark(self._negative_ledger, published)
 
-    def _mark(self, ledger: Ledger, published: Rules) -> None:
-        if len(published):
-            left, right = map(self.frequent.nodes_of, (published.antecedents, published.consequents))
-            known = ledger.mark_published(left, right, [getattr(published, name) for name in COUNTS])
-            self._lost.append(published.take(np.flatnonzero(~known)))
+    def _published(self, positive: Ledger, negative: Ledger) -> Published:
+        entries = positive.published()
+        positives = entries.shape[1]
+        if len(negative):
+            entries = np.concatenate([entries, negative.published()], axis=1)
+        sides, used = entries[ANTECEDENT : CONSEQUENT + 1], np.zeros(len(self.frequent), np.bool_)
+        used[sides] = True
+        sides[:] = offsets_of(used).take(sides)
+        return Published(
+            self.frequent.items_of(used.nonzero()[0]), entries, np.arange(sides.shape[1]) >= positives
+        )
+
+    def _mark(self, ledger: Ledger, published: Published) -> None:
+        if len(published.negative):
+            lost = ledger.mark_published(published.entries, self.frequent.nodes_of(published.itemsets))
+            self._lost.append(published.only(lost).rules())
 
     def _rules(self, entries: Array, ledger: Ledger) -> Rules:
         return Rules(

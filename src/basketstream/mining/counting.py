@@ -10,13 +10,13 @@ lets the walk fetch their memory early; waiting for memory is otherwise most of 
 
 from basketstream.mining.border import locate
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
-from basketstream.mining.intrinsics import prefetch
+from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie
 from basketstream.mining.workspace import BASKETS_AT_ONCE, Workspace
 
 WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
-AHEAD = 8
+CACHE_LINE = 16  # cells
 
 
 @kernel
@@ -70,6 +70,10 @@ def _enqueue(visits: Array, nodes: Array, tail: int, siblings: Array, size: int)
 def _prepare(visits: Array, nodes: Array, cells: Array, visit: int) -> None:
     node = nodes[visits[uint64(visit)].node]
     visits[uint64(visit)].slot = node.slot
+    if node.slot <= 2 * CACHE_LINE:
+        prefetch(cells, node.row)
+        prefetch(cells, node.row + CACHE_LINE)
+        return
     for partner in range(visits[uint64(visit)].first, visit):
         prefetch(cells, node.row + (visits[uint64(partner)].slot & node.fold))
 

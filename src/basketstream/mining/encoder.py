@@ -11,7 +11,7 @@ import numpy as np
 
 from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining.compiled import Array, kernel, resized, step, uint64
-from basketstream.mining.intrinsics import prefetch, word_at
+from basketstream.mining.intrinsics import AHEAD, prefetch, word_at
 from basketstream.mining.table import scramble
 
 # A name under eight bytes is its own key. A longer one's is a negative hash, so its spelling is checked.
@@ -19,7 +19,6 @@ PLACE = np.dtype([("key", np.int64), ("number", np.int32), ("start", np.int32)])
 EMPTY = 0
 PADDING = b"\0" * 8  # so that a whole word can be read at any name's end
 ROWS_AT_ONCE = 2**12  # their text then stays in the cache
-AHEAD = 16
 
 
 class NameTable:

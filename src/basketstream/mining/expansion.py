@@ -6,12 +6,10 @@ same baskets. Mining from scratch is nothing more than this, for each frequent i
 
 from basketstream.mining.border import lay_row, point_to
 from basketstream.mining.compiled import Full, int64, step, uint64
-from basketstream.mining.intrinsics import popcount, prefetch
+from basketstream.mining.intrinsics import AHEAD, popcount, prefetch
 from basketstream.mining.shelves import Shelves, find_rows
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie, add_node, length_of, members_of, partner_item
 from basketstream.mining.workspace import Workspace
-
-AHEAD = 8
 
 
 @step

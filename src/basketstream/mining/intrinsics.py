@@ -10,6 +10,8 @@ from numba.extending import intrinsic
 
 from basketstream.mining.compiled import Array
 
+AHEAD = 8  # how many steps before its use to prefetch something
+
 
 def _popcount(_typing: Any, word: Any) -> Any:
     """The number of set bits in an int64."""

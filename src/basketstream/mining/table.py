@@ -3,6 +3,7 @@
 import numpy as np
 
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.intrinsics import AHEAD, prefetch
 
 ABSENT = -1
 
@@ -41,6 +42,7 @@ def probe(table: Array, keys: Array, key: int) -> int:
 @kernel
 def enter(table: Array, keys: Array, start: int, stop: int) -> None:
     for position in range(start, stop):
+        prefetch(table, scramble(int64(keys[min(position + AHEAD, stop - 1)])) & (len(table) - 1))
         place = probe(table, keys, int64(keys[position]))
         if table[place] != ABSENT:
             raise Full  # two itemsets share a key; a new trie draws new keys
@@ -50,4 +52,5 @@ def enter(table: Array, keys: Array, start: int, stop: int) -> None:
 @kernel
 def _look_up(table: Array, keys: Array, wanted: Array, found: Array) -> None:
     for i in range(len(wanted)):
+        prefetch(table, scramble(wanted[min(i + AHEAD, len(wanted) - 1)]) & (len(table) - 1))
         found[i] = table[probe(table, keys, wanted[i])]

@@ -26,6 +26,20 @@ def offsets_of(lengths: Ints | Mask) -> Ints:
     return offsets
 
 
+def row_order(columns: Sequence[Ints | Mask]) -> Ints:
+    """The order of distinct rows by these columns, of numbers from -1 up. Packing them makes it one sort."""
+    key, used = np.zeros(len(columns[0]), np.int64), 0
+    for column in columns:
+        bits = (int(column.max(initial=0)) + 1).bit_length()
+        if used + bits > 63:
+            key, used = np.unique(key, return_inverse=True)[1], len(key).bit_length()
+        key <<= bits
+        key += column
+        key += 1
+        used += bits
+    return key.argsort()
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class ItemLists:
     """Baskets, itemsets or one side of some rules: list `i` is `items[offsets[i]:offsets[i + 1]]`."""
@@ -73,7 +87,11 @@ class ItemLists:
 
     def by_name(self) -> "ItemLists":
         """The same lists, each sorted by code point, with only the names in use, numbered in that order."""
-        used, items = np.unique(self.items, return_inverse=True)
+        if len(self.items) < len(self.names):
+            used, items = np.unique(self.items, return_inverse=True)
+        else:  # quicker for many
+            present = np.bincount(self.items) > 0
+            used, items = np.flatnonzero(present), offsets_of(present).take(self.items)
         names = [self.names[number] for number in used.tolist()]
         order = sorted(range(len(names)), key=names.__getitem__)
         ranks = np.argsort(order)[items]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from basketstream.errors import OptionError
-from basketstream.items import Floats, Ints, ItemLists, Mask, Vocabulary
+from basketstream.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
 from basketstream.measures import ON_REQUEST, USUAL, Measures
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class Rules(Measures[Floats]):
         """In the one order of all output: by antecedent, consequent and sign, with items by code point."""
         sides = ItemLists.concat([self.antecedents, self.consequents]).by_name()
         left, right = sides.slice(0, len(self)), sides.slice(len(self), len(sides))
-        order = np.lexsort([self.negative, *right.padded().T[::-1], *left.padded().T[::-1]])
+        order = row_order([*left.padded().T, *right.padded().T, self.negative])
         return replace(self, antecedents=left, consequents=right).take(order)
 
     def recommend(
@@ -160,7 +160,7 @@ class Itemsets:
     @cached_property
     def sorted(self) -> "Itemsets":
         items = self.items.by_name()
-        order = np.lexsort(items.padded().T[::-1])
+        order = row_order([*items.padded().T])
         return Itemsets(items.take(order), self.count[order])
 
     def to_polars(self) -> "pl.DataFrame":

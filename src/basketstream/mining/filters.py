@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basketstream.items import Floats, Ints, ItemLists, Mask
+from basketstream.items import Floats, Ints, Mask, row_order
 from basketstream.measures import Measures
 from basketstream.mining.compiled import Array
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET
@@ -98,13 +98,9 @@ def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> 
 def _ranks(rules: Array, count: Ints, frequent: FrequentItemsets) -> Ints:
     """Each rule's place among those with its antecedent: most confident first, then by consequent."""
     nodes, places = np.unique(rules[CONSEQUENT], return_inverse=True)
-    by_name = np.argsort(_order(frequent.items_of(nodes)))[places]
+    by_name = np.argsort(row_order([*frequent.items_of(nodes).by_name().padded().T]))[places]
     order = np.lexsort([by_name, -count, rules[ANTECEDENT]])
     antecedents = rules[ANTECEDENT][order]
     ranks = np.empty(rules.shape[1], np.int64)
     ranks[order] = np.arange(rules.shape[1]) - np.searchsorted(antecedents, antecedents)
     return ranks
-
-
-def _order(itemsets: ItemLists) -> Ints:
-    return np.lexsort(itemsets.by_name().padded().T[::-1])

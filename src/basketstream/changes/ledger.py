@@ -37,7 +37,8 @@ class Ledger:
         return self._entries[:, : self._size]
 
     def published(self) -> Array:
-        return self.entries.take(self.entries[BASKETS].nonzero()[0], axis=1)
+        published: Array = self.entries.take(self.entries[BASKETS].nonzero()[0], axis=1)
+        return published
 
     def extend(self, rules: Array) -> None:
         start, size = self._size, self._size + rules.shape[1]

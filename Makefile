@@ -24,7 +24,7 @@ faults: .venv/has-dev  ## 200 faults against real Kafka
 	$(BIN)/python -m tests.daemon.faults
 
 trials: .venv/has-dev faults  ## the daemon's long checks
-	for trial in journey outage turnover starts; do $(BIN)/python -m tests.daemon.$$trial || exit; done
+	for trial in journey acls outage turnover starts; do $(BIN)/python -m tests.daemon.$$trial || exit; done
 
 bench-daemon: .venv/has-dev
 	missed=0; for name in catch_up tiny_slides latency restore failover; do \

@@ -55,7 +55,7 @@ class Arrivals:
         columns = zip(*(part._columns for part in parts), strict=True)
         marks, offsets, fetches, refusals = map(np.concatenate, columns)
         starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
-        events = Events.concat([part.events for part in parts])
+        events = Events.concat([part.events for part in parts], distinct=False)
         return Arrivals(marks, offsets, fetches, refusals, starts, events)
 
     def __len__(self) -> int:

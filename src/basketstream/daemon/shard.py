@@ -3,12 +3,9 @@
 import gc
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-
-from kafka.errors import KafkaError
 
 from basketstream.broker import clients
 from basketstream.daemon.logs import log
@@ -18,7 +15,7 @@ from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.partitions import CONSUMER_SETTINGS
 from basketstream.daemon.restore import restore
 from basketstream.daemon.status import Status, StoppedError
-from basketstream.daemon.watchdog import discard, may_pass, within
+from basketstream.daemon.watchdog import discard, final, may_pass, within
 from basketstream.daemon.work import Work
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
@@ -86,9 +83,5 @@ class Shard(threading.Thread):
             self._instance.metrics.recoveries.labels(self.number).inc()
             log.warning("starting over from Kafka", shard=self.number, error=str(error))
             self.status.stopping.wait(0.5)
-        elif isinstance(error, BasketstreamError):
-            self.failure = error
         else:
-            if not isinstance(error, KafkaError):
-                log.error("unexpected failure", shard=self.number, traceback=traceback.format_exc())
-            self.failure = BasketstreamError(f"shard {self.number} cannot go on: {error!r}")
+            self.failure = final(error, f"go on with shard {self.number}")

@@ -9,13 +9,12 @@ from basketstream.broker import clients
 from basketstream.daemon.endpoints import listening
 from basketstream.daemon.logs import log
 from basketstream.daemon.lookout import Lookout
-from basketstream.daemon.membership import Member
+from basketstream.daemon.membership import Member, group_of
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.shard import Instance, Shard
 from basketstream.daemon.status import Status
 from basketstream.daemon.topics import prepare_topics
-from basketstream.daemon.watchdog import discard, may_pass
-from basketstream.errors import BasketstreamError
+from basketstream.daemon.watchdog import discard, final, may_pass
 from basketstream.model import warm_up
 from basketstream.options.daemon import RunOptions
 
@@ -107,7 +106,7 @@ class Supervisor:
                 self._in_group_at = time.monotonic()
         except Exception as error:
             if not may_pass(error):
-                raise BasketstreamError(f"could not join the group: {error}") from error
+                raise final(error, f"join the group {group_of(self._options.name)}") from error
             log.warning("joining the group anew", error=str(error))
             member, self._member = self._member, None
             if member:

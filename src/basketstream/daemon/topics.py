@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from kafka import KafkaAdminClient
+from kafka import KafkaAdminClient, errors
 from kafka.admin import ConfigResource, ConfigResourceType
-from kafka.errors import TopicAlreadyExistsError
 
 from basketstream.broker.errors import BrokerError, MissingTopicError, explained
 from basketstream.broker.topics import Topics, partitions_of
@@ -57,11 +56,12 @@ def _ensure(admin: KafkaAdminClient, topic: str, partitions: int, settings: dict
     except MissingTopicError:
         configs = {key: str(value) for key, value in settings.items()}
     with explained(f"create the topic {topic}"):
-        try:
-            admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+        layout = {topic: {"num_partitions": partitions, "configs": configs}}
+        outcome = admin.create_topics(layout, raise_errors=False)["topics"][0]
+        if (error := errors.for_code(outcome["error_code"])) is errors.NoError:
             log.info("topic created", topic=topic, partitions=partitions)
-        except TopicAlreadyExistsError:
-            pass  # another instance was first
+        elif error is not errors.TopicAlreadyExistsError:  # another instance may have been first
+            raise error(outcome["error_message"])
         admin.wait_for_topics([topic], timeout_ms=30_000)
     return len(partitions_of(admin, topic))
 

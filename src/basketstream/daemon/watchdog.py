@@ -2,6 +2,7 @@
 
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -9,7 +10,9 @@ from typing import Any, TypeVar
 
 from kafka import errors
 
-from basketstream.broker.errors import BrokerError, MissingTopicError, UnreachableError
+from basketstream.broker.errors import BrokerError, MissingTopicError, UnreachableError, explained
+from basketstream.daemon.logs import log
+from basketstream.errors import BasketstreamError
 
 T = TypeVar("T")
 
@@ -49,6 +52,18 @@ def discard(client: Any) -> None:
     """Close a client that may be broken."""
     with suppress(Exception):
         within(3, "close a client", client.close)
+
+
+def final(error: Exception, doing: str) -> BasketstreamError:
+    """A failure that will not pass, in words. `doing` completes "could not ..."."""
+    try:
+        with explained(doing):
+            raise error
+    except BasketstreamError as ours:
+        return ours
+    except Exception:
+        log.error("unexpected failure", traceback=traceback.format_exc())
+        return BasketstreamError(f"could not {doing}: {error!r}")
 
 
 def may_pass(error: BaseException) -> bool:

@@ -163,7 +163,7 @@ class Work:
         status.gauges = {
             "baskets": pipeline.baskets,
             "waiting_events": pipeline.waiting,
-            "rules": sum(len(model.rules) for model in pipeline.models.values()),
+            "rules": sum(model.rule_count for model in pipeline.models.values()),
             "models": len(pipeline.models),
             "stale_models": len(self._stale),
             "unmodelled_segments": pipeline.unmodelled,

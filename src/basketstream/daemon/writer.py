@@ -37,7 +37,10 @@ class Writer:
     def commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
         """All or nothing. The offsets are only for Kafka's tools to show."""
         seconds = 20 + len(records) / _SLOWEST_SENDING
-        within(seconds, "commit a transaction", partial(self._commit, records, offsets))
+        try:
+            within(seconds, "commit a transaction", partial(self._commit, records, offsets))
+        except KafkaError as error:  # it often says only that an earlier request failed
+            raise self._producer._transaction_manager.last_error or error from None
 
     def close(self) -> None:
         # `close` alone flushes first, and leaves the I/O thread running if that times out.

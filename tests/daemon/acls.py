@@ -1,0 +1,63 @@
+"""The ACLs in docs/operations.md, on a broker that enforces them: `python -m tests.daemon.acls`."""
+
+import os
+from contextlib import closing
+
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ACLResourcePatternType,
+    ResourcePattern,
+    ResourceType,
+)
+
+from tests.broker import Broker
+from tests.daemon.harness import Shop
+
+NEEDED = [
+    ("TOPIC", "input", "READ"),
+    *(("TOPIC", "own", operation) for operation in ("CREATE", "READ", "WRITE")),
+    ("GROUP", "group", "READ"),
+    ("TRANSACTIONAL_ID", "own", "WRITE"),
+]
+
+
+class GuardedBroker(Broker):
+    def _settings(self):
+        authorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
+        return f"{super()._settings()}authorizer.class.name={authorizer}\nsuper.users=User:ANONYMOUS\n"
+
+
+def run_with(broker, grants):
+    shop = Shop(broker, window=2, min_count=1, until_end=True)
+    shop.send([{"items": ["a", "b"]}] * 2 + [b"no event"])
+    names, acls = {"input": shop.input, "own": f"{shop.name}.", "group": shop.name}, []
+    for kind, name, operation in grants:
+        match = ACLResourcePatternType.LITERAL if name == "input" else ACLResourcePatternType.PREFIXED
+        pattern = ResourcePattern(ResourceType[kind], names[name], match)
+        acls.append(
+            ACL(f"User:{broker.username}", "*", ACLOperation[operation], ACLPermissionType.ALLOW, pattern)
+        )
+    with closing(broker.admin()) as admin:
+        admin.create_acls(acls)
+    login = {"sasl_mechanism": "PLAIN", "sasl_username": broker.username, "tls_ca": broker.ca}
+    secret = os.environ | {"BASKETSTREAM_SASL_PASSWORD": broker.password}
+    with shop.start(secret, bootstrap=broker.sasl, **login) as daemon:
+        return daemon.wait(90), daemon.log, shop
+
+
+def main():
+    with GuardedBroker() as broker:
+        status, log, shop = run_with(broker, [*NEEDED, ("TOPIC", "own", "DESCRIBE_CONFIGS")])
+        assert status == 0 and len(shop.windows()) == 1 and shop.group_offsets() == [3], log
+        assert [line["message"] for line in log if line["level"] == "warning"] == ["events refused"]
+        for missing in NEEDED:
+            status, log, _ = run_with(broker, [grant for grant in NEEDED if grant != missing])
+            print(f"without {missing}: {log[-1]['message']}")
+            assert status == 1 and "ACL" in log[-1]["message"], log
+    print("PASS: the listed ACLs are enough, and each missing one is named")
+
+
+if __name__ == "__main__":
+    main()

@@ -4,6 +4,7 @@ name: basketstream
 
 x-basketstream: &basketstream
   build: .
+  init: true
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]

@@ -82,9 +82,7 @@ def _follow(options: RulesOptions, models: list[str] | None) -> None:
 
 def recommend(
     options: RecommendOptions,
-    cart: Annotated[
-        list[str] | None, typer.Argument(metavar="[ITEM]...", help="What is in the cart.")
-    ] = None,
+    cart: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help="What is in the cart.")] = None,
     k: Annotated[int, typer.Option("--k", "-k", metavar="N", min=1, help="How many suggestions.")] = 10,
     model: Annotated[
         str, typer.Option(metavar="NAME", help="Ask this model first, such as store=s12.")

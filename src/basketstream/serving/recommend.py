@@ -1,7 +1,7 @@
 """Suggestions for a cart, from mined rules and from a live table alike.
 
 Every rule whose antecedent is in the cart votes for its consequent, and the votes add up. The constants
-were chosen by hit rate, on baskets that the reported figures do not use: see docs/serving.md.
+were chosen by hit rate, on baskets that the reported figures do not use: see docs/evaluation.md.
 """
 
 from collections.abc import Iterable, Sequence

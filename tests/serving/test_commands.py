@@ -102,4 +102,4 @@ def test_serve_answers_from_the_topic_and_stops_cleanly(publisher, start):
 def test_a_wrong_address_is_an_error(call, command):
     nowhere = ["--bootstrap", f"127.0.0.1:{free_port()}", "--client", "bootstrap_timeout_ms=200"]
     status, out, err = call(*command, *nowhere)
-    assert (status, out) == (1, "") and "the connection was refused" in err
+    assert (status, out) == (1, "") and f"cannot reach Kafka at {nowhere[1]}" in err

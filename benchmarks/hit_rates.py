@@ -32,7 +32,7 @@ class Thresholds(NamedTuple):
 
 DEFAULT = Thresholds(5, 4)
 THRESHOLD_GRID = [DEFAULT, Thresholds(3, 2), Thresholds(2, 2)]
-PLAIN_COSINE = Knn(shrink=0, neighbours=200)
+PLAIN_COSINE = Knn(shrink=0, neighbours=10**9)  # the textbook item-kNN, which the targets are set against
 
 
 def trials(baskets, split):
@@ -75,7 +75,7 @@ def report(name, baskets):
     tuned, knn = (max(grid, key=lambda key: sum(tuning[key].hits)) for grid in (THRESHOLD_GRID, KNN_GRID))
     settings = dict.fromkeys([DEFAULT, tuned, DEFAULT._replace(min_confidence=0.1)])
     scores, sizes = measure(baskets, REPORTED, settings, {knn, PLAIN_COSINE})
-    baselines = dict(zip(["popularity", knn], TARGETS[name], strict=True)) | {PLAIN_COSINE: None}
+    baselines = dict(zip(["popularity", PLAIN_COSINE], TARGETS[name], strict=True)) | {knn: 1}
     print(f"  {len(scores[DEFAULT].hits):,} carts; tuning chose {tuned} and {knn}")
     for baseline in baselines:
         print(f"  {baseline}: {shown(scores[baseline])}")
@@ -85,7 +85,7 @@ def report(name, baskets):
         for baseline, target in baselines.items() if setting in (DEFAULT, tuned) else ():
             ratio = ours.hit_rate.value / scores[baseline].hit_rate.value
             gain = "{:+.2%} ({:+.2%} to {:+.2%})".format(*ours.gain_over(scores[baseline]))
-            verdict = f"; target {target}x {'met' if ratio > target else 'MISSED'}" if target else ""
+            verdict = f"; target {target}x {'met' if ratio > target else 'MISSED'}"
             print(f"    {ratio:.2f}x {baseline}, {gain}{verdict}")
 
 

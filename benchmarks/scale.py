@@ -41,7 +41,8 @@ def month(window=10_000_000, slides=1000):
     times = [timed(miner.push, chain.rows(SLIDE))[0] for _ in range(window // SLIDE + slides)]
     filling, sliding = times[:-slides], times[-slides:]
     print(
-        f"{window:,} baskets, {len(miner.rules):,} rules: filled in {sum(filling):.0f} s, then {describe(sliding)}"
+        f"{window:,} baskets, {len(miner.rules):,} rules: filled in {sum(filling):.0f} s, "
+        f"then {describe(sliding)}"
     )
     print(f"  peak memory {peak_gigabytes():.2f} GB")
 
@@ -94,7 +95,8 @@ def main():
         peer, _ = remine("pyfim", window, 10)
         print(f"Ten turnovers of 100,000 baskets, {rules:,} rules: {describe(times)}")
         print(
-            f"  pyfim {peer * 1e3:,.0f} ms: {peer / fmean(times):.0f}x the mean, {peer / max(times):.1f}x the slowest"
+            f"  pyfim {peer * 1e3:,.0f} ms: {peer / fmean(times):.0f}x the mean, "
+            f"{peer / max(times):.1f}x the slowest"
         )
     if only in (None, "stores"):
         (time, memory, (rules,)), (time_with, memory_with, each) = (
@@ -103,7 +105,8 @@ def main():
         print(f"`all` alone, {rules:,} rules: {time * 1e3:,.0f} ms a slide, {memory:.2f} GB")
         print(
             f"  with {len(each) - 1} stores of {min(each):,} rules or more, {sum(each):,} in all: "
-            f"{time_with * 1e3:,.0f} ms ({time_with / time:.1f}x), {memory_with:.2f} GB ({memory_with / memory:.1f}x)"
+            f"{time_with * 1e3:,.0f} ms ({time_with / time:.1f}x), "
+            f"{memory_with:.2f} GB ({memory_with / memory:.1f}x)"
         )
     if only in (None, "month"):
         apart(month)

@@ -17,6 +17,7 @@ def main(rounds=5):
         preload(shop, events, 100 * SLIDE + SLIDE // 2)
         daemons = [shop.start()]
         try:
+            daemons[0].wait_for("restored")
             for done in range(100, 100 + rounds):
                 shop.wait_for_windows(done, seconds=300)
                 daemons.append(shop.start())

@@ -10,7 +10,7 @@ SLIDES = 100
 
 
 def measure(broker, size):
-    options = {"window": f"{SLIDES}h", "slide": "1h", "min_count": size // 4000, "min_confidence": 0.3}
+    options = {"window": f"{SLIDES}h", "slide": "1h", "min_count": size // 2000, "min_confidence": 0.3}
     shop, events = Shop(broker, partitions=3, **options), chain_events(an_hour=size // SLIDES)
     preload(shop, events, size)
     work_to_end(shop)

@@ -51,7 +51,7 @@ class Fetch:
 
     @cached_property
     def records(self) -> list[Record]:
-        records = [record for batch in self.batches for record in _unpack(batch, *self.source)]
+        records = [record for batch in self.batches for record in unpack(batch, *self.source)]
         if records and not (records[0].offset in self.wanted and records[-1].offset in self.wanted):
             return [record for record in records if record.offset in self.wanted]
         return records
@@ -90,7 +90,7 @@ class _SealedBatch(DefaultRecordBatch):  # type: ignore[misc]
         yield DefaultRecord(self.size_in_bytes, self.last_offset, 0, 0, None, bytes(self._buffer), [])
 
 
-def _unpack(packed: bytes, topic: str, partition: int) -> list[Record]:
+def unpack(packed: bytes, topic: str, partition: int) -> list[Record]:
     """The records of one batch, in Kafka's format 2."""
     batch = DefaultRecordBatch(packed)
     batch._maybe_uncompress()

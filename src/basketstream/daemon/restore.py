@@ -4,7 +4,7 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
@@ -12,6 +12,7 @@ from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
 from basketstream.changes.feed import read_rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
+from basketstream.daemon.fetch import fetch_whole_batches, unpack
 from basketstream.options.daemon import RunOptions
 from basketstream.pipeline import Pipeline
 from basketstream.rules import Rules
@@ -61,14 +62,17 @@ def _read(
     admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, beat: Callable[[], None]
 ) -> tuple[dict[str, bytes], dict[str, Rules]]:
     """The state's records, and each model's published rules."""
-    tables: dict[str, dict[bytes, bytes]] = {topics.state: {}, topics.rules: {}}
-    for records in read_to_end(admin, consumer, [TopicPartition(topic, shard) for topic in tables]):
+    tables: dict[str, dict[Any, bytes]] = {topics.state: {}, topics.rules: {}}
+    fetch_whole_batches(consumer)
+    for batches in read_to_end(admin, consumer, [TopicPartition(topic, shard) for topic in tables]):
         beat()
-        for record in records:
-            if record.value is None:
-                tables[record.topic].pop(record.key, None)
-            else:
-                tables[record.topic][record.key] = record.value
+        for batch in batches:
+            table = tables[batch.topic]
+            for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):
+                if value is None:
+                    table.pop(key, None)
+                else:
+                    table[key] = value
 
     # A key opens with its model, and quotes inside a name are escaped, so the key need not be parsed.
     values = defaultdict(list)

@@ -13,6 +13,7 @@ check: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 broker: .venv/has-dev  ## the tests' Kafka broker, until Ctrl-C
 	@$(BIN)/python -m tests.broker

@@ -2,14 +2,14 @@ import pytest
 
 from basketstream.events.guard import MappingError, StartGuard
 from basketstream.events.intake import Intake
-from basketstream.options.intake import IntakeOptions
+from basketstream.options.daemon import RunOptions
 from tests.events.reading import record
 
 GOOD, BAD = {"items": ["a"], "kind": "sale"}, {"lines": ["a"]}
 
 
 def watch(events, proven=None, **settings):
-    options = IntakeOptions(**settings)
+    options = RunOptions(**settings)
     guard = StartGuard(options, proven)
     guard.observe(Intake(options).read([record(event) for event in events]))
     return guard
@@ -46,3 +46,16 @@ def test_a_misspelt_field_or_filter_stops_although_nothing_is_refused():
 
 def test_it_can_be_turned_off():
     assert not watch([BAD] * 500, max_refused=1).undecided
+
+
+def test_events_that_are_all_dated_ahead_stop_it_too():
+    with pytest.raises(MappingError, match="100 future: "):
+        watch([GOOD | {"timestamp": "1970-01-01 02:00:00"}] * 100)
+    assert watch([GOOD | {"timestamp": "1970-01-01 02:00:00"}] * 100, time_zone="Europe/Athens").proven
+
+
+def test_one_bad_partition_does_not_speak_for_the_topic():
+    options = RunOptions()
+    guard = StartGuard(options)
+    guard.observe(*(Intake(options).read([record(event)] * 100) for event in (BAD, GOOD)))
+    assert guard.proven

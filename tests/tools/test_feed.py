@@ -8,6 +8,7 @@ import pytest
 from basketstream.broker import MissingTopicError
 from basketstream.options.sending import FeedFileOptions
 from basketstream.tools import feed
+from basketstream.tools.sending import Message, send
 from tests.daemon.harness import Shop, event, trade
 
 
@@ -106,3 +107,14 @@ def test_a_wrong_call_or_file_is_told(broker, call, tmp_path):
     assert call(shop, "feed").status == 2
     assert "line 1: the event is not one JSON object" in call(shop, "feed", file).said
     assert shop.records(shop.input) == []
+
+
+def test_an_interrupt_with_sends_in_flight_stays_an_interrupt(broker):
+    def messages():
+        yield from [Message(b"{}")] * 3
+        raise KeyboardInterrupt
+
+    shop = Shop(broker)
+    with pytest.raises(KeyboardInterrupt):
+        send(shop.connection, shop.input, messages())
+    assert len(shop.records(shop.input)) == 3

@@ -10,6 +10,7 @@ from basketstream.cli.messages import say
 from basketstream.errors import BasketstreamError
 from basketstream.options.daemon import RunOptions
 from basketstream.options.output import OutputOptions
+from basketstream.options.windows import micros
 
 
 class CheckOptions(RunOptions, OutputOptions):
@@ -25,6 +26,7 @@ def check(
 ) -> None:
     """Test the settings, the connection and the topics, and show how the newest events would be read."""
     from basketstream.cli.output import write_rows
+    from basketstream.events.future import without_future
     from basketstream.events.guard import StartGuard
     from basketstream.events.intake import Intake
     from basketstream.tools import check
@@ -42,7 +44,7 @@ def check(
     if not records:
         say(f"note: {options.input} is empty, so the mapping is untested")
         return
-    reading = check.without_future(intake.read(records), options)
+    reading = without_future(intake.read(records), micros(options.max_skew))
     rows = check.rows(records, reading, bool(options.segment_by))
     write_rows(rows[max(len(rows) - show, 0) :], options.format)
     outcomes = Counter(row["outcome"] for row in rows).most_common()

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketstream.daemon.fetch import Fetch, Record
+from basketstream.events import future
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Reason
 from basketstream.items import Ints, offsets_of
 from basketstream.windows.clock import NEVER
 
-FUTURE = (Reason.FUTURE, "dated more than max_skew ahead of its record's time, or of this machine's clock")
+FUTURE = (Reason.FUTURE, future.DETAIL)
 LATE = (Reason.LATE, "its slide had left the window")
 
 

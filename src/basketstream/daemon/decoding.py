@@ -31,9 +31,8 @@ class Decoding:
         elif not backlog:
             self.close()
         decoded = decoded or list(map(self._decode_here, fetches))
-        for fetch, (_, reading) in zip(fetches, decoded, strict=True):
-            if fetch.source.topic == self._options.input:
-                self.guard.observe(reading)
+        pairs = zip(fetches, decoded, strict=True)
+        self.guard.observe(*(read for fetch, (_, read) in pairs if fetch.source.topic == self._options.input))
         return decoded
 
     def close(self) -> None:

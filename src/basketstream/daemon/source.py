@@ -15,6 +15,7 @@ from basketstream.daemon.lookout import Lookout, Sighting
 from basketstream.daemon.merge import Merge
 from basketstream.daemon.partitions import Partitions
 from basketstream.daemon.watchdog import wall_time
+from basketstream.events.future import latest_times
 from basketstream.items import Ints
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros
@@ -117,7 +118,7 @@ class Source:
         (offsets, reading), number, now = decoded, number_of(fetch.source, self._options), wall_time()
         self._received[number] = fetch.wanted.stop
         if len(offsets) and (sent := reading.record_times) is not None:
-            limits = np.where(sent > 0, np.minimum(sent, now), now) + micros(self._options.max_skew)
+            limits = latest_times(sent, now, micros(self._options.max_skew))
             arrivals = Arrivals.of(
                 fetch, offsets, reading, limits, partial(self._clock.stamp, number, now=now)
             )

@@ -5,9 +5,11 @@ from collections import Counter
 from hashlib import sha256
 
 from basketstream.errors import BasketstreamError
+from basketstream.events.future import without_future
 from basketstream.events.reading import Reading
-from basketstream.options.intake import IntakeOptions
+from basketstream.options.daemon import RunOptions
 from basketstream.options.mapping import MappingOptions
+from basketstream.options.windows import micros
 
 # How many records are evidence enough: while more are coming, and once the input is read to its end.
 _ENOUGH, _ENOUGH_AT_END = 100, 20
@@ -25,7 +27,7 @@ class StartGuard:
     so a burst of bad events cannot keep a restarted daemon down, while a changed one is judged afresh.
     """
 
-    def __init__(self, options: IntakeOptions, proven: str | None = None) -> None:
+    def __init__(self, options: RunOptions, proven: str | None = None) -> None:
         self._options = options
         self._mapping = _fingerprint(options)
         self.proven = self._mapping if proven == self._mapping else None
@@ -35,10 +37,12 @@ class StartGuard:
         self._refused: Counter[str] = Counter()
         self._absent: frozenset[str] | None = None
 
-    def observe(self, reading: Reading) -> None:
+    def observe(self, *readings: Reading) -> None:
+        """Give all partitions' readings at once, so that one broken till does not speak for the topic."""
         if not self._watching:
             return
-        self.count(reading)
+        for reading in readings:
+            self.count(without_future(reading, micros(self._options.max_skew)))
         self._judge(_ENOUGH, _ALL_SKIPPED)
         if self._read + self._refused.total() >= _ENOUGH and not self._absent:
             self.proven, self._watching, self.undecided = self._mapping, False, False
@@ -82,7 +86,7 @@ class StartGuard:
         return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
-def _fingerprint(options: IntakeOptions) -> str:
+def _fingerprint(options: RunOptions) -> str:
     names = {*MappingOptions.model_fields, "schema_registry", "lines", "segment_by", "input"}
     settings = options.model_dump(mode="json", include=names, exclude_defaults=True)
     return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]

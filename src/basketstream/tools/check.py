@@ -3,17 +3,15 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
 from kafka import TopicPartition
 
 from basketstream.broker import UnreachableError, clients
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import has_reached
-from basketstream.events.reading import Reading, Reason, Refusal
+from basketstream.events.reading import Reading
 from basketstream.events.times import spell_times
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros, spell
@@ -46,18 +44,6 @@ def _read(consumer: Any, partition: TopicPartition, start: int, end: int) -> lis
             raise UnreachableError(f"could not read {partition.topic} within {_PATIENCE} s")
         records += consumer.poll(timeout_ms=100).get(partition, [])
     return records
-
-
-def without_future(reading: Reading, options: RunOptions) -> Reading:
-    """Refuse, as the daemon does, the records with an event that is dated too far ahead."""
-    assert reading.record_times is not None and reading.events.times is not None
-    now, sent = time.time_ns() // 1000, reading.record_times[reading.records]
-    ahead = reading.events.times > np.where(sent > 0, np.minimum(sent, now), now) + micros(options.max_skew)
-    detail = "dated more than max_skew ahead of its record's time; see time_zone and time_unit"
-    refused = [Refusal(record, Reason.FUTURE, detail) for record in set(reading.records[ahead].tolist())]
-    kept = np.flatnonzero(~ahead)
-    events, records = reading.events.take(kept), reading.records[kept]
-    return replace(reading, events=events, records=records, refused=sorted(reading.refused + refused))
 
 
 def rows(records: Sequence[Any], reading: Reading, segmented: bool) -> list[dict[str, Any]]:

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from basketstream.broker import BrokerError, clients
+from kafka.errors import KafkaError, KafkaTimeoutError
+
+from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.errors import explained
 from basketstream.events.dead import Header
 from basketstream.options.connection import ConnectionOptions
 
 _UNCHECKED = 10_000  # most sends in flight
+_PATIENCE = 40  # seconds; longer than the producer tries to deliver
 
 
 class Message(NamedTuple):
@@ -35,12 +39,15 @@ def send(
 
     def settle() -> None:
         nonlocal sent
-        producer.flush()  # it returns as usual after a failure
-        failures = [future.exception for future in futures if future.failed()]
-        sent += len(futures) - len(failures)
+        # `flush` returns as usual after a failure, and can wait for ever while the broker is down.
+        with suppress(KafkaTimeoutError):
+            producer.flush(timeout=_PATIENCE)
+        unsent = [future for future in futures if not future.succeeded()]
+        sent += len(futures) - len(unsent)
         futures.clear()
-        if failures:
-            raise failures[0]
+        if unsent:
+            silence = f"could not send to {topic}: Kafka did not answer within {_PATIENCE} s"
+            raise unsent[0].exception or UnreachableError(silence)
         report(sent)
 
     try:
@@ -59,5 +66,7 @@ def send(
     except BrokerError as error:
         raise type(error)(f"{error}; records sent: {sent:,}") from None
     finally:
-        producer.close(timeout=0)
+        # `close` flushes first, and raises if that times out, as after an interrupt or with the broker down.
+        with suppress(KafkaError):
+            producer.close(timeout=2)
     return sent

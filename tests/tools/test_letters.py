@@ -6,7 +6,8 @@ from tests.daemon.harness import START, Shop, event
 
 
 def test_letters_are_listed_and_each_is_retried_once_with_its_first_time(broker, call):
-    shop = Shop(broker, window="1h", min_count=1)
+    kept = broker.create_topic(settings={"retention.ms": "-1"})  # the records are dated years back
+    shop = Shop(broker, input=kept, window="1h", min_count=1)
     long = {"items": ["a", "a long name"]}
     shop.send([event(0, "ab"), long, b"\xff\x1b[2J", b""], timestamp_ms=START * 1000 + 5)
     shop.run_to_end(max_name_length=5)

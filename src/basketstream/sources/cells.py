@@ -15,6 +15,7 @@ from basketstream.options.paths import Condition
 from basketstream.sources.columns import CLOCK
 
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
+_PADDING = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "NULL", "null", "\\N", "-", "?")
 _QUANTITY = re.compile(r"([-−–(+]?) *([\d.,' ]*\d[.,]?)(?:e[-+]?\d+)? *(?:[^\W\d]+\.?)? *([-)]?)")  # noqa: RUF001
 
 
@@ -49,6 +50,11 @@ def as_code(column: pl.Series) -> pl.Series:
     if text.str.contains(r"^\d+\.0$").all():
         return text.str.strip_suffix(".0")
     return text.str.replace(r'^="(.*)"$', "$1")
+
+
+def without_nulls(text: pl.Series) -> pl.Series:
+    """A database writes a word for a blank, which would make one receipt, or one product, of them all."""
+    return text.set(text.is_in(["NULL", "\\N", "#N/A"]), None)
 
 
 def as_stamps(dates: pl.Series, clocks: pl.Series | None) -> pl.Series:
@@ -88,6 +94,18 @@ def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
         return ItemLists(lists.offsets, items, vocabulary.names)
     kept = items >= 0
     return ItemLists(offsets_of(kept.view(np.int8))[lists.offsets], items[kept], vocabulary.names)
+
+
+def without_padding(lists: ItemLists) -> ItemLists:
+    """R, pandas and databases fill short rows up with a word. A product of that name would not fill rows."""
+    if not len(lists) or (lists.lengths != lists.lengths[0]).any() or lists.lengths[0] < 3:
+        return lists
+    grid = lists.items.reshape(len(lists), -1)
+    for number in lists.numbers(_PADDING).tolist():
+        pads = grid == number
+        if pads[:, -2].any() and not (pads[:, :-1] & ~pads[:, 1:]).any():
+            return renamed(lists, ["" if at == number else name for at, name in enumerate(lists.names)])
+    return lists
 
 
 def is_purchase(quantities: pl.Series) -> Mask:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from basketstream.errors import InputError
 from basketstream.options.files import FileOptions
@@ -58,9 +59,21 @@ def find_header(rows: Sequence[Sequence[str]], options: FileOptions) -> int | No
         # One usual name is enough in the first row that is no title, unless it comes again as an item.
         if 2 * sum(map(bool, row)) > max(sum(map(bool, other)) for _, other in filled) or len(filled) == 1:
             usual = matching(row, names.ID) + matching(row, names.ITEM) + names.numbered_items(row)
+            if _counts_from_zero(row, rows[at + 1 :]):
+                return at
             below = {cell for later in rows[at + 1 :] if later != row for cell in later}
             return at if usual and not any(row[place] in below for place in usual) else None
     return None
+
+
+def _counts_from_zero(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """The header that pandas writes for columns without names, above items that are not numbers."""
+    cells = list(filter(None, row))
+    if len(cells) < 2 or cells != list(map(str, range(len(cells)))):
+        return False
+    start = len(row) - len(cells)
+    items = {cell for later in below for cell in later[start:] if cell}
+    return items.isdisjoint(cells) and any(item[0].isalpha() for item in items)
 
 
 @dataclass
@@ -72,6 +85,7 @@ class Columns:
     time: int | None = None
     clock: int | None = None  # the time of day, beside a date
     store: int | None = None
+    till: int | None = None
     segment: int | None = None
     version: int | None = None
     voids: list[tuple[int, Condition]] = field(default_factory=list)
@@ -103,6 +117,10 @@ class Columns:
             ranks = [names.ID[folded(header[place])] for place in ids]
             best = ids[: ranks.count(min(ranks, default=0))]
             found.ids, found.rival_ids = best[:1], best[1:]
+            tills = (place for place in matching(header, names.TILL) if not table.types[place].is_nested())
+            found.till = next(tills, None) if found.ids else None
+        if not options.store_field and found._store_is_a_shelf(table):
+            found.store = None
         if not found.voids:
             found.voids = [(place, Condition.parse("void")) for place in matching(header, names.VOID)[:1]]
         if not options.time_field and found.time is not None and are_flags(table.sample[found.time]):
@@ -112,6 +130,15 @@ class Columns:
             is_store = segment_by == "store" and found.store is not None
             found.segment = found.store if is_store else named(header, segment_by, "segment_by")
         return found
+
+    def _store_is_a_shelf(self, table: Table) -> bool:
+        """A `Location` that changes from line to line of one receipt is a place inside the store."""
+        if self.store is None or not self.ids or "location" not in folded(table.header[self.store]):
+            return False
+        receipts = zip(*(table.sample[p] for p in (*self.ids, self.time) if p is not None), strict=True)
+        lines = [line for line in zip(receipts, table.sample[self.store], strict=True) if line[1]]
+        moves = [above[1] != below[1] for above, below in pairwise(lines) if above[0] == below[0]]
+        return len(moves) >= 10 and 2 * sum(moves) > len(moves)
 
     def _find_clock(self, table: Table) -> None:
         for place in matching(table.header, names.CLOCK):
@@ -127,6 +154,6 @@ class Columns:
 
     @property
     def places(self) -> set[int]:
-        singles = (self.time, self.clock, self.store, self.segment, self.version)
+        singles = (self.time, self.clock, self.store, self.till, self.segment, self.version)
         tested = (place for place, _ in self.voids + self.filters)
         return {*self.ids, *self.rival_ids, *tested, *(place for place in singles if place is not None)}

@@ -34,6 +34,23 @@ class Delimited:
             self.text, self.skipped = self.text[declared.end() :], self.skipped + 1
         self.separator = options.separator or (declared and declared[1]) or self._find_separator(likely)
 
+    def unwrapped(self) -> "Delimited":
+        """A spreadsheet that missed the separator keeps each line in one cell. This is the text inside."""
+        cells = [list(filter(None, row)) for row in self.head if any(row)]
+        with_mark = max(sum(mark in row[0] for row in cells) for mark in ",;")
+        is_wrapped = len(cells) >= 4 and all(len(row) == 1 for row in cells) and 2 * with_mark > len(cells)
+        if not is_wrapped or self.options.layout or self.options.item_separator:
+            return self
+        if find_header(self.head, self.options) is not None:
+            return self
+        rows = [list(filter(str.strip, row)) for row in self._rows(self.text, self.separator)]
+        if any(len(row) > 1 for row in rows):
+            return self
+        options = self.options.model_copy(update={"separator": None, "skip_rows": 0})
+        inner = Delimited("\n".join(map("".join, rows)), options)
+        inner.skipped += self.skipped
+        return inner
+
     def _find_separator(self, likely: str | None) -> str:
         """The one that yields a known header, or else the one on most lines."""
         lines = re.sub(r'"[^"\n]*"', "", self.text[: _HEAD_SIZE // 16]).split("\n")

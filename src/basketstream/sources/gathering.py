@@ -14,12 +14,24 @@ from basketstream.items import Ints, ItemLists, offsets_of
 from basketstream.options.files import FileOptions
 from basketstream.options.windows import micros
 
-RECEIPT = ("store", "id")
+
+def receipt_in(rows: pl.DataFrame) -> list[str]:
+    """The columns that together name a receipt."""
+    return [name for name in ("store", "id") if name in rows.columns]
+
+
+def with_stores(rows: pl.DataFrame) -> pl.DataFrame:
+    """Some exports name the store, and the segment, only on a receipt's first line."""
+    patchy = [name for name in ("store", "segment") if name in rows.columns and rows[name].has_nulls()]
+    if not patchy:
+        return rows
+    run = pl.when(pl.col("id").is_null()).then(-1 - pl.col("row")).otherwise(pl.col("id").rle_id())
+    return rows.with_columns(pl.col(patchy).forward_fill().over(run))
 
 
 def by_receipt(lines: pl.DataFrame, items: ItemLists, options: FileOptions) -> Events:
     """One event for each receipt, in the order of their first lines, at the time of the earliest."""
-    keys = [name for name in (*RECEIPT, "version", "void") if name in lines.columns]
+    keys = [name for name in (*receipt_in(lines), "version", "void") if name in lines.columns]
     first = pl.when(pl.col("id").is_null()).then("row").otherwise(pl.col("row").min().over(keys))
     lines = lines.with_columns(receipt=first)
     if "time" in lines.columns:

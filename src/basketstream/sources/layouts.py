@@ -15,7 +15,15 @@ from basketstream.events.names import tidy
 from basketstream.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
-from basketstream.sources.cells import CellError, as_code, as_text, is_purchase, lists_of, renamed
+from basketstream.sources.cells import (
+    CellError,
+    as_code,
+    as_text,
+    is_purchase,
+    lists_of,
+    renamed,
+    without_padding,
+)
 from basketstream.sources.columns import BLANK, Columns, are_flags, listed, named
 from basketstream.sources.names import folded, matching
 from basketstream.sources.table import Table
@@ -23,6 +31,7 @@ from basketstream.sources.table import Table
 _WORDS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1") | dict.fromkeys(
     ["false", "f", "no", "n", "?", "nan"], "0"
 )
+_TIMES = r"^\s*[1-9]\d*\s?[xX\u00d7]\s"  # as in "2 x Tea"
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")
 
 
@@ -47,7 +56,7 @@ def find_layout(table: Table, columns: Columns, options: FileOptions, frame: boo
         return Layout("onehot", rest)
     onehot = options.layout is None and not set(usual) - set(marked) and len(marked) > len(usual)
     onehot = onehot and _is_onehot(table, columns, marked, others)
-    numbered = names.numbered_items(header, bare=frame) if options.layout is None else []
+    numbered = names.numbered_items(header, bare=frame or "0" in header[:2]) if options.layout is None else []
     if onehot and (not numbered or are_flags([cell for place in marked for cell in table.sample[place]])):
         return Layout("onehot", marked, others)
     if numbered:
@@ -120,7 +129,8 @@ def _is_marked(column: pl.Series) -> Mask:
 def from_numbered(cells: dict[int, pl.Series], places: list[int], rows: int) -> ItemLists:
     columns = [as_code(cells[place]) for place in places]
     offsets, order = _by_row([np.flatnonzero(column.is_not_null().to_numpy()) for column in columns], rows)
-    return lists_of(np.diff(offsets), pl.concat([column.drop_nulls() for column in columns]).gather(order))
+    items = pl.concat([column.drop_nulls() for column in columns]).gather(order)
+    return without_padding(lists_of(np.diff(offsets), items))
 
 
 def _by_row(holders: list[Ints], rows: int) -> tuple[Ints, Ints]:
@@ -138,12 +148,18 @@ def as_lists(column: pl.Series, name: str, ids_repeat: bool, options: FileOption
         return None
     if options.item_separator:
         return text.str.split(options.item_separator)
+    listed_so = not ids_repeat and text.head(1_000).str.contains(r"^[({].*,.*[)}]$|^frozenset").any()
+    if listed_so and text.str.contains(r"(?s)^(?:[({].*[)}]|(?:frozen)?set\(.*\))$").all():
+        text = "[" + text.str.extract(r"(?s)^(?:(?:frozen)?set\(\{?|[({])(.*?),?(?:\}\)|[)}])$") + "]"
     if (text.str.starts_with("[") & text.str.ends_with("]")).all():
         return pl.Series([_literal(row, cell) for row, cell in enumerate(text)], dtype=pl.List(pl.String))
     if ids_repeat or folded(name) not in names.ITEM_LIST:
         return None
-    cells_with = {mark: text.str.contains(mark, literal=True).sum() for mark in "|;,"}
-    return text.str.split(max(cells_with, key=cells_with.__getitem__))
+    cells_with = {mark: text.str.contains(mark, literal=True).sum() for mark in "\n|;,"}
+    lists = text.str.split(max(cells_with, key=cells_with.__getitem__))
+    if lists.drop_nulls().explode().str.contains(_TIMES).all():
+        return lists.list.eval(pl.element().str.replace(_TIMES, ""))
+    return lists
 
 
 def _literal(row: int, cell: str | None) -> list[str]:

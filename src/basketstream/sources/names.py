@@ -47,6 +47,7 @@ TIME = _ranked(
 )
 CLOCK = _ranked([*_joined(f"_ {_SALE} event", "time"), "uhrzeit", "zeit", "heure", "hora"])
 STORE = _ranked(_joined(_PLACE, _NUMBER), _joined(_PLACE, "_ name"))
+TILL = _ranked(_joined("till register terminal lane workstation kasse kassen caisse caja", f"_ {_NUMBER}"))
 QUANTITY = _ranked(
     _joined("_ item product lineitem order sales transaction", "quantity qty"),
     [*_joined("quantity qty units", "ordered sold"), "units", "menge", "anzahl", "quantite", "cantidad"],
@@ -59,7 +60,7 @@ LABEL = _ranked(
     ["producttype", "subcommoditydesc"],
 )
 
-_NUMBERED_ITEM = re.compile(rf"(?:{'|'.join(_GOODS.split())}|sku|column)?\d+")
+_NUMBERED_ITEM = re.compile(rf"(?:{'|'.join(_GOODS.split())}|sku|column|v)?\d+")
 
 
 def matching(header: Sequence[str], usual: dict[str, int]) -> list[int]:

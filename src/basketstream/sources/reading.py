@@ -19,7 +19,8 @@ from basketstream.sources.columns import Columns, find_header
 from basketstream.sources.delimited import SEPARATORS, Delimited
 from basketstream.sources.layouts import find_layout, no_layout
 from basketstream.sources.opening import File
-from basketstream.sources.signs import grid_header, refuse_unknown_table, without_title
+from basketstream.sources.plain import only_items
+from basketstream.sources.signs import grid_header, refuse_unknown_table
 from basketstream.sources.table import Table
 from basketstream.sources.till import read_table
 
@@ -43,7 +44,9 @@ def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table |
         return Table.of(pl.scan_parquet(file.data)), ""
     if file.is_workbook:
         commas = options.model_copy(update={"separator": ","})
-        sheets = {name: Delimited(text, commas) for name, text in file.sheets(options.sheet).items()}
+        sheets = {
+            name: Delimited(text, commas).unwrapped() for name, text in file.sheets(options.sheet).items()
+        }
         tables = [name for name, sheet in sheets.items() if find_header(sheet.head, options) is not None]
         if len(sheets) > 1 and len(tables) != 1:
             raise InputError(f"it has several sheets ({', '.join(sheets)}); choose one with --sheet")
@@ -54,7 +57,7 @@ def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table |
         text, file.suffix in _LIKELY_SEPARATOR
     ):
         return jsonl.json_lines(text), ""
-    return Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix)), ""
+    return Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix)).unwrapped(), ""
 
 
 def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
@@ -118,11 +121,9 @@ class Reader:
             return self.frame(table)
         if self.segment_by:
             raise InputError(f"it holds only items, so there is no {self.segment_by} to segment by")
-        baskets, titles = without_title(text.baskets())
-        between = SEPARATORS.get(text.separator, repr(text.separator))
-        how = f"one basket a row, items between {between}"
-        how += f", leaving out the title {titles[0][:40]!r}" if titles else ""
-        return Events(baskets.take(np.flatnonzero(baskets.lengths))), how
+        baskets, left_out = only_items(text.baskets(), text.head, as_they_are=options.layout == "baskets")
+        how = f"one basket a row, items between {SEPARATORS.get(text.separator, repr(text.separator))}"
+        return Events(baskets), how + (f", leaving out {' and '.join(left_out)}" if left_out else "")
 
     def table_in(self, text: Delimited) -> Table | None:
         """The text as a table, unless its rows are plain baskets."""

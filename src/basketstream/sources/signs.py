@@ -5,12 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
-
 from basketstream.errors import InputError
-from basketstream.items import ItemLists
-from basketstream.notes import notes
-from basketstream.sources.cells import renamed
 from basketstream.sources.columns import are_flags, listed
 
 _NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")  # also dates and times
@@ -70,19 +65,3 @@ def _is_like_receipts(column: Sequence[str]) -> bool:
     runs = 1 + sum(above != below for above, below in pairwise(column))
     in_runs = max(1, len(column) / 50) < runs == len(set(column)) < len(column)
     return in_runs and (len(column) > 10 or any(map(str.isdecimal, column[-1])))
-
-
-def without_title(rows: ItemLists) -> tuple[ItemLists, list[str]]:
-    """The baskets and their title: lone texts of several words that never come again, above an empty row."""
-    counts = np.bincount(rows.items, minlength=len(rows.names))
-    titles: list[str] = []
-    for at, row in enumerate(rows.slice(0, min(len(rows), 10)).to_tuples()):
-        if len(row) == 1 and " " in row[0] and counts[rows.items[rows.offsets[at]]] == 1:
-            titles.append(row[0])
-        elif titles and (not row or all(title.startswith("#") for title in titles)):
-            return renamed(rows, ["" if name in titles else name for name in rows.names]), titles
-        elif row:
-            break
-    if titles and len(rows) > 10 * len(titles):
-        notes.warning(f"the first row, {titles[0][:40]!r}, counts as a basket; for a title, see --skip-rows")
-    return rows, []

@@ -1,5 +1,6 @@
 """A table's rows as events."""
 
+import shlex
 from typing import TypeGuard
 
 import numpy as np
@@ -12,10 +13,19 @@ from basketstream.events.reader import ID_JOINT
 from basketstream.events.times import UnreadableTimeError, parse_column
 from basketstream.items import Ints, ItemLists, Mask
 from basketstream.options.files import FileOptions
-from basketstream.sources import layouts, names
-from basketstream.sources.cells import CellError, as_code, as_stamps, as_text, is_purchase, lists_of, meets
+from basketstream.sources import item_column, layouts, names
+from basketstream.sources.cells import (
+    CellError,
+    as_code,
+    as_stamps,
+    as_text,
+    is_purchase,
+    lists_of,
+    meets,
+    without_nulls,
+)
 from basketstream.sources.columns import Columns, listed, named
-from basketstream.sources.gathering import RECEIPT, by_receipt, by_row
+from basketstream.sources.gathering import by_receipt, by_row, receipt_in, with_stores
 from basketstream.sources.layouts import Layout
 from basketstream.sources.table import Table
 
@@ -70,7 +80,7 @@ class _Reading:
         columns = self.columns
         found: dict[str, pl.Series | NDArray[np.generic]] = {"row": np.arange(self.size)}
         if columns.ids:
-            parts = [as_code(self.cells[place]) for place in columns.ids]
+            parts = [without_nulls(as_code(self.cells[place])) for place in columns.ids]
             found["id"] = pl.select(pl.concat_str(parts, separator=ID_JOINT)).to_series()
             self.used["id"] = " + ".join(self.header[place] for place in columns.ids)
         for role in ("store", "segment", "version"):
@@ -81,7 +91,20 @@ class _Reading:
         for place, condition in columns.voids:
             found["void"] |= meets(self.cells[place], condition)  # type: ignore[operator]
             self.used["void"] = self.header[place]
-        return pl.DataFrame(found)
+        return self.with_tills(with_stores(pl.DataFrame(found))) if columns.ids else pl.DataFrame(found)
+
+    def with_tills(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Where each till numbers its own receipts, it is a part of their id."""
+        if self.columns.till is None:
+            return rows
+        receipt = receipt_in(rows)
+        tills = rows.with_columns(till=as_code(self.cells[self.columns.till]))
+        sales = tills.filter(~pl.col("void")).drop_nulls(["id", "till"])
+        if sales.n_unique([*receipt, "till"]) == sales.n_unique(receipt):
+            return rows
+        self.used["id"] += f" + {self.header[self.columns.till]}"
+        till = pl.col("till").forward_fill().over(receipt).fill_null("")
+        return tills.with_columns(id=pl.concat_str("id", till, separator=ID_JOINT)).drop("till")
 
     def items(self, rows: pl.DataFrame) -> tuple[ItemLists, bool]:
         """Each row's items, and whether the rows are till lines."""
@@ -90,15 +113,12 @@ class _Reading:
             return layouts.from_onehot(self.header, self.cells, places, self.size), False
         if self.layout.kind == "numbered":
             return layouts.from_numbered(self.cells, places, self.size), False
-        place = places[0]
-        if len(places) > 1 and not self.cells[place].dtype.is_nested():
-            # Items without a code are common, so a full column of names beats a patchy one of codes.
-            flat = [place for place in places if not self.cells[place].dtype.is_nested()]
-            place = max(flat, key=lambda place: as_text(self.cells[place]).count())
-        others = [self.header[other] for other in places if other != place]
+        keys = rows.select(receipt_in(rows))
+        if not self.options.item_field:
+            places = item_column.choose({place: self.cells[place] for place in places}, self.header, keys)
+        place, others = places[0], [shlex.quote(self.header[other]) for other in places[1:]]
         self.used["item"] = self.header[place] + (f" (or --item-field {others[0]})" if others else "")
         column = self.cells[place]
-        keys = rows.select(name for name in RECEIPT if name in rows.columns)
         repeat = "id" in keys.columns and 2 * keys.drop_nulls("id").is_duplicated().sum() > keys["id"].count()
         lists = layouts.as_lists(column, self.header[place], repeat, self.options)
         if lists is not None:
@@ -109,7 +129,7 @@ class _Reading:
                 "once for each column that is part of it, or --item-separator if a cell holds a whole basket"
             )
         # Exports that were joined end to end repeat their header.
-        codes = as_code(column)
+        codes = without_nulls(as_code(column))
         is_header = ((rows["id"] == self.used["id"]) & (codes == self.header[place])).fill_null(False)
         items = lists_of(np.ones(self.size, np.int64), codes.set(is_header, None))
         if blank := int((rows["id"].is_not_null() & ~rows["void"]).filter(items.lengths == 0).sum()):
@@ -162,7 +182,7 @@ class _Reading:
             rows = rows.with_columns(version=self.parsed(rows, "version") if numbers.has_nulls() else numbers)
         if self.columns.time is None or not len(rows):
             return rows
-        receipt = [name for name in RECEIPT if name in rows.columns]
+        receipt = receipt_in(rows)
         clocks = None if self.columns.clock is None else self.cells[self.columns.clock]
         stamps = rows.with_columns(time=as_stamps(self.cells[self.columns.time], clocks).gather(rows["row"]))
         if "id" in receipt and stamps["time"].has_nulls():  # some exports date only a receipt's first line
@@ -197,7 +217,7 @@ class _Reading:
     def refuse_voided_lines(self, rows: pl.DataFrame) -> None:
         if self.options.void_field or not rows["void"].any():
             return
-        receipt = [name for name in RECEIPT if name in rows.columns]
+        receipt = receipt_in(rows)
         partly = rows.filter(pl.col("void") & (pl.col("length") > 0) & ~pl.col("void").all().over(receipt))
         if len(partly):
             name = self.used["void"]

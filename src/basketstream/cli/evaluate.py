@@ -1,10 +1,9 @@
 """`basketstream evaluate`."""
 
-from importlib.util import find_spec
 
 from basketstream.cli.messages import progress, say
 from basketstream.cli.mine import File
-from basketstream.errors import BasketstreamError
+from basketstream.extras import require
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.evaluation import EvaluationOptions
 from basketstream.options.output import OutputOptions
@@ -16,8 +15,8 @@ class EvaluateOptions(EvaluationOptions, OutputOptions, AnalysisOptions):
 
 def evaluate(file: File, options: EvaluateOptions) -> None:
     """Test on a file's history whether rules, and fresh ones, make good suggestions."""
-    if options.plot and not find_spec("matplotlib"):
-        raise BasketstreamError("a plot needs the plot extra: in the checkout, pip install '.[plot]'")
+    if options.plot:
+        require("plot", "a plot")
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis.study import Study
         from basketstream.cli.output import chosen, write_rows

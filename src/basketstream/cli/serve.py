@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from basketstream.cli.messages import say
+from basketstream.extras import require
 from basketstream.options.connection import ConnectionOptions
 from basketstream.options.windows import StreamOptions
 
@@ -40,6 +41,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the published rules: a read-only HTTP API, and a live page."""
+    require("serve", "serving")
     from basketstream.broker import MissingTopicError
     from basketstream.serving.rule_table import NotLoadedError, RuleTable
     from basketstream.serving.server import Server
@@ -54,6 +56,7 @@ def serve(
 
 
 def serve_demo(given: Mapping[str, Any], host: str, port: int) -> None:
+    require("serve", "the live page")
     from basketstream.serving.server import Server
     from basketstream.serving.table import Table
     from basketstream.sources.demo import STORY, demo_settings

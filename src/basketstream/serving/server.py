@@ -4,19 +4,13 @@ import socket
 from collections.abc import Awaitable, Callable, Collection
 from ipaddress import ip_address
 
+import uvicorn
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+
 from basketstream.errors import BasketstreamError
+from basketstream.serving.api import app_for
 from basketstream.serving.table import Table
-
-try:
-    import uvicorn
-    from fastapi import Request, Response
-    from fastapi.responses import JSONResponse
-
-    from basketstream.serving.api import app_for
-except ModuleNotFoundError as error:
-    raise BasketstreamError(
-        "serving needs the serve extra: in the checkout, pip install '.[serve]'"
-    ) from error
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

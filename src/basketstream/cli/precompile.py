@@ -1,0 +1,10 @@
+"""Compiles every kernel into Numba's cache, as the Docker image does: python -m basketstream.cli.precompile"""
+
+import basketstream as bs
+from basketstream.model import warm_up
+from basketstream.options.mining import FeedOptions
+
+if __name__ == "__main__":
+    warm_up(FeedOptions(negative_interest=0.1))
+    bs.mine_itemsets([list("abcde")], "maximal", min_count=1)
+    bs.Miner(window=5_000).push([[f"item {number}"] for number in range(5_000)])

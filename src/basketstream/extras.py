@@ -1,0 +1,19 @@
+"""The libraries that only some features need, each with the extra that installs it."""
+
+from importlib.util import find_spec
+
+from basketstream.errors import BasketstreamError
+
+_MODULES = {
+    "avro": ["fastavro"],
+    "pandas": ["pandas"],
+    "plot": ["matplotlib"],
+    "serve": ["fastapi", "uvicorn"],
+}
+
+
+def require(extra: str, feature: str) -> None:
+    if not all(map(find_spec, _MODULES[extra])):
+        raise BasketstreamError(
+            f"{feature} needs the {extra} extra: in the checkout, pip install '.[{extra}]'"
+        )

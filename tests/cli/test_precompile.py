@@ -1,0 +1,19 @@
+import subprocess
+import sys
+
+UNCOMPILED = """
+import importlib, pkgutil, runpy
+runpy.run_module("basketstream.cli.precompile", run_name="__main__")
+for package in ("basketstream.mining", "basketstream.changes"):
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__, package + "."):
+        for name, value in vars(importlib.import_module(module.name)).items():
+            if getattr(value, "targetoptions", {}).get("nogil"):
+                print(name, bool(value.signatures))
+"""
+
+
+def test_precompiling_reaches_every_kernel():
+    run = subprocess.run([sys.executable, "-c", UNCOMPILED], capture_output=True, text=True, check=True)
+    compiled = dict(line.split() for line in run.stdout.splitlines())
+    assert "generate" in compiled
+    assert [name for name in compiled if compiled[name] != "True"] == []

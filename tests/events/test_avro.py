@@ -114,6 +114,48 @@ def test_damaged_avro_has_one_outcome(registry):
     holds()
 
 
+def with_extra(kind):
+    return ORDER | {"fields": [*ORDER["fields"], {"name": "extra", "type": kind}]}
+
+
+def record_of(name, *kinds):
+    fields = [{"name": f"f{number}", "type": kind} for number, kind in enumerate(kinds)]
+    return {"type": "record", "name": name, "fields": fields}
+
+
+def test_a_recursive_schema_is_read_to_a_limited_depth(registry):
+    fixed, enum = {"type": "fixed", "name": "F", "size": 3}, {"type": "enum", "name": "E", "symbols": ["X"]}
+    kinds = ["boolean", "float", "double", {"type": "map", "values": "int"}, fixed, enum, ["null", "Node"]]
+    every, node = with_extra(record_of("Node", *kinds)), None
+    for _ in range(20):
+        node = {"f0": True, "f1": 1, "f2": 2, "f3": {"k": -300}, "f4": b"abc", "f5": "X", "f6": node}
+    fair = registry.register(every) + avro(every, SALE | {"extra": node})
+    chain = registry.register(with_extra(record_of("Node", ["null", "Node"]))) + avro(ORDER, SALE)
+    found = read(intake_of(registry), fair, chain + b"\2\0", chain + b"\2" * 10**6 + b"\0")
+    assert found == [READ, READ, "bad_avro"]
+
+
+@pytest.mark.parametrize(
+    "empty",
+    [
+        "null",
+        {"type": "null"},
+        record_of("R"),
+        record_of("R", "null", record_of("S", "null")),
+    ],
+)
+def test_a_few_bytes_cannot_claim_an_endless_array(registry, empty):
+    start = registry.register(with_extra({"type": "array", "items": empty})) + avro(ORDER, SALE)
+    bodies = [start + avro("long", count) + b"\0" for count in (3, 2**62)]
+    assert read(intake_of(registry), *bodies) == [READ, "bad_avro"]
+
+
+def test_a_decimal_of_a_million_bytes_is_refused(registry):
+    start = registry.register(with_extra(QUANTITY)) + avro(ORDER, SALE)
+    bodies = [start + avro("bytes", b"\1" * size) for size in (3, 10**6)]
+    assert read(intake_of(registry), *bodies) == [READ, "bad_avro"]
+
+
 def test_the_daemon_waits_out_an_outage(broker, registry):
     shop = Shop(broker, window=2, min_count=1, item_field="lines[].sku", schema_registry=registry.address)
     frame, sold = registry.register(ORDER), datetime(2024, 1, 2, tzinfo=UTC)

@@ -1,12 +1,8 @@
 """Records in the Schema Registry's framing (a zero byte, a schema id, a body), turned into plain JSON."""
 
-import json
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
-from io import BytesIO
-from typing import Any, TypeAlias
-
-from pydantic_core import to_json
+from typing import TypeAlias
 
 from basketstream.errors import OptionError
 from basketstream.events.reading import Reason, Refusal
@@ -14,6 +10,7 @@ from basketstream.events.registry import Registry
 from basketstream.options.intake import IntakeOptions
 
 _FRAME = 5
+_BAD_AVRO = "the event does not fit its Avro schema, or is too deep or too large when decoded"
 Decoder: TypeAlias = Callable[[bytes], bytes]
 
 
@@ -47,7 +44,7 @@ class Unframer:
             try:
                 plain[record] = decoder(body)
             except Exception:  # fastavro meets bad bytes with errors of many kinds
-                refused.append(Refusal(record, Reason.BAD_AVRO, "the event does not fit its Avro schema"))
+                refused.append(Refusal(record, Reason.BAD_AVRO, _BAD_AVRO))
         return plain, refused
 
     def _look_up(self, frame: bytes) -> Decoder | str:
@@ -61,28 +58,12 @@ class Unframer:
         kind = entry.get("schemaType", "AVRO")
         if kind not in ("AVRO", "JSON"):
             return f"schema {number} is neither Avro nor JSON"
-        decoder = _avro([*self.registry.referenced(entry), entry["schema"]]) if kind == "AVRO" else bytes
+
+        from basketstream.events.avro import decoder_of
+
+        texts = [*self.registry.referenced(entry), entry["schema"]] if kind == "AVRO" else None
+        decoder = decoder_of(texts) if texts else bytes
         if decoder is None:
             return f"schema {number} is not valid Avro"
         self._decoders[frame] = decoder
         return decoder
-
-
-def _avro(texts: list[str]) -> Decoder | None:
-    """A decoder for the last of these schemas, which may use names from the others."""
-    from fastavro import parse_schema, schemaless_reader
-
-    names: dict[str, Any] = {}
-    try:
-        schema = [parse_schema(json.loads(text), names) for text in texts][-1]
-    except Exception:
-        return None
-
-    def decode(body: bytes) -> bytes:
-        stream = BytesIO(body)
-        event = schemaless_reader(stream, schema, None)
-        if stream.read(1):
-            raise ValueError("bytes are left over")
-        return to_json(event, bytes_mode="hex", inf_nan_mode="null")
-
-    return decode

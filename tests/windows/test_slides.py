@@ -77,3 +77,19 @@ def test_a_file_longer_than_one_batch_replays_in_time_order(monkeypatch):
     events = [Event("ab" if time % 20 < 10 else "cd", time) for time in range(40)][::-1]
     monkeypatch.setattr("basketstream.windows.history._AT_ONCE", 7)
     assert contents(events, window="10s") == ["10 ab", "10 cd", "10 ab", "10 cd"]
+
+
+@pytest.mark.parametrize("lines", [False, True])
+@pytest.mark.parametrize("void", [False, True], ids=["one id", "stray voids"])
+def test_events_that_open_no_basket_do_not_pile_up_in_a_count_window(monkeypatch, void, lines):
+    monkeypatch.setattr("basketstream.windows.slides._SPARE_EVENTS", 40)
+    monkeypatch.setattr("basketstream.windows.slides._LINES_A_BASKET", 1)
+    events = [Event("ab", id=str(number * void), void=void) for number in range(1000)]
+    feeds = []
+    for step in (7, 1000):
+        shop = process(window=4, slide=2, lines=lines)
+        for start in range(0, len(events), step):
+            shop.send(events[start : start + step])
+            assert shop.pipeline.waiting < 50 and len(shop.pipeline.slides.held.log) <= 4 * 50
+        feeds.append((shop.contents(), shop.pipeline.slides.cut_short))
+    assert feeds[0] == feeds[1] and feeds[0][1] == 20

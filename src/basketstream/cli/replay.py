@@ -76,6 +76,7 @@ def _chosen_count(events: "Events", options: StreamOptions) -> int:
 def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
+    from basketstream.windows.slides import CUT_SHORT
 
     pipeline = Pipeline(options)
     windows = added = stale = unmodelled = 0
@@ -94,6 +95,8 @@ def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
         say(f"{stale:,} windows were over memory_budget and are stale: raise it, or --min-count.")
     elif windows and not added:
         say(_why_no_rules(events, options))
+    if pipeline.slides.cut_short:
+        say(f"{CUT_SHORT.capitalize()}.")
     if unmodelled:
         say(f"--max-models {options.max_models} left segments without a model: up to {unmodelled:,}.")
 

@@ -17,12 +17,15 @@ from basketstream.windows.rows import FACTS, RowLog, Rows, runs
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _EARLIEST, _LATEST = (micros(moment.replace(tzinfo=UTC) - _EPOCH) for moment in (datetime.min, datetime.max))
+_SPARE_EVENTS, _LINES_A_BASKET = 100_000, 200
+CUT_SHORT = "a slide was cut short, because almost no event opens a new basket; check id_field and id_span"
 
 
 class Slides(ABC):
     def __init__(self, options: StreamOptions, vocabulary: Vocabulary, count: int, linger: int) -> None:
         self.count = count  # slides in a window
         self.closed: int | None = None  # the newest slide that has closed
+        self.cut_short = 0  # slides that closed without all their baskets
         self.open: dict[int, RowLog] = {}
         self.held = Held(vocabulary, min(linger, count))
         self._receipts = Receipts(options, self.held, in_time_order=options.by_time)
@@ -113,7 +116,10 @@ class TimeSlides(Slides):
 
 
 class CountSlides(Slides):
-    """All events wait in one queue. A slide takes them up to its last new basket."""
+    """All events wait in one queue. A slide takes them up to its last new basket.
+
+    Events that open no basket would pile up for ever, so a slide that has very many of them is cut short.
+    """
 
     def __init__(self, options: StreamOptions, vocabulary: Vocabulary, window: int, slide: int) -> None:
         super().__init__(options, vocabulary, window // slide, linger=window // slide)
@@ -121,24 +127,28 @@ class CountSlides(Slides):
         # The last basket may have more lines to come, so with `lines` only the next basket ends the slide.
         self._lookahead = int(options.lines)
         self._wanted = self._enough = slide + self._lookahead  # baskets; the least events that can hold them
+        self._most = _SPARE_EVENTS + 2 * window + _LINES_A_BASKET * slide * options.lines
 
     def queue(self, rows: Rows, clocks: Ints | None) -> None:
         self.open[0].append(rows)
 
     def close_next(self, clock: int | None, ending: bool) -> Settled | None:
         log = self.open[0]
-        if len(log) < (1 if ending else self._enough):
+        queued = min(len(log), self._most)
+        if queued < (1 if ending else self._enough):
             return None
         slide = 0 if self.closed is None else self.closed + 1
-        taken = min(self._enough, len(log))
-        while len((settled := self._settle(slide, taken)).openers) < self._wanted and taken < len(log):
-            taken = min(2 * taken, len(log))
+        taken = min(self._enough, queued)
+        while len((settled := self._settle(slide, taken)).openers) < self._wanted and taken < queued:
+            taken = min(2 * taken, queued)
         if (missing := self._wanted - len(settled.openers)) <= 0:
             cut = settled.openers.item(self._wanted - 1) + 1 - self._lookahead
             if cut < taken:
                 taken, settled = cut, self._settle(slide, cut)
+        elif taken == self._most:
+            self.cut_short += 1
         elif not ending:
-            self._enough = taken + missing
+            self._enough = min(taken + missing, self._most)
             return None
         elif not len(settled.openers) and self.closed is not None:
             # Resends and voids at the end of a file are no slide, so they push nothing out.

@@ -61,3 +61,30 @@ def test_a_name_that_never_ran_and_an_unknown_reason_are_told(broker, call):
     shop = Shop(broker)
     assert "has `basketstream run` started" in call(shop, "dead-letters").said
     assert call(shop, "retry", "--reason", "lat").status == 2
+
+
+def test_a_letter_counts_once_through_rebuilds(broker, call):
+    shop = Shop(broker, window="1d", slide="1h", min_count=1)
+    shop.send([event(0, "ab"), event(1, "abc"), event(2, ["a", "a long name"])])
+    strict = {"max_basket_items": 2, "max_name_length": 5}
+
+    def rebuild():
+        assert call(shop, "rebuild", "--since", "start").status == 0
+
+    def baskets(**options):
+        shop.run_to_end(**options)
+        return shop.windows()[-1]["baskets"]
+
+    assert baskets(**strict) == 1
+    assert "Sent 1 " in call(shop, "retry", "--reason", "too_many_items").said
+    assert baskets() == 2
+
+    rebuild()  # both are read from the input now, so neither the copy nor the other letter may count
+    assert "Sent 0 " in call(shop, "retry").said
+    assert baskets() == 3
+
+    rebuild()
+    assert baskets(**strict) == 1
+    assert [row["retried"] for row in call(shop, "dead-letters").rows] == [False, False]
+    assert "Sent 2 " in call(shop, "retry").said
+    assert baskets() == 3

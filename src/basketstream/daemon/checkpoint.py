@@ -39,6 +39,7 @@ class Checkpoint(BaseModel):
     positions: dict[int, Position] = {}
     clock: int | None = None  # slides up to here were closing, and some may not have closed yet
     mapping: str | None = None  # a digest of the mapping that has been seen to fit the input
+    rebuild: str | None = None  # names the last one; see events.dead
     published_at: float | None = None  # the wall time of the last window, in seconds
 
     @staticmethod

@@ -9,7 +9,7 @@ from basketstream.changes import feed
 from basketstream.changes.update import Update
 from basketstream.daemon.fetch import Record
 from basketstream.daemon.send import Outgoing
-from basketstream.events.dead import dead_letter
+from basketstream.events.dead import dead_letter, rebuild_note
 
 
 class Outbox:
@@ -37,10 +37,13 @@ class Outbox:
         self.windows += 1
         self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
 
-    def add_dead_letter(self, record: Record, reason: str, detail: str) -> None:
-        key, value, headers = dead_letter(record, reason, detail)
+    def add_dead_letter(self, record: Record, reason: str, detail: str, rebuild: str | None) -> None:
+        key, value, headers = dead_letter(record, reason, detail, rebuild)
         self.records.append(Outgoing(self._topics.dead, 0, key, value, headers))
         self.dead[str(reason)] += 1
+
+    def add_rebuild_note(self, rebuild: str) -> None:
+        self.records.append(Outgoing(self._topics.retry, 0, *rebuild_note(rebuild)))
 
     def add_state(self, changes: Mapping[str, bytes | None]) -> None:
         topic = self._topics.state

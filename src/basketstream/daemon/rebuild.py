@@ -1,6 +1,7 @@
 """Sets the daemon back to a given time, for settings that its stored window cannot serve."""
 
 from contextlib import closing
+from secrets import token_hex
 
 from kafka import TopicPartition
 
@@ -40,12 +41,15 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
         starts = {
             source: end if found[source].offset < 0 else found[source].offset for source, end in ends.items()
         }
+        name = token_hex(8)
         for shard in range(shards):
             with closing(Writer(options, shard)) as writer:
                 checkpoint, _, state = restore(admin, consumer, options, shard, shards, rebuild=True)
-                checkpoint.positions = _positions(starts, options)
+                checkpoint.positions, checkpoint.rebuild = _positions(starts, options), name
                 outbox = Outbox(Topics(options.name), shard)
                 outbox.add_state(state.changes() | {KEY: checkpoint.model_dump_json().encode()})
+                if shard == 0:
+                    outbox.add_rebuild_note(name)
                 writer.commit(outbox.records, starts if shard == 0 else {})
     return sum(end - starts[source] for source, end in ends.items())
 

@@ -7,7 +7,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from basketstream.broker.topics import Topics
 from basketstream.daemon.arrivals import Arrivals
-from basketstream.daemon.checkpoint import RETRY, Position, number_of
+from basketstream.daemon.checkpoint import RETRY, Checkpoint, Position, number_of
 from basketstream.daemon.decoding import Decoding
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded
@@ -15,6 +15,7 @@ from basketstream.daemon.lookout import Lookout, Sighting
 from basketstream.daemon.merge import Merge
 from basketstream.daemon.partitions import Partitions
 from basketstream.daemon.watchdog import wall_time
+from basketstream.events.dead import is_to_be_read
 from basketstream.events.future import latest_times
 from basketstream.items import Ints
 from basketstream.options.daemon import RunOptions
@@ -29,7 +30,7 @@ class Source:
     def __init__(
         self,
         consumer: KafkaConsumer,
-        positions: dict[int, Position],
+        checkpoint: Checkpoint,
         decoding: Decoding,
         lookout: Lookout,
         options: RunOptions,
@@ -45,7 +46,8 @@ class Source:
         self._received: dict[int, int] = {}  # the offset up to which records have reached the merge
         self._awaited: dict[int, Sighting] = {}  # the oldest sighting whose end is still to be reached
         self._ahead: list[Fetch] = []  # fetched, and being decoded meanwhile
-        self._follow(positions)
+        self._rebuild = checkpoint.rebuild
+        self._follow(checkpoint.positions)
 
     @property
     def behind(self) -> bool:
@@ -112,7 +114,11 @@ class Source:
         full = {
             source for number, source in self._sources.items() if self._merge.waiting_bytes(number) > share
         }
-        return self._partitions.fetch(full, self._lookout.latest.ends)
+        fetches = self._partitions.fetch(full, self._lookout.latest.ends)
+        for fetch in fetches:
+            if self._rebuild and fetch.source == self._sources[RETRY]:
+                fetch.records = [record for record in fetch.records if is_to_be_read(record, self._rebuild)]
+        return fetches
 
     def _receive(self, fetch: Fetch, decoded: Decoded) -> None:
         (offsets, reading), number, now = decoded, number_of(fetch.source, self._options), wall_time()

@@ -19,6 +19,7 @@ from basketstream.daemon.source import Source
 from basketstream.daemon.status import Status
 from basketstream.daemon.writer import Writer
 from basketstream.options.daemon import RunOptions
+from basketstream.windows.slides import CUT_SHORT
 
 _COMMIT_RECORDS = 50_000  # while catching up, windows share a transaction up to this size
 
@@ -45,11 +46,12 @@ class Work:
         self._until_end = options.until_end
         self._decoding = Decoding(options, self._checkpoint.mapping, status)
         self._guard = self._decoding.guard
-        self._source = Source(consumer, self._checkpoint.positions, self._decoding, lookout, options)
+        self._source = Source(consumer, self._checkpoint, self._decoding, lookout, options)
         self._outbox = Outbox(self._topics, shard)
         self._clock = self._checkpoint.clock
         self._tally = Counter(self._pipeline.tally)  # as last committed
         self._stale: set[str] = set()
+        self._cut_short = 0
         self._slide_time = metrics.slide_time.labels(shard)
         self._show()
 
@@ -86,7 +88,7 @@ class Work:
         if self._shard == 0:  # every shard reads every event, and one speaks for them
             self._outbox.skipped += arrivals.skipped()
             for refusal in arrivals.refused(late):
-                self._outbox.add_dead_letter(*refusal)
+                self._outbox.add_dead_letter(*refusal, self._checkpoint.rebuild)
 
     def _publish(self, updates: Iterator[Update]) -> None:
         started = time.monotonic()
@@ -159,6 +161,9 @@ class Work:
         pipeline, status = self._pipeline, self._status
         if pipeline.unmodelled and not status.gauges.get("unmodelled_segments"):
             log.warning("some segments have no model; raise max_models", segments=pipeline.unmodelled)
+        if pipeline.slides.cut_short > self._cut_short:
+            self._cut_short = pipeline.slides.cut_short
+            log.warning(CUT_SHORT, shard=self._shard)
         status.offsets, status.published_at = self._source.offsets(), self._checkpoint.published_at
         status.gauges = {
             "baskets": pipeline.baskets,

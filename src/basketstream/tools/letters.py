@@ -8,7 +8,7 @@ from typing import Any
 from basketstream.broker import MissingTopicError, clients
 from basketstream.broker.reading import log_ends, read_to_end
 from basketstream.broker.topics import Topics, partitions_of
-from basketstream.events.dead import RETRY_OF, facts_of, origin, second_try
+from basketstream.events.dead import REBUILD, RETRY_OF, facts_of, origin, second_try
 from basketstream.options.connection import ConnectionOptions
 from basketstream.tools.sending import Message, send
 
@@ -16,16 +16,18 @@ from basketstream.tools.sending import Message, send
 def letters(options: ConnectionOptions, reasons: Collection[str]) -> Iterator[tuple[Any, bool]]:
     """Each dead letter with one of these reasons (with none: all), and whether it has been retried.
 
+    Letters from before the last rebuild are left out.
     The retry topic is its own ledger: a retried letter is there, and stays longer than the letter does.
     """
     topics = Topics(options.name)
-    retried = {facts_of(record).get(RETRY_OF) for record in _records(options, topics.retry)}
-    seen = set()
+    retried, rebuild = set(), None
+    for facts in map(facts_of, _records(options, topics.retry)):
+        retried.add(facts.get(RETRY_OF))
+        rebuild = facts.get(REBUILD, rebuild)
     for letter in _records(options, topics.dead):
-        place = origin(letter)
-        if place not in seen and (not reasons or facts_of(letter).get("reason") in reasons):
-            seen.add(place)
-            yield letter, place in retried
+        facts = facts_of(letter)
+        if rebuild in (None, facts.get(REBUILD)) and (not reasons or facts.get("reason") in reasons):
+            yield letter, origin(letter) in retried
 
 
 def retry(options: ConnectionOptions, reasons: Collection[str]) -> Counter[str]:

@@ -1,5 +1,6 @@
 """Recovery from Kafka alone, and what a change of settings does to it."""
 
+import signal
 from contextlib import closing
 
 import pytest
@@ -158,3 +159,35 @@ def test_a_change_that_the_state_cannot_serve_is_refused_until_a_rebuild(broker)
     assert {"".join(x + y) for x, y in table} == {"cd", "dc", "ef", "fe"}
     *_, (_, table) = shop.tables("store=s1")
     assert table == {}
+
+
+def test_a_stranger_s_record_among_the_rules_or_the_state_is_passed_over(broker):
+    shop = counted(broker)
+    for topic in (shop.topics.rules, shop.topics.state):
+        shop.send([b"hello"], topic=topic, key=b"test \xff")
+    shop.send(BASKETS)
+    shop.run_to_end()
+    assert [line["window"] for line in shop.windows()] == [1, 2]
+
+
+def test_dead_letters_without_their_state_ask_for_a_rebuild(broker):
+    shop = Shop(broker, window=6, min_count=2)
+    broker.create_topic(shop.topics.dead)
+    shop.send([b"refused in an earlier life"], topic=shop.topics.dead)
+    with pytest.raises(ResumeError, match=r"holds letters, but the state is gone.*rebuild"):
+        shop.run_to_end()
+    rebuild(shop.options(), 0)
+    shop.run_to_end()
+
+
+def test_an_input_replaced_under_a_frozen_daemon_stops_it(broker):
+    shop = counted(broker)
+    with shop.start(session_timeout="1m") as daemon, closing(broker.admin()) as admin:
+        daemon.wait_for("restored")
+        daemon.signal(signal.SIGSTOP)
+        admin.delete_topics([shop.input])
+        wait_until(lambda: shop.input not in admin.list_topics())
+        broker.create_topic(shop.input)
+        shop.send(BASKETS * 2)  # the old offset exists here too
+        daemon.signal(signal.SIGCONT)
+        assert daemon.wait(60) == 1 and "deleted and created again" in daemon.log[-1]["message"]

@@ -182,3 +182,14 @@ def test_a_helper_process_changes_nothing_even_if_it_dies(broker, monkeypatch, d
     helped.run_to_end()
     assert helped.feed() == alone.feed() and helped.dead_reasons() == alone.dead_reasons()
     assert all(results[:3]) and all(results[4:7]) != dies
+
+
+@pytest.mark.parametrize(
+    ("topic", "setting", "value"),
+    [("retry", "cleanup.policy", "compact"), ("windows", "max.message.bytes", "100")],
+)
+def test_topics_made_by_hand_are_checked(broker, topic, setting, value):
+    shop = Shop(broker, min_count=1)
+    broker.create_topic(getattr(shop.topics, topic), settings={setting: value})
+    with pytest.raises(BrokerError, match=rf"\.{topic} .*{setting}"):
+        shop.run_to_end()

@@ -34,6 +34,10 @@ class Topics:
     def state(self) -> str:
         return f"{self.name}.state"
 
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.rules, self.windows, self.dead, self.retry, self.state
+
 
 def describe(admin: KafkaAdminClient, topic: str) -> dict[str, Any]:
     """The topic's metadata. Ask before reading: a consumer meets a missing topic only with a timeout."""

@@ -71,14 +71,13 @@ def _check_topics(options: RunOptions) -> list[Any]:
         partitions = partitions_of(admin, options.input)
         say(f"ok: {options.input} exists (partitions: {len(partitions)})")
         missing = []
-        for topic in (topics.rules, topics.windows, topics.dead, topics.retry, topics.state):
+        for topic in topics.all:
             try:
                 partitions_of(admin, topic)
             except MissingTopicError:
                 missing.append(topic)
                 continue
-            checked = topic in (topics.rules, topics.dead, topics.state)
-            doubt = check_settings(admin, topics, topic) if checked else None
+            doubt = check_settings(admin, topics, topic)
             say(f"note: {topic}: {doubt}" if doubt else f"ok: {topic} is fit for use")
         if missing:
             say(f"note: `run` will create {', '.join(missing)}")

@@ -8,9 +8,8 @@ from pydantic import BaseModel
 
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import log_ends
-from basketstream.broker.topics import describe
 from basketstream.daemon.logs import log
-from basketstream.daemon.lookout import sources_of
+from basketstream.daemon.lookout import input_id, sources_of
 from basketstream.errors import BasketstreamError
 from basketstream.options.daemon import RunOptions
 from basketstream.windows.clock import NEVER
@@ -34,7 +33,7 @@ class Position(BaseModel):
 class Checkpoint(BaseModel):
     format: int = FORMAT
     input: str
-    input_id: str  # changes when the topic is deleted and created again
+    input_id: str
     shards: int
     positions: dict[int, Position] = {}
     clock: int | None = None  # slides up to here were closing, and some may not have closed yet
@@ -44,9 +43,7 @@ class Checkpoint(BaseModel):
 
     @staticmethod
     def first(admin: KafkaAdminClient, options: RunOptions, shards: int) -> "Checkpoint":
-        return Checkpoint(
-            input=options.input, input_id=str(describe(admin, options.input).get("topic_id")), shards=shards
-        )
+        return Checkpoint(input=options.input, input_id=input_id(admin, options), shards=shards)
 
     @staticmethod
     def read(stored: bytes, shards: int) -> "Checkpoint":

@@ -12,7 +12,7 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from basketstream.broker import clients
 from basketstream.broker.reading import log_ends
-from basketstream.broker.topics import Topics, partitions_of
+from basketstream.broker.topics import Topics, describe, partitions_of
 from basketstream.daemon.logs import log
 from basketstream.daemon.watchdog import discard, wall_time, within
 from basketstream.options.daemon import RunOptions
@@ -24,6 +24,7 @@ _CONTACT_LOST_AFTER = 3_000_000  # microseconds without an answer
 class Sighting:
     time: int  # the wall time just before asking
     ends: dict[TopicPartition, int]
+    input_id: str
     contact_since: int  # since when the answers have come without a break; 0 if there never was one
 
 
@@ -32,13 +33,18 @@ def sources_of(admin: KafkaAdminClient, options: RunOptions) -> list[TopicPartit
     return [TopicPartition(Topics(options.name).retry, 0), *partitions_of(admin, options.input)]
 
 
+def input_id(admin: KafkaAdminClient, options: RunOptions) -> str:
+    """It changes when the topic is deleted and created again."""
+    return str(describe(admin, options.input).get("topic_id"))
+
+
 class Lookout(threading.Thread):
     def __init__(self, admin: KafkaAdminClient, options: RunOptions, stopping: threading.Event) -> None:
         super().__init__(name="lookout", daemon=True)
         self._admin: KafkaAdminClient | None = admin
         self._options = options
         self._stopping = stopping
-        self.first = self.latest = Sighting(wall_time(), self._ends(), contact_since=0)
+        self.first = self.latest = Sighting(wall_time(), *self._look(), contact_since=0)
         self._answered = time.monotonic()
 
     @property
@@ -51,7 +57,7 @@ class Lookout(threading.Thread):
         while not self._stopping.wait(1 if failing else pause):
             asked = wall_time()
             try:
-                ends = within(10, "find the end of the input", self._ends)
+                seen = within(10, "find the end of the input", self._look)
             except Exception as error:
                 if not failing:
                     log.warning("lost contact with Kafka", error=str(error))
@@ -61,10 +67,10 @@ class Lookout(threading.Thread):
             if failing:
                 log.info("contact with Kafka is back")
             unbroken = not failing and wall_time() - self.latest.time < _CONTACT_LOST_AFTER
-            self.latest = Sighting(asked, ends, self.latest.contact_since if unbroken else wall_time())
+            self.latest = Sighting(asked, *seen, self.latest.contact_since if unbroken else wall_time())
             self._answered, failing = time.monotonic(), False
         discard(self._admin)
 
-    def _ends(self) -> dict[TopicPartition, int]:
+    def _look(self) -> tuple[dict[TopicPartition, int], str]:
         admin = self._admin = self._admin or clients.admin(self._options)
-        return log_ends(admin, sources_of(admin, self._options))
+        return log_ends(admin, sources_of(admin, self._options)), input_id(admin, self._options)

@@ -41,10 +41,15 @@ def restore(
     rebuild: bool = False,
 ) -> Restored:
     """`beat` is called often, and may raise to give up. `rebuild` keeps only what has been published."""
-    records, published = _read(admin, consumer, Topics(options.name), shard, beat)
+    topics = Topics(options.name)
+    records, published = _read(admin, consumer, topics, shard, beat)
     checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
-    if not checkpoint and published and not rebuild:
-        raise ResumeError(f"{Topics(options.name).rules} holds rules, but the state is gone; {REBUILD}")
+    if not checkpoint and not rebuild:
+        if published:
+            raise ResumeError(f"{topics.rules} holds rules, but the state is gone; {REBUILD}")
+        # Their events would be read again, and count a second time if retried.
+        if shard == 0 and any(read_to_end(admin, consumer, [TopicPartition(topics.dead, 0)])):
+            raise ResumeError(f"{topics.dead} holds letters, but the state is gone; {REBUILD}")
     if not checkpoint or rebuild:
         checkpoint = Checkpoint.first(admin, options, shards)
     checkpoint = resumable(checkpoint, admin, options)
@@ -77,8 +82,10 @@ def _read(
     # A key opens with its model, and quotes inside a name are escaped, so the key need not be parsed.
     values = defaultdict(list)
     for key, value in tables[topics.rules].items():
-        values[key[: key.index(b',"antecedent":[')]].append(value)
+        head, is_rule, _ = key.partition(b',"antecedent":[')
+        if is_rule:  # and not, say, someone's test of the topic
+            values[head].append(value)
     return (
-        {key.decode(): value for key, value in tables[topics.state].items()},
+        {key.decode(errors="replace"): value for key, value in tables[topics.state].items()},
         {json.loads(head + b"}")["model"]: read_rules(lines) for head, lines in values.items()},
     )

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
+from basketstream.broker.errors import MissingTopicError
 from basketstream.broker.topics import Topics
 from basketstream.daemon.arrivals import Arrivals
 from basketstream.daemon.checkpoint import RETRY, Checkpoint, Position, number_of
@@ -46,7 +47,7 @@ class Source:
         self._received: dict[int, int] = {}  # the offset up to which records have reached the merge
         self._awaited: dict[int, Sighting] = {}  # the oldest sighting whose end is still to be reached
         self._ahead: list[Fetch] = []  # fetched, and being decoded meanwhile
-        self._rebuild = checkpoint.rebuild
+        self._input_id, self._rebuild = checkpoint.input_id, checkpoint.rebuild
         self._follow(checkpoint.positions)
 
     @property
@@ -133,6 +134,8 @@ class Source:
     def _note_progress(self) -> None:
         """Tell the clock how far each partition is known to have been read."""
         sighting = self._lookout.latest
+        if sighting.input_id != self._input_id:  # the old offsets may well exist in the new topic
+            raise MissingTopicError(f"the topic {self._options.input} is not the one that was being read")
         self._clock.listen_anew(sighting.contact_since)
         if len(sighting.ends) > len(self._sources) and not self._options.until_end:
             numbers = {number_of(source, self._options) for source in sighting.ends}

@@ -36,10 +36,12 @@ def prepare_topics(admin: KafkaAdminClient, options: RunOptions) -> int:
         )
     for topic, settings in ((topics.rules, _RULES), (topics.windows, _WINDOWS)):
         if _ensure(admin, topic, shards, settings) < shards:
-            raise BrokerError(f"the topic {topic} needs {shards} partitions, one for each shard")
+            raise BrokerError(
+                f"the topic {topic} needs {shards} partitions, as many as {topics.state}: one for each shard"
+            )
     _ensure(admin, topics.dead, 1, _LETTERS)
     ensure_retry_topic(admin, topics)
-    for name in (topics.state, topics.rules, topics.dead):
+    for name in topics.all:
         if warning := check_settings(admin, topics, name):
             log.warning(warning, topic=name)
     return shards
@@ -67,16 +69,12 @@ def _ensure(admin: KafkaAdminClient, topic: str, partitions: int, settings: dict
 
 
 def check_settings(admin: KafkaAdminClient, topics: Topics, name: str) -> str | None:
-    """Refuse an existing state, rules or dead topic that would lose records. Returns a lesser fault."""
-    with explained(f"read the settings of {name}"):
-        described = admin.describe_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, name)], config_filter="all"
-        )
-    found = {key: setting["value"] for key, setting in described["topic"][name].items()}
-    policy = "delete" if name == topics.dead else "compact"
+    """Refuse an existing topic of ours that would lose records. Returns a lesser fault."""
+    found = _settings_of(admin, name)
+    policy = "delete" if name in (topics.dead, topics.retry) else "compact"
     if not found:
         return "the topic's settings could not be checked; grant DescribeConfigs"
-    if found["cleanup.policy"] != policy:
+    if found["cleanup.policy"] != policy and name != topics.windows:
         raise BrokerError(
             f"the topic {name} has cleanup.policy={found['cleanup.policy']}, which would lose records; "
             f"set it to {policy}"
@@ -85,4 +83,15 @@ def check_settings(admin: KafkaAdminClient, topics: Topics, name: str) -> str | 
         raise BrokerError(f"the topic {name} needs a max.message.bytes of at least {_LARGEST_BATCH}")
     if name == topics.rules and int(found["min.compaction.lag.ms"]) < _DAY:
         return "readers may see part of a window; set min.compaction.lag.ms to a day"
+    if found["cleanup.policy"] != policy:
+        return "a quiet model's last window line will expire; set cleanup.policy to compact"
+    if name == topics.retry and 0 <= int(found["retention.ms"]) < 7 * _DAY:
+        return "a letter that outlives its copy here can be retried twice; set retention.ms to seven days"
     return None
+
+
+def _settings_of(admin: KafkaAdminClient, topic: str) -> dict[str, str]:
+    with explained(f"read the settings of {topic}"):
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic)
+        described = admin.describe_configs([resource], config_filter="all")
+    return {key: setting["value"] for key, setting in described["topic"][topic].items()}

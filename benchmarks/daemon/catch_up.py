@@ -8,7 +8,7 @@ from benchmarks.daemon import bare_read, chain_events, preload, verdict, work_to
 from tests.broker import Broker
 from tests.daemon.harness import Shop
 
-OPTIONS = {"window": "10h", "slide": "1h", "min_count": 82, "min_confidence": 0.3}
+OPTIONS = {"window": "10h", "slide": "1h", "min_count": 77, "min_confidence": 0.3}
 
 
 def main(size=1_000_000, rounds=3):

@@ -69,7 +69,7 @@ def test_restore_aborts_what_a_crashed_writer_left_open(broker):
     assert summary(shop) == [(6, 4, 0), (12, 0, 0)]
 
 
-def test_restore_waits_for_the_true_end_behind_an_open_transaction(broker):
+def test_restore_waits_for_the_true_end_behind_an_open_transaction_and_can_be_stopped(broker):
     shop = counted(broker, commit_interval="50ms")
     with closing(clients.producer(shop.connection, transactional_id=f"{shop.name}.other")) as other:
         other.init_transactions()
@@ -83,8 +83,9 @@ def test_restore_waits_for_the_true_end_behind_an_open_transaction(broker):
             daemon.wait_for("restoring")
             with pytest.raises(TimeoutError):
                 wait_until(lambda: daemon.said("restored"), seconds=1.5)
-            other.abort_transaction()
-            assert daemon.wait() == 0
+            assert daemon.stop() == 0 and daemon.log[-1]["message"] == "stopped"
+        other.abort_transaction()
+    shop.run_to_end()
     assert [(line["window"], line["baskets"]) for line in shop.windows()] == [(1, 6), (2, 12), (3, 12)]
 
 

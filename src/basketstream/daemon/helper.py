@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import attrgetter
 from typing import IO, cast
 
@@ -19,7 +20,7 @@ import numpy as np
 from basketstream.daemon.fetch import Fetch
 from basketstream.events.intake import Intake
 from basketstream.events.reading import Reading
-from basketstream.items import Ints
+from basketstream.items import Ints, Vocabulary
 from basketstream.options.daemon import RunOptions
 
 _BROKEN = (OSError, EOFError, pickle.UnpicklingError)
@@ -95,7 +96,11 @@ def _help(jobs: IO[bytes], results: IO[bytes]) -> None:
     results.write(b"!")
     results.flush()
     while True:
-        _write([decode(fetch) for fetch in pickle.load(jobs)], results)
+        decoded, vocabulary = [], Vocabulary()  # a name that partitions share is then sent and looked up once
+        for offsets, reading in map(decode, pickle.load(jobs)):
+            events = replace(reading.events, baskets=vocabulary.adopt(reading.events.baskets))
+            decoded.append((offsets, replace(reading, events=events)))
+        _write(decoded, results)
 
 
 if __name__ == "__main__":

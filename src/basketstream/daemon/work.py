@@ -96,7 +96,7 @@ class Work:
             self._slide_time.observe(time.monotonic() - started)
             self._outbox.add_window(update)
             self._note_budget(update)
-            if self._is_due():
+            if self._is_due(patience=2):  # sooner would store slides that are about to close twice
                 self._commit()
             if self._status.stopping.is_set():
                 return
@@ -112,8 +112,8 @@ class Work:
             self._stale.remove(update.model)
             log.info("within memory_budget again", model=update.model, window=update.window)
 
-    def _is_due(self) -> bool:
-        return self._outbox.age > self._interval or len(self._outbox.records) > _COMMIT_RECORDS
+    def _is_due(self, patience: int = 1) -> bool:
+        return self._outbox.age > patience * self._interval or len(self._outbox.records) > _COMMIT_RECORDS
 
     def _commit(self) -> None:
         outbox, offsets, status = self._outbox, self._source.offsets(), self._status

@@ -71,8 +71,9 @@ class Events:
 
 def _names_end_to_end(parts: list[ItemLists]) -> list[ItemLists]:
     names: list[str] = []
-    shifted = []
+    starts: dict[int, int] = {}  # of each list of names, which several parts may share
     for part in parts:
-        shifted.append(ItemLists(part.offsets, part.items + len(names), names))
-        names += part.names
-    return shifted
+        if id(part.names) not in starts:
+            starts[id(part.names)] = len(names)
+            names += part.names
+    return [ItemLists(part.offsets, part.items + starts[id(part.names)], names) for part in parts]

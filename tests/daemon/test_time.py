@@ -148,3 +148,15 @@ def test_a_partition_added_to_the_input_is_read(broker):
         wait_until(lambda: len(admin.describe_topics([shop.input])[0]["partitions"]) == 2)
         shop.send([{"items": ["a", "b"]}] * 2, partition=1)
         assert sizes(shop.wait_for_windows(1)) == [2]
+
+
+def test_one_live_partition_gives_the_feed_that_it_would_as_a_backlog(broker):
+    events = trade(600, seconds=6 * HOUR, mess=True)
+    live = Shop(broker, window="2h", slide="1h", min_count=3, idle="1h", commit_interval="50ms")
+    with live.running():
+        live.send(events)
+        wait_until(lambda: live.group_offsets() == [len(events)])
+    live.run_to_end()
+    backlog = Shop(broker, input=live.input, window="2h", slide="1h", min_count=3)
+    backlog.run_to_end()
+    assert live.feed() == backlog.feed() and live.dead_reasons() == backlog.dead_reasons()

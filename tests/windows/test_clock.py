@@ -85,9 +85,12 @@ def test_a_partition_that_is_not_waited_for_holds_back_only_with_a_backlog():
     clock = clock_of(1)
     clock.watch(-1, heard=0, wait=False)
     hear(clock, 0, 100)
+    clock.listen_anew(1)
+    assert clock.frontier() == (100, 0)
+    clock.note_backlog(-1, True)
     hear(clock, -1, 30, now=1)
     assert clock.frontier() == (30, -1)
-    clock.read_until(-1, 2)
+    clock.note_backlog(-1, False)
     assert clock.frontier() == (100, 0)
 
 

@@ -86,4 +86,5 @@ class Clock:
     def _holds(self, state: _Partition) -> bool:
         silence = state.read_until - max(state.heard, self._listening_since)
         waking = state.read_until - self._woken < min(state.patience, _WAKING)
-        return not state.ended and (state.backlog or silence < state.patience or waking)
+        awaited = state.patience > 0 and (silence < state.patience or waking)
+        return not state.ended and (state.backlog or awaited)

@@ -140,3 +140,8 @@ def test_every_export_resolves():
 def test_the_reference_of_options_is_current():
     page = Path(__file__).parents[2] / "docs" / "options.md"
     assert page.read_text(encoding="utf-8") == reference(), "run `make docs`"
+
+
+def test_help_shows_whole_summaries_and_no_python_types(cli):
+    assert not [line for line in cli("--help").out.splitlines()[1:] if line.endswith("...")]
+    assert "<str>" not in cli("explain", "--help").out

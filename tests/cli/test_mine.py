@@ -210,3 +210,10 @@ def test_complete_journey_goes_in_as_it_is_and_comes_out_readable(cli):
     (rule,) = cli("mine", *files, "--min-count=200", "--sort=count", "--limit=1").rows
     assert rule["baskets"] == 155_518
     assert "BANANAS (1082185)" in rule["antecedent"] + rule["consequent"]
+
+
+def test_a_correction_without_a_test_is_pointed_out(cli, tmp_path):
+    (tmp_path / "sales.csv").write_text("a,b\na,b\n")
+    assert (
+        "p_adjust does nothing without max_p" in cli("mine", tmp_path / "sales.csv", "--p-adjust", "bh").err
+    )

@@ -87,7 +87,8 @@ def _app(names: Iterable[str], flags: bool) -> typer.Typer:
     for name in names:
         # The list of commands needs no flags, and building them all would slow it.
         function = with_flags(command(name), every_option) if flags else lambda: None
-        app.command(name, cls=GroupedHelp, help=command(name).__doc__)(function)
+        text = command(name).__doc__ or ""
+        app.command(name, cls=GroupedHelp, help=text, short_help=text.partition("\n")[0])(function)
     return app
 
 

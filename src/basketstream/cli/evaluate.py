@@ -1,6 +1,5 @@
 """`basketstream evaluate`."""
 
-
 from basketstream.cli.messages import progress, say
 from basketstream.cli.mine import File
 from basketstream.extras import require

@@ -20,7 +20,7 @@ class ExplainOptions(OutputOptions, AnalysisOptions):
 
 def explain(
     file: File,
-    antecedent: Annotated[list[str], typer.Argument(metavar="X...", help="The items on the left.")],
+    antecedent: Annotated[list[str], typer.Argument(metavar="X", help="The items on the left.")],
     consequent: Annotated[str, typer.Argument(metavar="Y", help="The item on the right, or several as a,b.")],
     options: ExplainOptions,
 ) -> None:

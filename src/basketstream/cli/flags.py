@@ -37,6 +37,8 @@ class GroupedHelp(TyperCommand):
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
                 title = getattr(parameter, "rich_help_panel", None) or f"{parameter.param_type_name}s"
+                if parameter.param_type_name == "argument":  # Typer would add its Python type
+                    record = str(parameter.metavar), record[1]
                 panels.setdefault(title.capitalize(), []).append(record)
         for title, records in panels.items():
             with formatter.section(title):

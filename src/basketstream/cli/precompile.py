@@ -1,4 +1,4 @@
-"""Compiles every kernel into Numba's cache, as the Docker image does: python -m basketstream.cli.precompile"""
+"""`python -m basketstream.cli.precompile` puts every kernel in Numba's cache. The Docker image runs it."""
 
 import basketstream as bs
 from basketstream.model import warm_up

@@ -52,7 +52,7 @@ def rules(
             views = table.models
     for name in model or ():
         if name not in views:
-            raise BasketstreamError(f"the model {name!r} has published no window{did_you_mean(name, views)}")
+            raise BasketstreamError(_no_window(name) + did_you_mean(name, views))
     shown = {name: views[name].rules for name in sorted(set(model or views))} or {"all": Rules.of([])}
     frame = pl.concat(
         rules.to_polars(measures).select(pl.lit(name).alias("model"), pl.all())
@@ -102,7 +102,7 @@ def recommend(
             views = consulted(table.models, model)
             found = table.recommend(cart or [], k, model=model, exclude=exclude or [])
     if model not in table.models and (views or model != "all"):
-        say(f"the model {model!r} has published no window{'; using all' if views else ''}")
+        say(_no_window(model) + ("; using all" if views else ""))
     known = {item for view in views for item in (*view.index.numbers, *view.index.popular)}
     for item in tidy(cart or []) if views else ():
         if item not in known:
@@ -110,6 +110,11 @@ def recommend(
             say(f"no rule holds {item!r}{hint}")
     write_rows([_row(suggestion, chosen(options.format) == "table") for suggestion in found], options.format)
     _say_freshness(views)
+
+
+def _no_window(model: str) -> str:
+    hint = "" if model == "all" or "=" in model else f" (a segment's name is like store={model})"
+    return f"the model {model!r} has published no window{hint}"
 
 
 def _row(suggestion: "Suggestion", for_people: bool) -> dict[str, Any]:

@@ -79,6 +79,8 @@ def variable(name: str) -> str:
 def did_you_mean(word: str, known: Collection[str]) -> str:
     """The end of a message about a name that is not known."""
     by_folded = {name.casefold(): name for name in known}
+    if "," in word and all(part.strip().casefold() in by_folded for part in word.split(",")):
+        return "; give them one at a time, not with commas"
     near = get_close_matches(word.casefold(), by_folded, 1)
     return f"; did you mean {by_folded[near[0]]!r}?" if near else ""
 

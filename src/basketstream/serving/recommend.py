@@ -101,8 +101,8 @@ def recommend(
     indexes: Sequence[RuleIndex], cart: Iterable[Any], k: int = 10, exclude: Iterable[Any] = ()
 ) -> list[Suggestion]:
     """Up to k items that are neither in the cart nor excluded: by each model's rules, then by popularity."""
-    if k < 0:
-        raise OptionError("k must not be negative")
+    if not isinstance(k, int | np.integer) or k < 0:
+        raise OptionError(f"k must be a whole number, and not negative: it is {k!r}")
     held = _spellings(cart, "cart")
     taken = held | _spellings(exclude, "exclude")
     found: list[Suggestion] = []

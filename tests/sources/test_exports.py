@@ -4,6 +4,9 @@ import csv
 import io
 import random
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 from basketstream.errors import InputError
@@ -71,6 +74,7 @@ def test_a_databases_null_is_neither_a_receipt_nor_a_product(baskets_in):
         (None, lambda n, basket: [f"{n // 2 + 1}/1/2027", *basket]),
         (None, lambda n, basket: padded(basket, "NA")),
         (None, lambda n, basket: [",".join(basket)]),
+        ("TID,Items", lambda n, basket: [f"T{n}", *basket]),
         ("0,1,2,3", lambda n, basket: padded(basket)),
         (",0,1,2,3", lambda n, basket: [n, *padded(basket)]),
         ("V1,V2,V3,V4", lambda n, basket: padded(basket, "NA")),
@@ -99,3 +103,37 @@ def test_the_baskets_layout_keeps_every_cell(baskets_in):
 
 def test_a_product_named_like_padding_survives_in_rows_of_one_length(baskets_in):
     assert baskets_in("a,b,NA\nNA,a,c\nb,c,a\n") == [["NA", "a", "b"], ["NA", "a", "c"], ["a", "b", "c"]]
+
+
+def test_a_filter_may_name_the_item_column(baskets_in):
+    assert baskets_in("id,item\n1,a\n1,bag\n2,b\n", filter="item!=bag") == [["a"], ["b"]]
+
+
+def test_a_given_separator_is_not_second_guessed(baskets_in):
+    assert baskets_in("a,b\nc,d\ne,f\ng,h\n", separator=";") == [["a,b"], ["c,d"], ["e,f"], ["g,h"]]
+
+
+def test_names_joined_by_commas_get_advice(baskets_in):
+    with pytest.raises(InputError, match="one at a time, not with commas"):
+        baskets_in("Member,Date,Item\n1,2027-01-01,a\n", id_field="Member,Date")
+
+
+MARKS = [[item in basket for item in GOODS] for basket in BASKETS]
+
+
+@pytest.mark.parametrize(
+    "baskets",
+    [
+        MARKS,
+        np.array(MARKS, int),
+        {"id": [1, 1, 2], "item": ["a", "b", "a"]},
+        pd.DataFrame({"id": [1], "item": ["a"]}).groupby("id")["item"],
+    ],
+)
+def test_python_objects_that_only_look_like_baskets_are_refused(baskets_in, baskets):
+    with pytest.raises(InputError, match="DataFrame"):
+        baskets_in(baskets)
+
+
+def test_an_arrow_table_is_read_as_a_frame(baskets_in):
+    assert baskets_in(pa.table({"id": [1, 1, 2], "item": ["a", "b", "a"]})) == [["a", "b"], ["a"]]

@@ -9,7 +9,7 @@ import numpy as np
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.options.files import FileOptions
-from basketstream.sources.lists import from_lists
+from basketstream.sources.lists import from_lists, refuse_one_hot
 
 # A path, "-" for standard input, a pandas or Polars frame, lists of items, or events as dicts.
 Source: TypeAlias = str | PathLike[str] | Iterable[Any] | Any
@@ -29,5 +29,6 @@ def read(source: Source, options: FileOptions, segment_by: str | None = None, ti
     if not isinstance(source, Iterable):
         raise InputError(f"baskets must be a path, a frame or lists of items, not {type(source).__name__}")
     baskets = from_lists(source)
+    refuse_one_hot(baskets)
     filled = baskets.lengths > 0
     return Events(baskets if filled.all() else baskets.take(np.flatnonzero(filled)))

@@ -153,7 +153,11 @@ class Columns:
             return
 
     @property
-    def places(self) -> set[int]:
+    def describing(self) -> set[int]:
+        """The columns that describe a receipt, and so cannot be the item's."""
         singles = (self.time, self.clock, self.store, self.till, self.segment, self.version)
-        tested = (place for place, _ in self.voids + self.filters)
-        return {*self.ids, *self.rival_ids, *tested, *(place for place in singles if place is not None)}
+        return {*self.ids, *self.rival_ids, *(place for place in singles if place is not None)}
+
+    @property
+    def places(self) -> set[int]:
+        return self.describing | {place for place, _ in self.voids + self.filters}

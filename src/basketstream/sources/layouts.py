@@ -49,7 +49,7 @@ def find_layout(table: Table, columns: Columns, options: FileOptions, frame: boo
     rest = [place for place, name in enumerate(header) if place not in taken and not _is_index(name)]
     if options.layout == "baskets":
         return Layout("numbered", rest)
-    usual = [place for place in matching(header, names.ITEM) if place not in taken]
+    usual = [place for place in matching(header, names.ITEM) if place not in columns.describing]
     marked = [place for place in rest if _holds_marks(header[place], table.sample[place])]
     others = [place for place in rest if place not in marked]
     if options.layout == "onehot":

@@ -7,6 +7,10 @@ import numpy as np
 
 from basketstream.errors import InputError
 from basketstream.items import ItemLists
+from basketstream.sources import names
+
+_MOST_COLUMNS = 1_000
+_ONE_HOT = "one-hot rows have no item names; put them in a DataFrame with a column for each item"
 
 
 def from_lists(baskets: Iterable[Any]) -> ItemLists:
@@ -14,9 +18,13 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
     from basketstream.mining.encoder import encode  # reading a file needs no Numba
 
     if isinstance(baskets, Mapping):
+        if _are_columns(baskets):
+            raise InputError("a dict of columns would pass for a dict of baskets; put it in a DataFrame")
         baskets = baskets.values()
+    if hasattr(baskets, "ngroups"):
+        raise InputError("a groupby is no list of baskets; give the DataFrame itself")
     if getattr(baskets, "dtype", None) == np.bool_:
-        raise InputError("a one-hot array has no item names; put it in a DataFrame")
+        raise InputError(_ONE_HOT)
     if not isinstance(baskets, list | tuple):
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
     if not {str, bytes, dict} & set(map(type, baskets[:1000])):
@@ -27,6 +35,18 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
         except (InputError, TypeError):
             pass
     return ItemLists.of([_without_padding(place, basket) for place, basket in enumerate(baskets)])
+
+
+def _are_columns(values: Mapping[Any, Any]) -> bool:
+    return len(values) <= _MOST_COLUMNS and bool(names.matching(list(map(str, values)), names.ITEM))
+
+
+def refuse_one_hot(baskets: ItemLists) -> None:
+    """Rows of one length with several zeros each are a matrix, whose 0 and 1 would pass for items."""
+    if len(baskets) >= 4 and (baskets.lengths == baskets.lengths[0]).all():
+        zeros = np.isin(baskets.items, baskets.numbers(["0", "False"]))
+        if np.count_nonzero(zeros) > len(baskets):
+            raise InputError(_ONE_HOT)
 
 
 def _is_plain(baskets: Sequence[Any], lists: ItemLists) -> bool:

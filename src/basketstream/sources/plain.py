@@ -7,6 +7,7 @@ import numpy as np
 
 from basketstream.items import ItemLists
 from basketstream.notes import notes
+from basketstream.sources import names
 from basketstream.sources.cells import renamed, without_padding
 from basketstream.sources.table import SAMPLE_ROWS
 
@@ -21,13 +22,26 @@ def only_items(rows: ItemLists, head: list[list[str]], as_they_are: bool) -> tup
     left_out = [f"the title {title[:40]!r}" for title in titles[:1]]
     if as_they_are:
         return baskets, left_out
-    if _heads_its_columns(head):
+    if lists_items_after_id(head):
+        baskets = _without_first_items(baskets.slice(1, len(baskets)))
+        left_out.append("the header and the id that starts each row")
+    elif _heads_its_columns(head):
         baskets = baskets.slice(1, len(baskets))
         left_out.append("the header")
     elif label := _row_labels(baskets):
         baskets = _without_first_items(baskets)
         left_out.append(f"the {label} that starts each row")
     return _filled(without_padding(baskets)), left_out
+
+
+def lists_items_after_id(head: list[list[str]]) -> bool:
+    """The textbooks' table: `TID,Items`, above rows with as many cells as they need."""
+    header, *body = [row for row in head if any(row)] or [[]]
+    keys = [names.folded(name) for name in header if name]
+    if len(keys) != 2 or not header[0] or keys[0] not in names.ID or keys[1] not in names.ITEM_LIST:
+        return False
+    ids = {row[0] for row in body}
+    return len(ids) == len(body) and "" not in ids and any(any(row[2:]) for row in body)
 
 
 def _filled(baskets: ItemLists) -> ItemLists:

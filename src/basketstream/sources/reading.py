@@ -19,7 +19,7 @@ from basketstream.sources.columns import Columns, find_header
 from basketstream.sources.delimited import SEPARATORS, Delimited
 from basketstream.sources.layouts import find_layout, no_layout
 from basketstream.sources.opening import File
-from basketstream.sources.plain import only_items
+from basketstream.sources.plain import lists_items_after_id, only_items
 from basketstream.sources.signs import grid_header, refuse_unknown_table
 from basketstream.sources.table import Table
 from basketstream.sources.till import read_table
@@ -57,7 +57,8 @@ def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table |
         text, file.suffix in _LIKELY_SEPARATOR
     ):
         return jsonl.json_lines(text), ""
-    return Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix)).unwrapped(), ""
+    cells = Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix))
+    return cells if options.separator else cells.unwrapped(), ""
 
 
 def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
@@ -130,6 +131,8 @@ class Reader:
         options, head = self.options, text.head
         given = [name for name in (options.item_field, *options.id_field) if name]
         if not any(map(any, head)) or (text.separator == " " and not (options.separator or given)):
+            return None
+        if not given and not options.layout and lists_items_after_id(head):
             return None
         if (at := find_header(head, options)) is not None:
             return text.table(at)

@@ -23,9 +23,13 @@ class Table:
 
     @staticmethod
     def of(frame: Any) -> "Table":
-        """From a Polars or pandas frame."""
+        """From a Polars or pandas frame, or an Arrow table."""
+        if not hasattr(frame, "index") and hasattr(frame, "__arrow_c_stream__"):
+            frame = pl.DataFrame(frame)
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
             return Table(frame.collect_schema().names(), frame.lazy())
+        if not hasattr(frame, "iloc"):
+            raise InputError(f"a frame must be from pandas, Polars or Arrow, not {type(frame).__module__}")
         if any(name is not None for name in frame.index.names):
             frame = frame.reset_index(allow_duplicates=True)
         columns = [_from_pandas(frame.iloc[:, place]).alias(str(place)) for place in range(frame.shape[1])]

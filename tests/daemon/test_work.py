@@ -10,6 +10,7 @@ from basketstream.broker import BrokerError, clients
 from basketstream.daemon import decoding
 from basketstream.daemon.helper import Helper
 from basketstream.daemon.restore import shard_of
+from basketstream.daemon.writer import Writer
 from basketstream.errors import OptionError
 from basketstream.events.guard import MappingError
 from tests.broker import wait_until
@@ -92,6 +93,32 @@ def test_a_wrong_mapping_stops_it_before_any_commit(broker):
     assert shop.group_offsets() == [None] and shop.dead_reasons() == []
     shop.run_to_end(item_field="lines")
     assert len(shop.windows()) == 2
+
+
+def test_restarts_do_not_let_a_wrong_mapping_eat_a_slow_topic(broker):
+    shop = Shop(broker, window=100, min_count=1)
+    shop.send([{"lines": ["a", "b"]}] * 15)
+    shop.run_to_end()
+    shop.send([{"lines": ["a", "b"]}] * 5)
+    with pytest.raises(MappingError, match="20 of 20"):
+        shop.run_to_end()
+    assert shop.group_offsets() == [15]
+
+
+def test_a_long_history_beside_an_empty_input_is_committed_as_it_goes(broker, monkeypatch):
+    shop = Shop(broker, window="2h", slide="1h", min_count=5, client={"max_partition_fetch_bytes": 2000})
+    shop.run_to_end()
+    shop.connection = shop.connection.model_copy(update={"client": {"batch_size": 20_000}})
+    shop.send(trade(5000, seconds=12 * HOUR), topic=shop.topics.retry)
+    commit, reached = Writer.commit, []
+
+    def watched(writer, records, offsets):
+        reached.append(max(offsets.values()))
+        commit(writer, records, offsets)
+
+    monkeypatch.setattr(Writer, "commit", watched)
+    shop.run_to_end(commit_interval="1ms")
+    assert reached[0] < reached[-1] == 5000
 
 
 def test_aborted_input_is_not_counted_and_markers_leave_no_lag(broker):

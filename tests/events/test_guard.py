@@ -8,9 +8,9 @@ from tests.events.reading import record
 GOOD, BAD = {"items": ["a"], "kind": "sale"}, {"lines": ["a"]}
 
 
-def watch(events, proven=None, **settings):
+def watch(events, trial=None, **settings):
     options = RunOptions(**settings)
-    guard = StartGuard(options, proven)
+    guard = StartGuard(options, trial)
     guard.observe(Intake(options).read([record(event) for event in events]))
     return guard
 
@@ -18,20 +18,20 @@ def watch(events, proven=None, **settings):
 def test_nearly_all_refused_stops_with_the_reason():
     with pytest.raises(MappingError, match=r"96 of 100 events are refused:\n  96 no_items: item_field"):
         watch([BAD] * 96 + [GOOD] * 4)
-    assert watch([BAD] * 95 + [GOOD] * 5).proven
+    assert watch([BAD] * 95 + [GOOD] * 5).trial.proven
 
 
 def test_nothing_is_committed_until_there_is_a_verdict_or_no_more_to_read():
     guard = watch([BAD] * 19)
     assert guard.undecided
     guard.at_end()
-    assert not guard.undecided and not guard.proven
+    assert not guard.undecided and not guard.trial.proven
     with pytest.raises(MappingError):
         watch([BAD] * 20).at_end()
 
 
 def test_a_proven_mapping_rides_out_bad_events_and_a_changed_one_is_judged_again():
-    proven = watch([GOOD] * 100).proven
+    proven = watch([GOOD] * 100).trial
     assert not watch([BAD] * 500, proven).undecided
     with pytest.raises(MappingError):
         watch([GOOD] * 500, proven, item_field="goods")
@@ -51,11 +51,11 @@ def test_it_can_be_turned_off():
 def test_events_that_are_all_dated_ahead_stop_it_too():
     with pytest.raises(MappingError, match="100 future: "):
         watch([GOOD | {"timestamp": "1970-01-01 02:00:00"}] * 100)
-    assert watch([GOOD | {"timestamp": "1970-01-01 02:00:00"}] * 100, time_zone="Europe/Athens").proven
+    assert watch([GOOD | {"timestamp": "1970-01-01 02:00:00"}] * 100, time_zone="Europe/Athens").trial.proven
 
 
 def test_one_bad_partition_does_not_speak_for_the_topic():
     options = RunOptions()
     guard = StartGuard(options)
     guard.observe(*(Intake(options).read([record(event)] * 100) for event in (BAD, GOOD)))
-    assert guard.proven
+    assert guard.trial.proven

@@ -11,6 +11,7 @@ from basketstream.broker.reading import log_ends
 from basketstream.daemon.logs import log
 from basketstream.daemon.lookout import input_id, sources_of
 from basketstream.errors import BasketstreamError
+from basketstream.events.guard import Trial
 from basketstream.options.daemon import RunOptions
 from basketstream.windows.clock import NEVER
 
@@ -37,7 +38,7 @@ class Checkpoint(BaseModel):
     shards: int
     positions: dict[int, Position] = {}
     clock: int | None = None  # slides up to here were closing, and some may not have closed yet
-    mapping: str | None = None  # a digest of the mapping that has been seen to fit the input
+    trial: Trial | None = None  # of the mapping
     rebuild: str | None = None  # names the last one; see events.dead
     published_at: float | None = None  # the wall time of the last window, in seconds
 

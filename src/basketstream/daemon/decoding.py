@@ -6,7 +6,7 @@ from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded, Decoder, Helper
 from basketstream.daemon.logs import log
 from basketstream.daemon.status import Status
-from basketstream.events.guard import StartGuard
+from basketstream.events.guard import StartGuard, Trial
 from basketstream.events.registry import RegistryUnavailableError
 from basketstream.options.daemon import RunOptions
 
@@ -14,8 +14,8 @@ _WORTH_A_HELPER = 200_000  # records; it takes about a second to start
 
 
 class Decoding:
-    def __init__(self, options: RunOptions, proven: str | None, status: Status) -> None:
-        self.guard = StartGuard(options, proven)
+    def __init__(self, options: RunOptions, trial: Trial | None, status: Status) -> None:
+        self.guard = StartGuard(options, trial)
         self._options = options
         self._status = status
         self._decoder = Decoder(options)

@@ -60,6 +60,14 @@ class Source:
         """Whether all that the input held at the start has been received."""
         return all(self._received[number] >= self._end(number) for number in self._sources)
 
+    @property
+    def input_drained(self) -> bool:
+        """The same, and no more of it is ready. The retry topic may still have a long history to give."""
+        reached = all(
+            self._received[number] >= self._end(number) for number in self._sources.keys() - {RETRY}
+        )
+        return reached and all(fetch.source == self._sources[RETRY] for fetch in self._ahead)
+
     def poll(self) -> tuple[Arrivals, Ints] | None:
         """The next records in order, and for each of their events the clock at which it arrives."""
         fetches = self._ahead or self._fetch()

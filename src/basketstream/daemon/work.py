@@ -44,7 +44,7 @@ class Work:
         self._topics = Topics(options.name)
         self._interval = options.commit_interval.total_seconds()
         self._until_end = options.until_end
-        self._decoding = Decoding(options, self._checkpoint.mapping, status)
+        self._decoding = Decoding(options, self._checkpoint.trial, status)
         self._guard = self._decoding.guard
         self._source = Source(consumer, self._checkpoint, self._decoding, lookout, options)
         self._outbox = Outbox(self._topics, shard)
@@ -62,7 +62,7 @@ class Work:
         while not stopping.is_set():
             self._status.beat = time.monotonic()
             self._take_events()
-            if source.drained and not source.behind:
+            if source.input_drained:
                 self._guard.at_end()
             if (now := source.time(pipeline.open_until)) is not None:
                 self._clock = now if self._clock is None else max(now, self._clock)
@@ -125,7 +125,7 @@ class Work:
                 update={
                     "positions": self._source.positions(),
                     "clock": self._clock,
-                    "mapping": self._guard.proven,
+                    "trial": self._guard.trial,
                     "published_at": time.time() if outbox.windows else self._checkpoint.published_at,
                 }
             )

@@ -4,6 +4,8 @@ import json
 from collections import Counter
 from hashlib import sha256
 
+from pydantic import BaseModel
+
 from basketstream.errors import BasketstreamError
 from basketstream.events.future import without_future
 from basketstream.events.reading import Reading
@@ -20,22 +22,31 @@ class MappingError(BasketstreamError):
     """The settings do not fit the events."""
 
 
+class Trial(BaseModel):
+    """What has been seen of one mapping."""
+
+    mapping: str  # a digest of its settings
+    proven: bool = False
+    read: int = 0
+    skipped: int = 0
+    refused: Counter[str] = Counter()
+    absent: frozenset[str] | None = None
+
+
 class StartGuard:
     """Judges a mapping until it has proved itself.
 
-    Keep `proven` in the checkpoint and hand it back at the next start. The same mapping is then trusted,
-    so a burst of bad events cannot keep a restarted daemon down, while a changed one is judged afresh.
+    Keep `trial` in the checkpoint and hand it back at the next start. A proven mapping is then trusted, so
+    a burst of bad events cannot keep the daemon down. An unproven one cannot eat a slow topic a few events
+    at each restart. A changed one is judged afresh.
     """
 
-    def __init__(self, options: RunOptions, proven: str | None = None) -> None:
+    def __init__(self, options: RunOptions, trial: Trial | None = None) -> None:
         self._options = options
-        self._mapping = _fingerprint(options)
-        self.proven = self._mapping if proven == self._mapping else None
-        self._watching = not self.proven and options.max_refused < 1
+        mapping = _fingerprint(options)
+        self.trial = trial if trial and trial.mapping == mapping else Trial(mapping=mapping)
+        self._watching = not self.trial.proven and options.max_refused < 1
         self.undecided = self._watching  # commit nothing meanwhile
-        self._read = self._skipped = 0
-        self._refused: Counter[str] = Counter()
-        self._absent: frozenset[str] | None = None
 
     def observe(self, *readings: Reading) -> None:
         """Give all partitions' readings at once, so that one broken till does not speak for the topic."""
@@ -44,15 +55,17 @@ class StartGuard:
         for reading in readings:
             self.count(without_future(reading, micros(self._options.max_skew)))
         self._judge(_ENOUGH, _ALL_SKIPPED)
-        if self._read + self._refused.total() >= _ENOUGH and not self._absent:
-            self.proven, self._watching, self.undecided = self._mapping, False, False
+        if self.trial.read + self.trial.refused.total() >= _ENOUGH and not self.trial.absent:
+            self.trial = Trial(mapping=self.trial.mapping, proven=True)
+            self._watching = self.undecided = False
 
     def count(self, reading: Reading) -> None:
-        self._read += len(reading.events)
-        self._skipped += len(reading.skipped)
-        self._refused.update(f"{refusal.reason}: {refusal.detail}" for refusal in reading.refused)
+        trial = self.trial
+        trial.read += len(reading.events)
+        trial.skipped += len(reading.skipped)
+        trial.refused.update(f"{refusal.reason}: {refusal.detail}" for refusal in reading.refused)
         if len(reading.events):
-            self._absent = reading.absent if self._absent is None else self._absent & reading.absent
+            trial.absent = reading.absent if trial.absent is None else trial.absent & reading.absent
 
     def at_end(self) -> None:
         """There is no more to read for now. Too few events to judge are let through, still watched."""
@@ -62,16 +75,17 @@ class StartGuard:
 
     def fault(self, enough: int = 1, all_skipped: int = 1) -> str | None:
         """What is wrong with the mapping, going by at least this many records."""
-        refused = self._refused.total()
-        judged = self._read + refused
+        trial = self.trial
+        refused = trial.refused.total()
+        judged = trial.read + refused
         if judged >= enough and refused > self._options.max_refused * judged:
-            causes = "".join(f"\n  {count:,} {cause}" for cause, count in self._refused.most_common(3))
+            causes = "".join(f"\n  {count:,} {cause}" for cause, count in trial.refused.most_common(3))
             return f"{refused:,} of {judged:,} events are refused:{causes}"
-        if self._absent and self._read >= enough:
-            fields = " or ".join(f"{name} ({self._setting(name)})" for name in sorted(self._absent))
-            return f"none of {self._read:,} events has {fields}"
-        if self._options.filter and not judged and self._skipped >= all_skipped:
-            return f"filter ({self._setting('filter')}) leaves out all of {self._skipped:,} events"
+        if trial.absent and trial.read >= enough:
+            fields = " or ".join(f"{name} ({self._setting(name)})" for name in sorted(trial.absent))
+            return f"none of {trial.read:,} events has {fields}"
+        if self._options.filter and not judged and trial.skipped >= all_skipped:
+            return f"filter ({self._setting('filter')}) leaves out all of {trial.skipped:,} events"
         return None
 
     def _judge(self, enough: int, all_skipped: int) -> None:

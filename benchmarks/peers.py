@@ -32,7 +32,7 @@ def pyfim(lists, min_count):
     settings = {"target": "r", "supp": -min_count, "conf": 100 * CONFIDENCE, "zmin": 2, "zmax": MAX_LENGTH}
 
     def read(rules):
-        return (([lists.names[item] for item in left], lists.names[right], n) for right, left, n, _ in rules)
+        return (([lists.names[item] for item in left], lists.names[right], n) for right, left, n in rules)
 
     return lambda: fim.eclat(rows, mode="o", **settings), read
 

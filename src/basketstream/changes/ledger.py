@@ -1,11 +1,12 @@
 """The rules that meet support and confidence, each beside the counts that it was last published with."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from basketstream.items import Ints, Mask
-from basketstream.mining.compiled import Array, kernel, step
+from basketstream.mining.compiled import Array, kernel, step, uint64
+from basketstream.mining.cores import in_parts
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET, SIDES, Bar, clears
 from basketstream.mining.table import ABSENT, positions, table_of
 
@@ -14,7 +15,12 @@ BASKETS = 2 * SIDES  # 0 while it is not published
 FIELDS = BASKETS + 1
 ADDED, UPDATED, REMOVED, DROPPED = 1, 2, 4, 8  # bits of a verdict; a dropped rule leaves the ledger
 ROUNDING = 1e-12  # a measure that has moved by exactly the tolerance has not moved by more
+MARGIN = 1e-5
 BLOCK = 512
+
+Counts: TypeAlias = tuple[
+    Any, Any, Any, Any
+]  # of the itemset, the antecedent, the consequent and all baskets
 
 
 class Policy(NamedTuple):
@@ -60,13 +66,30 @@ class Ledger:
         self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None
     ) -> tuple[Array, int, int]:
         """The entries added, updated and removed, in that order, and where the last two kinds start."""
-        verdicts = np.ones(self._size, np.uint8) if wanted is None else wanted.astype(np.uint8)
-        added, updated, removed = _judge(
-            self._entries, counts, baskets, policy, verdicts, np.empty((SIDES, BLOCK), np.int32)
-        )
+        wanted = np.ones(self._size, np.bool_) if wanted is None else wanted
+        doubtful = np.empty(self._size, np.bool_)
+
+        def screen(part: int, parts: int) -> None:
+            span = self._size * part // parts, self._size * (part + 1) // parts
+            _screen(
+                self._entries,
+                counts,
+                baskets,
+                policy,
+                wanted,
+                doubtful,
+                *span,
+                np.empty((SIDES, BLOCK), np.int32),
+            )
+
+        in_parts(self._size / 2, screen)
+        rules = doubtful.nonzero()[0]
+        verdicts = np.empty(len(rules), np.uint8)
+        added, updated, removed = _judge(self._entries, counts, baskets, policy, wanted, rules, verdicts)
         changes = np.empty((FIELDS, added + updated + removed), np.int32)
-        changed = verdicts.view(np.bool_).nonzero()[0]
-        self._size = _apply(self._entries, counts, baskets, verdicts, changed, changes, added, updated)
+        self._size = _apply(
+            self._entries, self._size, counts, baskets, rules, verdicts, changes, added, updated
+        )
         return changes, added, added + updated
 
 
@@ -83,59 +106,98 @@ def _copy_counts(published: Array, places: Array, entries: Array) -> None:
 
 
 @kernel
-def _judge(
-    entries: Array, counts: Array, baskets: int, policy: Policy, verdicts: Array, now: Array
-) -> tuple[int, int, int]:
-    """Turn `verdicts` from "is it wanted" into what happens to each rule, and count the changes by kind.
-
-    Every rule is judged at every window, so this is written without branches, for the vector unit.
+def _screen(
+    entries: Array,
+    counts: Array,
+    baskets: int,
+    policy: Policy,
+    wanted: Array,
+    doubtful: Array,
+    first: int,
+    stop: int,
+    now: Array,
+) -> None:
+    """Mark the rules that may change. Every rule passes here in every window, so this is made for the
+    vector unit: it has no branches, and it works in single precision, with a margin for the rounding.
     """
-    added = updated = removed = 0
-    for start in range(0, len(verdicts), BLOCK):
-        block = verdicts[start : start + BLOCK]
+    total, keep = np.float32(baskets), policy.to_keep
+    tolerance = np.float32(
+        -1 if policy.watches_interest else policy.tolerance - MARGIN * (1 + policy.tolerance)
+    )
+    confidence = np.float32(keep.numerator / keep.denominator * (1 + MARGIN))
+    for start in range(first, stop, BLOCK):
+        block, is_wanted = doubtful[start : min(start + BLOCK, stop)], wanted[start:]
         for side in range(SIDES):
             nodes, current = entries[side][start:], now[side]
             for i in range(len(block)):
                 current[i] = counts[np.uint32(nodes[i])]
-        count, x, y = now[ITEMSET], now[ANTECEDENT], now[CONSEQUENT]
-        old, old_baskets = entries[SIDES + ITEMSET][start:], entries[BASKETS][start:]
-        old_x, old_y = entries[SIDES + ANTECEDENT][start:], entries[SIDES + CONSEQUENT][start:]
+        olds, old_baskets = entries[SIDES + ITEMSET][start:], entries[BASKETS][start:]
+        old_xs, old_ys = entries[SIDES + ANTECEDENT][start:], entries[SIDES + CONSEQUENT][start:]
         for i in range(len(block)):
-            stays, published, wanted = (
-                clears(policy.to_keep, count[i], x[i]),
-                old_baskets[i] > 0,
-                block[i] > 0,
+            count, x, y = (
+                np.float32(now[ITEMSET, i]),
+                np.float32(now[ANTECEDENT, i]),
+                np.float32(now[CONSEQUENT, i]),
             )
-            drifted = _has_drifted(
-                (float(count[i]), float(x[i]), float(y[i]), float(baskets)),
-                (float(old[i]), float(old_x[i]), float(old_y[i]), float(old_baskets[i])),
-                policy,
+            old = (
+                np.float32(olds[i]),
+                np.float32(old_xs[i]),
+                np.float32(old_ys[i]),
+                np.float32(old_baskets[i]),
             )
-            add = (not published) & wanted & clears(policy.to_add, count[i], x[i])
-            update, remove = published & wanted & stays & drifted, published & (not wanted & stays)
-            block[i] = ADDED * add | UPDATED * update | REMOVED * remove | DROPPED * (not stays)
-            added, updated, removed = added + add, updated + update, removed + remove
+            weak = (now[ITEMSET, i] < np.int32(keep.count)) | (count <= x * confidence)
+            published = old_baskets[i] > 0
+            moved = _measures_moved((count, x, y, total), old, tolerance) | (tolerance < 0)
+            block[i] = weak | (published != is_wanted[i]) | published & moved
+
+
+@kernel
+def _judge(
+    entries: Array, counts: Array, baskets: int, policy: Policy, wanted: Array, rules: Array, verdicts: Array
+) -> tuple[int, int, int]:
+    """Decide what happens to each of these rules, and count those added, updated and removed."""
+    added = updated = removed = 0
+    for i in range(len(rules)):
+        entry = entries[:, rules[i]]
+        count, x, y = counts[entry[ITEMSET]], counts[entry[ANTECEDENT]], counts[entry[CONSEQUENT]]
+        old = (
+            float(entry[SIDES + ITEMSET]),
+            float(entry[SIDES + ANTECEDENT]),
+            float(entry[SIDES + CONSEQUENT]),
+            float(entry[BASKETS]),
+        )
+        drifted = _has_drifted((float(count), float(x), float(y), float(baskets)), old, policy)
+        stays, published = clears(policy.to_keep, count, x), entry[BASKETS] > 0
+        add = (not published) & wanted[rules[i]] & clears(policy.to_add, count, x)
+        remove = published & (not wanted[rules[i]] & stays)
+        update = published & (not remove) & drifted
+        verdicts[i] = ADDED * add | UPDATED * update | REMOVED * remove | DROPPED * (not stays)
+        added, updated, removed = added + add, updated + update, removed + remove
     return added, updated, removed
 
 
 @step
-def _has_drifted(now: tuple[float, ...], published: tuple[float, ...], policy: Policy) -> bool:
-    """Each test compares two fractions, multiplied out."""
+def _has_drifted(now: Counts, published: Counts, policy: Policy) -> bool:
+    if policy.tolerance == 0:
+        return now != published
+    if not policy.watches_interest:
+        return _measures_moved(now, published, policy.tolerance + ROUNDING)
     (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
-    tolerance = policy.tolerance + ROUNDING
-    counts = (count != old) | (x != old_x) | (y != old_y) | (baskets != old_baskets)
-    support = _is_off(count * old_baskets, old * baskets, tolerance)
-    confidence = _is_off(count * old_x, old * x, tolerance)
-    lift = _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
-    interest = _is_off(
-        (x * y - count * baskets) * (old_x * old_baskets),
-        (old_x * old_y - old * old_baskets) * (x * baskets),
-        tolerance,
+    shortfall, old_shortfall = x * y - count * baskets, old_x * old_y - old * old_baskets
+    return _is_off(
+        shortfall * (old_x * old_baskets), old_shortfall * (x * baskets), policy.tolerance + ROUNDING
     )
-    measures = interest & policy.watches_interest | (support | confidence | lift) & (
-        not policy.watches_interest
+
+
+@step
+def _measures_moved(now: Counts, published: Counts, tolerance: Any) -> bool:
+    """Support, confidence or lift. Each test compares two fractions, multiplied out."""
+    (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
+    return (
+        _is_off(count * old_baskets, old * baskets, tolerance)
+        | _is_off(count * old_x, old * x, tolerance)
+        | _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
     )
-    return measures | counts & (policy.tolerance == 0)
 
 
 @step
@@ -146,28 +208,32 @@ def _is_off(now: float, then: float, tolerance: float) -> bool:
 @kernel
 def _apply(
     entries: Array,
+    size: int,
     counts: Array,
     baskets: int,
+    rules: Array,
     verdicts: Array,
-    changed: Array,
     changes: Array,
     added: int,
     updated: int,
 ) -> int:
     """Carry out the verdicts and copy the changed entries into `changes`. Returns the ledger's new size."""
-    size, removed_end = len(verdicts), changes.shape[1]
-    added_end, updated_end = added, added + updated
-    for rule in changed[::-1]:  # backwards, so that the last entry can fill a dropped one's place
-        verdict = verdicts[rule]
+    added_end, updated_end, removed_end = added, added + updated, changes.shape[1]
+    for i in range(
+        len(rules) - 1, -1, -1
+    ):  # backwards, so that the last entry can fill a dropped one's place
+        rule, verdict = uint64(rules[i]), verdicts[i]
         if verdict & (ADDED | UPDATED):
             for side in range(SIDES):
-                entries[SIDES + side, rule] = counts[entries[side, rule]]
+                entries[SIDES + side, rule] = counts[np.uint32(entries[side, rule])]
             entries[BASKETS, rule] = baskets
-        if verdict != DROPPED:
+        if verdict & (ADDED | UPDATED | REMOVED):
             added_end -= verdict == ADDED
             updated_end -= verdict == UPDATED
             removed_end -= verdict >= REMOVED
-            place = added_end if verdict == ADDED else updated_end if verdict == UPDATED else removed_end
+            place = uint64(
+                added_end if verdict == ADDED else updated_end if verdict == UPDATED else removed_end
+            )
             for field in range(FIELDS):
                 changes[field, place] = entries[field, rule]
         if verdict & REMOVED:
@@ -175,5 +241,5 @@ def _apply(
         if verdict & DROPPED:
             size -= 1
             for field in range(FIELDS):
-                entries[field, rule] = entries[field, size]
+                entries[field, rule] = entries[field, uint64(size)]
     return size

@@ -21,8 +21,12 @@ SPREAD = 8  # a shared cell starts out at about this share of the threshold, inv
 def locate(cells: Array, row: int, fold: int, partner: int) -> tuple[int, bool]:
     """The cell that counts a candidate, and whether it is the candidate's own."""
     cell = row + (partner & fold)
-    if fold == UNFOLDED:
-        return cell, True
+    return (cell, True) if fold == UNFOLDED else follow_chain(cells, cell, partner)
+
+
+@step
+def follow_chain(cells: Array, cell: int, partner: int) -> tuple[int, bool]:
+    """The same, from a shared cell."""
     while cells[uint64(cell)] < 0:
         entry = ~cells[uint64(cell)]
         if cells[uint64(entry + PARTNER)] == partner:

@@ -13,6 +13,7 @@ from basketstream.mining.trie import (
     ROOT,
     Trie,
     add_node,
+    child_of,
     index_new_nodes,
     item_key,
     length_of,
@@ -32,10 +33,10 @@ def generate(trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, fr
         trie.item_slot[item] = trie.nodes[node].slot
         expand(trie, shelves, work, node, from_scratch)
 
-    for length in range(1, state.max_length if state.suspects else 0):
+    for length in range(1, state.max_length if work.noted[0] else 0):
         index_new_nodes(trie)  # the prune needs every frequent itemset of this length
         done = 0
-        while done < state.suspects:
+        while done < work.noted[0]:
             node, partner = int64(work.suspects[done].node), int64(work.suspects[done].partner)
             done += 1
             if length_of(trie, node) != length:
@@ -48,7 +49,7 @@ def generate(trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, fr
                 child = add_node(trie, node, partner, partner_item(trie, node, partner), count)
                 point_to(trie, child)
                 expand(trie, shelves, work, child, from_scratch)
-    state.suspects = 0
+    work.noted[0] = 0
 
 
 @view
@@ -93,13 +94,13 @@ def _recount_row(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_
     """Lay a row that has grown too crowded out again, to fit the node's baskets as they are now."""
     partners = work.partners[: tally_joins(trie, shelves, work, node, rows_sorted)[2]]
     lay_row(trie, node, partners, work.tally)
-    family = trie.nodes[node]
-    for child in trie.cells[family.children : family.children + family.child_count]:
-        point_to(trie, int64(child))
+    for slot in range(trie.nodes[node].child_count):
+        child = child_of(trie, node, int64(slot))
+        point_to(trie, child)
         work.tally[trie.nodes[child].partner] = 0
     for partner in partners:
         if work.tally[partner] >= trie.state[0].threshold:
-            suspect(trie.state, work.suspects, node, int64(partner))
+            suspect(work.noted, work.suspects, node, int64(partner))
         work.tally[partner] = 0
 
 

@@ -64,7 +64,7 @@ def step(function: Function) -> Function:
 
 
 def view(function: Function) -> Function:
-    """A step that returns part of an array. Without reference counts it can only be inlined."""
+    """A step that is inlined: a tiny one, or one that returns part of an array, as only such a step can."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

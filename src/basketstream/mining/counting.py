@@ -3,128 +3,169 @@
 An itemset's count can only rise when an arriving basket holds it. So a candidate that has become frequent
 is always seen here, with its cell at the threshold. It is noted as a *suspect*, for candidates.py.
 
-The walk is breadth first, over a queue of *visits*: nodes that lie in a basket. Siblings stand together in
-the queue, in slot order, so a visit's partners are the ones just before it. Knowing the visits to come
-lets the walk fetch their memory early; waiting for memory is otherwise most of its time.
+The walk goes level by level, for a few baskets at once. A *visit* is a node that lies in a basket. Siblings
+stand together, in slot order, so a visit's partners are the visits just before it. Each level is a few long,
+flat loops, because short loops and waiting for memory would otherwise take most of the time.
 """
 
-from basketstream.mining.border import locate
+import numpy as np
+
+from basketstream.mining.border import UNFOLDED, follow_chain
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.cores import in_parts
 from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.shelves import Shelves
-from basketstream.mining.trie import NO_SLOT, ROOT, Trie
-from basketstream.mining.workspace import BASKETS_AT_ONCE, Workspace
+from basketstream.mining.trie import NO_SLOT, ROOT, Trie, child_of
+from basketstream.mining.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE, Workspace, workspace_for
 
 WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
-CACHE_LINE = 16  # cells
+
+
+def count_slide(trie: Trie, shelves: Shelves, arrived: Array, left: Array, expected_joins: float) -> int:
+    """Leaves the suspects in this thread's workspace. Returns the number of joins that it touched."""
+
+    def count_part(part: int, parts: int) -> tuple[int, Array]:
+        work = workspace_for(shelves, len(trie.nodes))
+        work.noted[0] = 0
+        joins = count_baskets(trie, shelves, work, left, trie.counts, -1, -1, part, parts)
+        joins += count_baskets(trie, shelves, work, arrived, trie.counts, 1, 1, part, parts)
+        return joins, work.suspects[: work.noted[0]]
+
+    outcomes = in_parts(expected_joins, count_part)
+    if len(outcomes) > 1:
+        work, suspects = (
+            workspace_for(shelves),
+            np.concatenate([noted.view(np.int64) for _, noted in outcomes]),
+        )
+        if len(suspects) > len(work.suspects):
+            raise Full
+        work.suspects.view(np.int64)[: len(suspects)], work.noted[0] = suspects, len(suspects)
+    return sum(joins for joins, _ in outcomes)
 
 
 @kernel
 def count_baskets(
-    trie: Trie, shelves: Shelves, work: Workspace, rows: Array, counts: Array, change: int, border_change: int
-) -> None:
-    """Add `change` to `counts` for each node in each basket, and `border_change` to each candidate's cell."""
-    visits, found = work.visits, work.partners
-    for start in range(0, len(rows), BASKETS_AT_ONCE):
-        head = tail = int64(0)
-        for row in rows[start : start + BASKETS_AT_ONCE]:
-            size = int64(0)
-            for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
-                found[uint64(size)] = trie.item_slot[item]
-                size += trie.item_slot[item] != NO_SLOT
-            for i in range(size):
-                found[i] = trie.cells[trie.nodes[ROOT].children + found[i]]
-                counts[found[i]] += change
-            tail = _enqueue(visits, trie.nodes, tail, found, size)
-
-        for length in range(1, trie.state[0].max_length):
-            end = tail
-            for visit in range(head, end):
-                for early in range(visit + AHEAD * (visit > head), min(visit + AHEAD + 1, end)):
-                    _prepare(visits, trie.nodes, trie.cells, early)
-                size = _join(
-                    visits, trie.nodes, trie.cells, trie.state, work.suspects, visit, found, border_change
-                )
-                for child in found[:size]:
-                    counts[child] += change
-                if length + 1 < trie.state[0].max_length:
-                    tail = _enqueue(visits, trie.nodes, tail, found, size)
-            head = end
-
-
-@step
-def _enqueue(visits: Array, nodes: Array, tail: int, siblings: Array, size: int) -> int:
-    if size < 2:
-        return tail
-    for i in range(size):
-        prefetch(nodes, siblings[i])
-        place = tail + i  # among siblings, the order of the nodes is the order of their slots
-        while place > tail and visits[uint64(place - 1)].node > siblings[i]:
-            visits[uint64(place)].node = visits[uint64(place - 1)].node
-            place -= 1
-        visits[uint64(place)].node, visits[uint64(tail + i)].first = siblings[i], tail
-    return tail + size
-
-
-@step
-def _prepare(visits: Array, nodes: Array, cells: Array, visit: int) -> None:
-    node = nodes[visits[uint64(visit)].node]
-    visits[uint64(visit)].slot = node.slot
-    if node.slot <= 2 * CACHE_LINE:
-        prefetch(cells, node.row)
-        prefetch(cells, node.row + CACHE_LINE)
-        return
-    for partner in range(visits[uint64(visit)].first, visit):
-        prefetch(cells, node.row + (visits[uint64(partner)].slot & node.fold))
-
-
-@step
-def _join(
-    visits: Array,
-    nodes: Array,
-    cells: Array,
-    state: Array,
-    suspects: Array,
-    visit: int,
-    found: Array,
+    trie: Trie,
+    shelves: Shelves,
+    work: Workspace,
+    rows: Array,
+    counts: Array,
     change: int,
+    border_change: int,
+    part: int,
+    parts: int,
 ) -> int:
-    """Count a visit's joins that are not frequent. Write those that are into `found`, and say how many."""
-    node, size = visits[uint64(visit)].node, int64(0)
-    row, fold = int64(nodes[node].row), int64(nodes[node].fold)
-    alarm = state[0].threshold if change > 0 else NO_SLOT
-    for other in range(visits[uint64(visit)].first, visit):
-        partner = int64(visits[uint64(other)].slot)
-        cell, own = locate(cells, row, fold, partner)
-        value = cells[uint64(cell)]
-        found[uint64(size)] = ~value
-        size += value < 0
-        cells[uint64(cell)] = value + change * (value >= 0)
-        if value + 1 >= alarm:
-            _raise_alarm(nodes, state, suspects, int64(node), partner, own, value)
-    return size
+    """Add `change` to `counts` for each node in each basket, and `border_change` to each candidate's cell.
+
+    Of two parts, each takes the branches under every other item, so they never write to the same place.
+    """
+    joins = 0
+    for start in range(0, len(rows), BASKETS_AT_ONCE):
+        head, end = int64(0), _visit_items(trie, shelves, work, rows[start : start + BASKETS_AT_ONCE])
+        for length in range(1, trie.state[0].max_length + 1):
+            for node in work.visit_node[head : end if length > 1 or part == 0 else head]:
+                counts[node] += change
+            if head == end or length == trie.state[0].max_length:
+                break
+            _line_up(work.visit_node, work.visit_family, trie.nodes, head, end)
+            tail = end
+            while head < end:
+                head, pairs = _pair_up(trie, work, head, end, part, parts - 1 if length == 1 else 0)
+                tail = _count_pairs(trie, work, pairs, tail, border_change)
+                joins += pairs
+            end = tail
+    return joins
 
 
 @step
-def _raise_alarm(
-    nodes: Array, state: Array, suspects: Array, node: int, partner: int, own: bool, was: int
-) -> None:
-    if own:
-        if was >= state[0].threshold:
-            return  # already noted
-    else:
+def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array) -> int:
+    nodes, size = work.visit_node, uint64(0)
+    for basket in range(len(rows)):
+        for item in shelves.items[shelves.offsets[rows[basket]] : shelves.offsets[rows[basket] + 1]]:
+            nodes[size], work.visit_family[size] = trie.item_slot[item], basket
+            size += uint64(trie.item_slot[item] != NO_SLOT)
+    for visit in range(int64(size)):
+        nodes[visit] = child_of(trie, int64(ROOT), int64(nodes[visit]))
+    return int64(size)
+
+
+@step
+def _line_up(visited: Array, family: Array, nodes: Array, start: int, stop: int) -> None:
+    """Sort siblings by node, which is also by slot. Each one's `family` becomes the place of the first."""
+    first, current = start, -1
+    for visit in range(start, stop):
+        node, place = visited[uint64(visit)], visit
+        prefetch(nodes, node)
+        first = first if family[uint64(visit)] == current else visit
+        current, family[uint64(visit)] = family[uint64(visit)], first
+        while (place - first) * (visited[uint64(max(place - 1, 0))] > node):
+            visited[uint64(place)] = visited[uint64(place - 1)]
+            place -= 1
+        visited[uint64(place)] = node
+
+
+@step
+def _pair_up(trie: Trie, work: Workspace, visit: int, stop: int, part: int, split: int) -> tuple[int, int]:
+    """List some visits' joins. Returns the next visit, and how many joins there are."""
+    pairs = int64(0)
+    while visit < stop and pairs < PAIRS_AT_ONCE:
+        node, first = trie.nodes[work.visit_node[uint64(visit)]], int64(work.visit_family[uint64(visit)])
+        work.visit_slot[uint64(visit)] = node.slot
+        row, fold, own = node.row, node.fold, -int64(node.fold == UNFOLDED)
+        partners, done = (visit - first) * ((node.slot ^ part) & split == 0), 0
+        while True:
+            for i in range(STRIDE):  # what lies beyond the last partner is written over by the next visit
+                partner, pair = work.visit_slot[uint64(first + done + i)], uint64(pairs + done + i)
+                work.pair_cell[pair], work.pair_basket[pair] = row + (partner & fold), visit
+                work.pair_partner[pair] = partner ^ own  # inverted where the cell is known to be its own
+            done += STRIDE
+            if done >= partners:
+                break
+        pairs += partners
+        visit += 1
+    return visit, pairs
+
+
+@step
+def _count_pairs(trie: Trie, work: Workspace, pairs: int, tail: int, change: int) -> int:
+    """Count the joins that are not frequent. Those that are become visits, from `tail` on."""
+    cells, threshold, size = trie.cells, trie.state[0].threshold, uint64(tail)
+    alarm = threshold - 1 if change > 0 else NO_SLOT
+    for pair in range(pairs):
+        prefetch(cells, work.pair_cell[uint64(pair + 4 * AHEAD)])
+        cell, partner, visit = (
+            int64(work.pair_cell[pair]),
+            int64(np.int32(work.pair_partner[pair])),
+            work.pair_basket[pair],
+        )
+        own = partner < 0
+        if cells[uint64(cell)] & ~partner < 0:
+            cell, own = follow_chain(cells, cell, partner)
+        value = cells[uint64(cell)]
+        work.visit_node[size], work.visit_family[size] = ~value, visit
+        size += uint64(value < 0)
+        cells[uint64(cell)] = value + (change & ~(value >> 31))
+        if value >= alarm and not (own and value >= threshold):  # or it has been noted already
+            node = int64(work.visit_node[visit])
+            _raise_alarm(trie.nodes, work.noted, work.suspects, node, max(partner, ~partner), own)
+    return int64(size)
+
+
+@step
+def _raise_alarm(nodes: Array, noted: Array, suspects: Array, node: int, partner: int, own: bool) -> None:
+    if not own:
         nodes[node].alarms += 1
         patience = 8 + nodes[node].fold // 16
         if nodes[node].alarms > patience:
             return
         if nodes[node].alarms == patience:
             partner = WHOLE_ROW
-    suspect(state, suspects, node, partner)
+    suspect(noted, suspects, node, partner)
 
 
 @step
-def suspect(state: Array, suspects: Array, node: int, partner: int) -> None:
-    if state[0].suspects == len(suspects):
+def suspect(noted: Array, suspects: Array, node: int, partner: int) -> None:
+    if noted[0] == len(suspects):
         raise Full
-    suspects[state[0].suspects].node, suspects[state[0].suspects].partner = node, partner
-    state[0].suspects += 1
+    suspects[noted[0]].node, suspects[noted[0]].partner = node, partner
+    noted[0] += 1

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, view
+from basketstream.mining.cores import in_parts
 from basketstream.mining.intrinsics import popcount
-from basketstream.mining.trie import ROOT, Trie, item_key, members_of, node_with
+from basketstream.mining.trie import ROOT, Trie, child_of, item_key, members_of, node_with
 
 # Rules are the columns of an array whose rows are these nodes.
 ITEMSET, ANTECEDENT, CONSEQUENT = range(SIDES := 3)
-_MOST = 2**31  # more than any count
+_MOST = 2**31 - 1  # more than any count
 
 
 class Bar(NamedTuple):
@@ -49,15 +50,20 @@ def clears(bar: Bar, count: int, antecedent_count: int) -> bool:
 
 
 @kernel
-def find_stirred(trie: Trie, bar: Bar, holds: Array, longer_consequents: bool, found: Array) -> int:
-    """The itemsets that may have gained a rule. `holds` remembers the outcome for each link to a subset.
+def find_stirred(
+    trie: Trie, bar: Bar, holds: Array, longer_consequents: bool, first: int, found: Array
+) -> int:
+    """Of `len(found)` itemsets from `first`, list those that may have gained a rule, and say how many.
 
-    A longer consequent can appear under any rule that holds, new or not.
+    `holds` remembers the outcome for each link to a subset. A longer consequent can appear under any rule
+    that holds, new or not.
     """
     counts, size = trie.counts, 0
-    for link in range(trie.offsets[trie.state[0].nodes]):
-        node = trie.owners[link]
-        now = clears(bar, counts[node], counts[trie.subsets[link]])
+    start, stop = trie.offsets[first], trie.offsets[first + len(found)]
+    owners, subsets, holds = trie.owners[start:stop], trie.subsets[start:stop], holds[start:stop]
+    for link in range(len(holds)):
+        node = owners[link]
+        now = clears(bar, counts[node], counts[subsets[link]])
         if now != holds[link]:
             holds[link] = now and not longer_consequents
             if now and (size == 0 or found[size - 1] != node):
@@ -90,7 +96,7 @@ def derive(
                 if queue[head] >> place:
                     break
                 consequent = queue[head] | 1 << place
-                if not _shorter_ones_passed(passed, consequent, len(members)):
+                if head and not _shorter_ones_passed(passed, consequent, len(members)):
                     continue
                 left, right = _sides(trie, int64(node), consequent)
                 if not clears(bar, trie.counts[node], trie.counts[left]):
@@ -116,13 +122,13 @@ def _shorter_ones_passed(passed: Array, consequent: int, length: int) -> bool:
     return True
 
 
-@step
+@view
 def _sides(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
     members = members_of(trie, node)
     if popcount(consequent) == 1:
         place = popcount(consequent - 1)
-        item_node = trie.cells[trie.nodes[ROOT].children + trie.item_slot[members[place]]]
-        return int64(trie.subsets[trie.offsets[node] + place]), int64(item_node)
+        item_node = child_of(trie, int64(ROOT), int64(trie.item_slot[members[place]]))
+        return int64(trie.subsets[trie.offsets[node] + place]), item_node
     key = 0
     for place in range(len(members)):
         if consequent >> place & 1:
@@ -141,8 +147,13 @@ class Derivation:
     def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
         """Raises `Full` at more than `most`."""
         nodes = int(trie.state[0]["nodes"])
-        stirred = np.empty(nodes, np.int32)
-        stirred = stirred[: find_stirred(trie, bar, self._holds, self._max_consequent != 1, stirred)]
+
+        def sweep(part: int, parts: int) -> Array:
+            first = nodes * part // parts
+            found = np.empty(nodes * (part + 1) // parts - first, np.int32)
+            return found[: find_stirred(trie, bar, self._holds, self._max_consequent != 1, first, found)]
+
+        stirred = np.concatenate(in_parts(nodes, sweep))
         # An itemset with k members has 2**k subsets, and each of them is a node.
         masks = min(nodes, 2 ** int(trie.state[0]["max_length"]))
         room = 4 * len(stirred)

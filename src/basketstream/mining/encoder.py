@@ -34,10 +34,10 @@ class NameTable:
         for start in range(0, len(lists), ROWS_AT_ONCE):
             rows = lists[start : start + ROWS_AT_ONCE]
             try:
-                text = "\0".join(map("\0".join, filter(len, rows))).encode()
+                lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
+                text = "\0".join(map("\0".join, rows if lengths[-1].all() else filter(len, rows))).encode()
             except (TypeError, UnicodeError):
                 return None
-            lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
             if total := lengths[-1].sum():
                 data = np.frombuffer(text + PADDING, np.uint8)
                 ends = (data[: len(text) + 1] == 0).nonzero()[0]

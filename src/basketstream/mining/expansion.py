@@ -6,9 +6,18 @@ same baskets. Mining from scratch is nothing more than this, for each frequent i
 
 from basketstream.mining.border import lay_row, point_to
 from basketstream.mining.compiled import Full, int64, step, uint64
-from basketstream.mining.intrinsics import AHEAD, popcount, prefetch
-from basketstream.mining.shelves import Shelves, find_rows
-from basketstream.mining.trie import NO_SLOT, ROOT, Trie, add_node, length_of, members_of, partner_item
+from basketstream.mining.intrinsics import popcount
+from basketstream.mining.shelves import Shelves, find_rows, prefetch_rows
+from basketstream.mining.trie import (
+    NO_SLOT,
+    ROOT,
+    Trie,
+    add_node,
+    child_of,
+    length_of,
+    members_of,
+    partner_item,
+)
 from basketstream.mining.workspace import Workspace
 
 
@@ -49,11 +58,10 @@ def tally_joins(
         slots[partner_item(trie, node, partner)] = partner
 
     baskets = find_rows(shelves, members_of(trie, node), work.rows)
-    pairs = uint64(0)
+    rows, pairs = work.rows[:baskets], uint64(0)
     for basket in range(baskets):
-        prefetch(shelves.offsets, work.rows[min(basket + 2 * AHEAD, baskets - 1)])
-        prefetch(shelves.items, shelves.offsets[work.rows[min(basket + AHEAD, baskets - 1)]])
-        row = work.rows[basket]
+        prefetch_rows(shelves, rows, basket)
+        row = rows[basket]
         for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
             if rows_sorted and item == own_slot:
                 break
@@ -81,8 +89,8 @@ def _branch(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
         if tally[partner] < state.threshold:
             tally[partner] = 0
             continue
-        place = children  # the most frequent first
-        while place > 0 and tally[partners[place - 1]] < tally[partner]:
+        place = children  # in the partners' order, which is the most frequent first
+        while place > 0 and partners[place - 1] > partner:
             partners[place] = partners[place - 1]
             place -= 1
         partners[place] = partner
@@ -108,7 +116,7 @@ def _descend(trie: Trie, work: Workspace, top: int, words: int) -> None:
             depth -= 1
             continue
         frame.next += 1
-        node, end = int64(trie.cells[family.children + slot]), frame.start + frame.words * family.child_count
+        node, end = child_of(trie, frame.node, slot), frame.start + frame.words * family.child_count
 
         for start in range(frame.start, end, family.child_count):
             word = bitmaps[start + slot]

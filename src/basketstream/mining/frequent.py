@@ -11,7 +11,7 @@ from basketstream.items import Ints, ItemLists
 from basketstream.mining.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
 from basketstream.mining.candidates import any_join_is_frequent, generate
 from basketstream.mining.compiled import Array, Full, resized
-from basketstream.mining.counting import count_baskets
+from basketstream.mining.counting import count_slide
 from basketstream.mining.store import BasketStore
 from basketstream.mining.table import table_of
 from basketstream.mining.trie import (
@@ -39,7 +39,10 @@ class FrequentItemsets:
     def __init__(self, store: BasketStore, options: MiningOptions, threshold: int, *, follows: bool) -> None:
         """Mine a settled store from scratch. Only with `follows` can the result follow slides."""
         self.store = store
+        self._joins_a_basket = 0.0  # in the last slide
         store.reorder()
+        if follows:
+            store.sign_all()
         limit, entries = trie_limit(options), int(store.counts.sum())
         room = _with_spare(Room(entries, 4 * entries, 32 * entries if follows else 4 * entries), 1)
         while True:
@@ -100,13 +103,13 @@ class FrequentItemsets:
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
         self._state["threshold"] = threshold
-        work = workspace_for(store.shelves, len(self.trie.nodes))
         new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
         new_items = new_items[(-store.counts[new_items]).argsort()]
         try:
-            count_baskets(self.trie, store.shelves, work, left, self.trie.counts, -1, -1)
-            count_baskets(self.trie, store.shelves, work, arrived, self.trie.counts, 1, 1)
-            generate(self.trie, store.shelves, work, new_items, False)
+            baskets = max(len(arrived) + len(left), 1)
+            joins = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
+            self._joins_a_basket = joins / baskets
+            generate(self.trie, store.shelves, workspace_for(store.shelves), new_items, False)
             link_subsets(self.trie)
         except Full:
             discard_workspace()
@@ -114,6 +117,7 @@ class FrequentItemsets:
 
     def has_longer(self) -> bool:
         """Would a greater max_length give more itemsets?"""
+        self.store.sign_all()
         longest = np.flatnonzero(self.members.lengths == self._state["max_length"])
         return any_join_is_frequent(self.trie, self.store.shelves, workspace_for(self.store.shelves), longest)
 

@@ -6,14 +6,14 @@ trie gets a second set of counts, taken over just the baskets that hold it.
 
 import numpy as np
 
-from basketstream.items import Ints
+from basketstream.items import Ints, ItemLists
 from basketstream.mining.compiled import Array, kernel
 from basketstream.mining.counting import count_baskets
 from basketstream.mining.derivation import ANTECEDENT, ITEMSET, SIDES
 from basketstream.mining.filters import Counts
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.shelves import Shelves, find_rows
-from basketstream.mining.trie import ROOT, Trie, members_of
+from basketstream.mining.trie import Trie, members_of
 from basketstream.mining.workspace import Workspace, workspace_for
 
 LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
@@ -53,7 +53,8 @@ class NegativeRules:
             # An antecedent that holds the item has full confidence, so it does not pass.
             measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
             passed = measures.interest <= -self._interest
-            node = trie.cells[trie.nodes[ROOT]["children"] + trie.item_slot[item]]
+            single = store.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
+            node = frequent.nodes_of(single)[0]
             found.append(np.full((SIDES, np.count_nonzero(passed)), node))
             found[-1][ANTECEDENT] = antecedents[passed]
             counts.append(joint[passed])
@@ -63,7 +64,7 @@ class NegativeRules:
 
     def _count(self, rows: Ints, counts: Ints, change: int) -> None:
         trie, shelves = self._frequent.trie, self._frequent.store.shelves
-        count_baskets(trie, shelves, workspace_for(shelves, len(trie.nodes)), rows, counts, change, 0)
+        count_baskets(trie, shelves, workspace_for(shelves, len(trie.nodes)), rows, counts, change, 0, 0, 1)
 
 
 @kernel

@@ -1,17 +1,19 @@
 """The arrays behind the basket store, and the kernels that read and write them.
 
 A basket is a row. An item's posting list names every live row that holds it, and perhaps dead ones.
-A row's signature is a small Bloom filter of its items; a dead row's is zero, so it matches nothing.
+A row's signature is a Bloom filter of its items. It is stored across `planes`, one bitmap over the rows
+for each of its bits, so that testing many rows for one item reads just two short arrays.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
+from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.table import ABSENT, probe, scramble
 
-SIGNATURE_WORDS = 4
+PLANES = 256
 
 POSTING = np.dtype([("start", np.uint32), ("stop", np.uint32), ("limit", np.uint32)])
 
@@ -20,7 +22,7 @@ class Shelves(NamedTuple):
     # for each row
     offsets: Array
     alive: Array
-    signatures: Array
+    planes: Array
     items: Array  # the rows end to end, in the store's own item numbers
     # for each of those numbers
     vocabulary_number: Array
@@ -62,13 +64,9 @@ def count_items(shelves: Shelves, rows: Array, change: int) -> None:
 
 @kernel
 def post(shelves: Shelves, rows: Array, used: int) -> int:
-    """Sign the rows and add them to their items' lists. Returns how much of `postings` is then used."""
+    """Add the rows to their items' lists. Returns how much of `postings` is then used."""
     for row in rows:
-        for word in range(SIGNATURE_WORDS):
-            shelves.signatures[row, word] = 0
         for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
-            word, bits = _signature(item)
-            shelves.signatures[row, word] |= bits
             posting = shelves.posting[item]
             if posting.stop == posting.limit:
                 length = int64(posting.stop - posting.start)
@@ -81,6 +79,14 @@ def post(shelves: Shelves, rows: Array, used: int) -> int:
             shelves.postings[posting.stop] = row
             posting.stop += 1
     return used
+
+
+@kernel
+def sign(shelves: Shelves, rows: Array) -> None:
+    for row in rows:
+        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+            for plane in _planes_of(item):
+                shelves.planes[uint64(plane), uint64(row >> 6)] |= 1 << (row & 63)
 
 
 @kernel
@@ -120,29 +126,40 @@ def find_rows(shelves: Shelves, itemset: Array, rows: Array) -> int:
     posting = shelves.posting[itemset[rarest]]
     source = shelves.postings[posting.start : posting.stop]
     for i in range(len(itemset)):
-        if i != rarest or len(itemset) == 1:
-            word, bits = _signature(itemset[i])
-            found = 0
+        if i != rarest:
+            first, second = _planes_of(itemset[i])
+            one, other, found = shelves.planes[first], shelves.planes[second], uint64(0)
             for row in source:
                 rows[found] = row
-                found += shelves.signatures[row, word] & bits == bits
+                found += uint64((one[row >> 6] & other[row >> 6]) >> int64(row & 63) & 1)
             source = rows[:found]
-    if len(itemset) == 1:
-        return len(source)
 
-    found = 0
-    for row in source:
+    found = uint64(0)
+    if len(itemset) == 1:
+        for row in source:
+            rows[found] = row
+            found += uint64(shelves.alive[row])
+        return int64(found)
+    for place in range(len(source)):
+        prefetch_rows(shelves, source, place)
+        row, held = source[place], 0
         basket = shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]
-        held = 0
         for item in itemset:
             for i in range(len(basket)):
                 held += basket[i] == item
         rows[found] = row
-        found += held == len(itemset)
-    return found
+        found += uint64(shelves.alive[row] & (held == len(itemset)))
+    return int64(found)
+
+
+@view
+def prefetch_rows(shelves: Shelves, rows: Array, place: int) -> None:
+    """For a loop that is at `rows[place]`."""
+    prefetch(shelves.offsets, rows[min(place + 2 * AHEAD, len(rows) - 1)])
+    prefetch(shelves.items, shelves.offsets[rows[min(place + AHEAD, len(rows) - 1)]])
 
 
 @step
-def _signature(item: int) -> tuple[int, int]:
+def _planes_of(item: int) -> tuple[int, int]:
     random = scramble(int64(item))
-    return (random >> 12) & (SIGNATURE_WORDS - 1), 1 << (random & 63) | 1 << ((random >> 6) & 63)
+    return random & (PLANES - 1), (random >> 32) & (PLANES - 1)

@@ -7,7 +7,7 @@ import numpy as np
 from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining import shelves
 from basketstream.mining.compiled import Array, Full, resized
-from basketstream.mining.shelves import POSTING, SIGNATURE_WORDS, Shelves
+from basketstream.mining.shelves import PLANES, POSTING, Shelves
 from basketstream.mining.table import positions, table_of
 
 POPULAR = 50  # items, for recommenders to fill up with
@@ -33,7 +33,7 @@ class BasketStore:
         self.shelves = Shelves(
             offsets=np.zeros(1, np.int64),
             alive=np.empty(0, np.bool_),
-            signatures=np.empty((0, SIGNATURE_WORDS), np.int64),
+            planes=np.zeros((PLANES, 0), np.int64),
             items=np.empty(0, np.uint32),
             vocabulary_number=numbers,
             counts=np.empty(0, np.int32),
@@ -111,7 +111,6 @@ class BasketStore:
         """Count the rows that arrived and left since the last call. They can be read until the next `add`."""
         arrived = self._live_rows(self._settled)
         left = np.concatenate([_NO_ROWS, *self._leaving]) - self._first_handle
-        self.shelves.signatures[left] = 0
         left = left[left < self._settled]
         shelves.count_items(self.shelves, arrived, 1)
         shelves.count_items(self.shelves, left, -1)
@@ -122,6 +121,7 @@ class BasketStore:
 
     def index(self, arrived: Ints) -> None:
         """Enter the rows that have arrived in the posting lists. Each `settle` needs this or `reorder`."""
+        shelves.sign(self.shelves, arrived)
         try:
             self._postings_used = shelves.post(self.shelves, arrived, self._postings_used)
         except Full:
@@ -137,6 +137,11 @@ class BasketStore:
         self._keep_items(order, len(order) // 4)
         self._index_all()
         shelves.sort_rows(self.shelves, self.known, old.offsets[: self._rows].copy())
+
+    def sign_all(self) -> None:
+        """After `reorder`, this is needed before rows can be found by more than one item."""
+        self.shelves.planes[:] = 0
+        shelves.sign(self.shelves, self._live_rows(self._head))
 
     def _live_rows(self, start: int) -> Ints:
         return self.shelves.alive[start : self._rows].nonzero()[0] + start
@@ -166,18 +171,21 @@ class BasketStore:
 
     def _repack(self, more_rows: int, more_items: int) -> None:
         """Drop the dead rows at the front, and leave room for these and some more."""
-        old, head, rows = self.shelves, self._head, self._rows
+        old, rows = self.shelves, self._rows
+        head = self._head - self._head % 64  # whole words of the planes
         start, end = old.offsets[head], old.offsets[rows]
-        self._rows, self._settled, self._head = rows - head, self._settled - head, 0
+        self._rows, self._settled, self._head = rows - head, self._settled - head, self._head - head
         self._first_handle += head
         size = _room(len(old.alive), self._rows + more_rows)
-        words = _shifted(
-            old.signatures.ravel(), head * SIGNATURE_WORDS, rows * SIGNATURE_WORDS, size * SIGNATURE_WORDS
+        planes, kept = (
+            np.zeros((PLANES, size // 64 + 1), np.int64),
+            old.planes[:, head // 64 : -(-rows // 64)],
         )
+        planes[:, : kept.shape[1]] = kept
         self.shelves = old._replace(
             offsets=_shifted(old.offsets, head, rows + 1, size + 1),
             alive=_shifted(old.alive, head, rows, size),
-            signatures=words.reshape(size, SIGNATURE_WORDS),
+            planes=planes,
             items=_shifted(old.items, start, end, _room(len(old.items), end - start + more_items)),
         )
         self.shelves.offsets[: self._rows + 1] -= start

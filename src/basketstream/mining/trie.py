@@ -24,13 +24,13 @@ NODE = np.dtype(
         ("alarms", np.int32),
         ("parent", np.int32),
         ("partner", np.int32),  # the slot of the sibling that its parent joined
-        ("children", np.int32),  # where their list starts in `cells`
+        ("children", np.int32),  # where their list starts in `cells`: for each slot, a node and its last item
         ("child_count", np.int32),
     ]
 )
 STATE = np.dtype(
     [
-        *((name, np.int64) for name in ("nodes", "cells", "suspects", "indexed", "linked")),
+        *((name, np.int64) for name in ("nodes", "cells", "indexed", "linked")),
         ("threshold", np.int64),  # every itemset with this count is in the trie
         ("max_length", np.int64),
         ("has_border", np.bool_),  # without one it cannot follow a slide
@@ -79,8 +79,12 @@ def node_with(trie: Trie, key: int) -> int:
 @step
 def partner_item(trie: Trie, node: int, partner: int) -> int:
     """The item that a node gains by joining the sibling in slot `partner`."""
-    sibling = trie.cells[trie.nodes[trie.nodes[node].parent].children + partner]
-    return int64(trie.members[trie.offsets[sibling + 1] - 1])
+    return int64(trie.cells[trie.nodes[trie.nodes[node].parent].children + 2 * partner + 1])
+
+
+@step
+def child_of(trie: Trie, node: int, slot: int) -> int:
+    return int64(trie.cells[trie.nodes[node].children + 2 * slot])
 
 
 @step
@@ -109,11 +113,12 @@ def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> in
     family, new = trie.nodes[parent], trie.nodes[node]
     new.slot, new.parent, new.partner, new.child_count = family.child_count, parent, partner, 0
     if new.slot & (new.slot - 1) == 0:  # the list of children doubles whenever it is full
-        moved = claim_cells(trie.cells, trie.state, max(2 * new.slot, 1))
-        for slot in range(new.slot):
-            trie.cells[moved + slot] = trie.cells[family.children + slot]
+        moved = claim_cells(trie.cells, trie.state, max(4 * new.slot, 2))
+        for i in range(2 * new.slot):
+            trie.cells[moved + i] = trie.cells[family.children + i]
         family.children = moved
-    trie.cells[family.children + new.slot] = node
+    trie.cells[family.children + 2 * new.slot] = node
+    trie.cells[family.children + 2 * new.slot + 1] = item
     family.child_count += 1
     return node
 

@@ -1,0 +1,29 @@
+"""Give half of a large job to a second core. Kernels release the GIL, so a thread will do."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+WORTH_SPLITTING = 60_000  # steps of a few nanoseconds; waking a thread costs about as much as half of them
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """Keyed by process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_name_prefix="mining")
+
+
+def in_parts(steps: float, work: Callable[[int, int], Result]) -> list[Result]:
+    """The results of `work(part, parts)`, in one part or two. The parts must write to different places."""
+    if steps < WORTH_SPLITTING:
+        return [work(0, 1)]
+    other = _helpers(os.getpid()).submit(work, 1, 2)
+    try:
+        return [work(0, 2), other.result()]
+    except BaseException:
+        wait([other])  # it must not go on writing behind the caller's back
+        raise

@@ -65,7 +65,8 @@ class Shop:
     def __init__(self, broker, partitions=1, input=None, **defaults):
         self.broker, self.partitions = broker, partitions
         self.name = f"shop-{uuid.uuid4().hex[:8]}"
-        self.input = input or broker.create_topic(partitions=partitions)
+        # Some tests date their records years back.
+        self.input = input or broker.create_topic(partitions=partitions, settings={"retention.ms": "-1"})
         self.topics = Topics(self.name)
         self.connection = ConnectionOptions(bootstrap=broker.bootstrap, name=self.name)
         self.defaults = {"bootstrap": broker.bootstrap, "name": self.name, "input": self.input} | defaults

@@ -38,19 +38,18 @@ def tumbling_time(workload, rows):
 
 
 def digest_of(rules, baskets):
-    return digest(((rule.antecedent, *rule.consequent, rule.count) for rule in rules), baskets)
+    sides = rules.antecedents.to_tuples(), (right for (right,) in rules.consequents.to_tuples())
+    return digest(zip(*sides, rules.count.tolist(), strict=True), baskets)
 
 
 def measure(workload, rows, peers):
-    one, window, slid = slide_times(workload, rows, workload.window // 100, 100)
-    tenth, tenth_window, tenth_slid = slide_times(workload, rows, workload.window // 1000, 500)
+    one, window, slid = slide_times(workload, rows, workload.window // 100, 60)
+    tenth, tenth_window, tenth_slid = slide_times(workload, rows, workload.window // 1000, 300)
     assert len(one) >= 50
     mined = bs.mine(window, **workload.options)
     expected = digest_of(mined, len(window))
-    assert digest_of(slid, len(window)) == expected
-    assert digest_of(tenth_slid, len(window)) == digest_of(
-        bs.mine(tenth_window, **workload.options), len(window)
-    )
+    assert slid.to_polars().equals(mined.to_polars())
+    assert tenth_slid.to_polars().equals(bs.mine(tenth_window, **workload.options).to_polars())
     seconds = {
         "1% slide": fmean(one),
         "0.1% slide": fmean(tenth),

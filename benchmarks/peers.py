@@ -5,14 +5,14 @@ import resource
 import time
 import warnings
 from contextlib import suppress
-from hashlib import sha256
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from basketstream.items import ItemLists
 from benchmarks.workloads import CONFIDENCE, MAX_LENGTH
 
-PATIENCE, MEMORY = 60, 12 * 2**30  # seconds and bytes, for one peer on one window
+PATIENCE, MEMORY = 30, 12 * 2**30  # seconds and bytes, for one peer on one window
 
 
 def digest(rules, baskets):
@@ -20,8 +20,8 @@ def digest(rules, baskets):
 
     pyfim leaves out rules whose items are in every basket, so those are left out for all.
     """
-    lines = sorted(f"{sorted(left)} {right} {count}" for left, right, count in rules if count < baskets)
-    return sha256("\n".join(lines).encode()).hexdigest()
+    lines = (f"{sorted(left)} {right} {count}" for left, right, count in rules if count < baskets)
+    return sum(map(xxh3_64_intdigest, map(str.encode, lines)))
 
 
 def pyfim(lists, min_count):
@@ -43,7 +43,7 @@ def rusket(lists, min_count):
     matrix = _one_hot(lists)
 
     def mine():
-        # Its FP-growth: its Eclat takes 20 to 100 times as long on all but mushroom.
+        # Its FP-growth, which is quicker than its Eclat on these data.
         found = rusket.fpgrowth(
             matrix, (min_count - 0.5) / len(lists), max_len=MAX_LENGTH, column_names=lists.names
         )
@@ -91,7 +91,7 @@ def _time(peer, lists, min_count):
     warnings.simplefilter("ignore")
     mine, read = PEERS[peer](lists, min_count)
     times = []
-    while len(times) < 5 and sum(times) < PATIENCE / 4:
+    while len(times) < 5 and sum(times) < PATIENCE / 6:
         _last = None
         start = time.perf_counter()
         result = mine()

@@ -36,7 +36,7 @@ def describe(times):
     )
 
 
-def month(window=10_000_000, slides=1000):
+def month(window=10_000_000, slides=500):
     chain, miner = Chain(), bs.Miner(window=window, slide=SLIDE, min_count=200, max_length=3)
     times = [timed(miner.push, chain.rows(SLIDE))[0] for _ in range(window // SLIDE + slides)]
     filling, sliding = times[:-slides], times[-slides:]
@@ -61,7 +61,12 @@ def long_run(window=100_000, slides=1000):
 def stores(segment_by, window=3_000_000, slide=30_000, slides=50):
     """Mean slide, peak memory and each model's rules. Stores differ in size by a factor of three."""
     options = StreamOptions(
-        window=window, slide=slide, min_support=0.0005, max_length=3, segment_by=segment_by
+        window=window,
+        slide=slide,
+        min_support=0.002,
+        min_confidence=CONFIDENCE,
+        max_length=3,
+        segment_by=segment_by,
     )
     chain, rng, pipeline = Chain(), np.random.default_rng(2), Pipeline(options)
     names, sizes = np.array([str(store) for store in range(300)], object), np.linspace(1, 3, 300)

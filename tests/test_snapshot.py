@@ -4,10 +4,12 @@ import json
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from basketstream.errors import OptionError, OverBudgetError
 from basketstream.items import ItemLists
+from basketstream.mining import cores
 from basketstream.options.mining import MiningOptions
 from basketstream.snapshot import Snapshot
 from tests import oracle
@@ -148,7 +150,9 @@ def test_a_number_and_its_text_are_one_item():
 
 @pytest.mark.parametrize("kind", ["frequent", "closed", "maximal"])
 @pytest.mark.parametrize("seed", range(15))
-def test_itemsets_equal_the_oracles(kind, seed):
+def test_itemsets_equal_the_oracles(kind, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(cores, "WORTH_SPLITTING", 0)
     rng = random.Random(seed)
     rows = [
         rng.choices("abcdefghij", range(1, 11), k=rng.randint(0, 8)) for _ in range(rng.choice([0, 5, 300]))
@@ -159,3 +163,10 @@ def test_itemsets_equal_the_oracles(kind, seed):
         "ignore": rng.sample("ajz", 1),
     }
     assert dict(mined(rows, **options).itemsets(kind)) == oracle.itemsets(rows, kind, **options)
+
+
+@pytest.mark.parametrize(
+    ("ignore", "left"), [(None, {"7", "té"}), (np.int64(7), {"té"}), ([" te\u0301"], {"7"}), ("té", {"7"})]
+)
+def test_ignore_takes_names_as_people_give_them(ignore, left):
+    assert itemsets([["7", "té"]], max_length=1, ignore=ignore).keys() == left

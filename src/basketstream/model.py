@@ -1,6 +1,6 @@
 """One model: a window of baskets goes in, and the changes to its rules come out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -70,7 +70,7 @@ class Model:
         rules = self._book.current() if self._book else self._set_aside.rules()
         return replace(rules, popular=self.popular())
 
-    def popular(self) -> list[tuple[str, int]]:
+    def popular(self) -> Sequence[tuple[str, int]]:
         """The most bought items of the last window that may be recommended, with their counts."""
         return self._store.most_bought(self._options.never_recommend)
 

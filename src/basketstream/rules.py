@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from basketstream.errors import OptionError
+from basketstream.extras import require
 from basketstream.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
 from basketstream.measures import ON_REQUEST, USUAL, Measures
 
@@ -114,9 +115,11 @@ class Rules(Measures[Floats]):
         return RuleIndex(self)
 
     def to_polars(self, measures: Sequence[str] = ()) -> "pl.DataFrame":
-        """A frame with the counts, the usual measures, and any further `measures`."""
+        """A frame with the counts, the usual measures, and any further `measures`, or "all"."""
         import polars as pl
 
+        measures = [measures] if isinstance(measures, str) else measures
+        measures = ON_REQUEST if "all" in measures else measures
         if unknown := [name for name in measures if name not in USUAL + ON_REQUEST]:
             raise OptionError(f"unknown measure {unknown[0]!r}; choose from {', '.join(ON_REQUEST)}")
         rules = self.sorted
@@ -127,16 +130,7 @@ class Rules(Measures[Floats]):
 
     def to_pandas(self, measures: Sequence[str] = ()) -> Any:
         """The frame of `to_polars`, with each side as a tuple, which pandas can compare and group by."""
-        import pandas as pd
-
-        numbers = self.to_polars(measures).drop("antecedent", "consequent")
-        return pd.DataFrame(
-            {
-                "antecedent": self.sorted.antecedents.to_tuples(),
-                "consequent": self.sorted.consequents.to_tuples(),
-            }
-            | {column.name: column.to_numpy() for column in numbers}
-        )
+        return _as_pandas(self.to_polars(measures))
 
 
 class Itemset(NamedTuple):
@@ -144,7 +138,7 @@ class Itemset(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Itemsets:
     """Row `i` of each column is itemset `i`. Iterating and frames are sorted."""
 
@@ -153,6 +147,9 @@ class Itemsets:
 
     def __len__(self) -> int:
         return len(self.count)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} itemsets>"
 
     def __iter__(self) -> Iterator[Itemset]:
         return map(Itemset, self.sorted.items.to_tuples(), self.sorted.count.tolist())
@@ -167,3 +164,16 @@ class Itemsets:
         import polars as pl
 
         return pl.DataFrame({"items": self.sorted.items.to_polars(), "count": self.sorted.count})
+
+    def to_pandas(self) -> Any:
+        return _as_pandas(self.to_polars())
+
+
+def _as_pandas(frame: "pl.DataFrame") -> Any:
+    """Without needing pyarrow."""
+    require("pandas", "to_pandas")
+    import pandas as pd
+
+    return pd.DataFrame(
+        {c.name: list(map(tuple, c.to_list())) if c.dtype.is_nested() else c.to_numpy() for c in frame}
+    )

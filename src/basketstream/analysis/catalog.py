@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from basketstream.errors import InputError
-from basketstream.events.names import tidy
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.files import FileOptions
@@ -13,6 +12,7 @@ from basketstream.sources import names
 from basketstream.sources.cells import as_code
 from basketstream.sources.columns import listed, named
 from basketstream.sources.reading import errors_name, open_table
+from basketstream.spelling import tidy
 
 
 def read_catalog(items: Sequence[str], options: AnalysisOptions) -> dict[str, str]:

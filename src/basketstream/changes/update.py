@@ -1,5 +1,6 @@
 """The outcome of one closed window."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -32,4 +33,4 @@ class Update:
     baskets: int
     rules: int
     stale: bool
-    popular: list[tuple[str, int]]  # the most bought items, with their counts
+    popular: Sequence[tuple[str, int]]  # the most bought items, with their counts

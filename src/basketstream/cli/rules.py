@@ -94,9 +94,9 @@ def recommend(
     """Suggest items for a cart, from the rules that a daemon has published."""
     with progress("Loading the rules"):
         from basketstream.cli.output import chosen, write_rows
-        from basketstream.events.names import tidy
         from basketstream.serving.rule_table import RuleTable
         from basketstream.serving.table import consulted
+        from basketstream.spelling import tidy
 
         with RuleTable(options, models=[model]) as table:
             views = consulted(table.models, model)

@@ -5,10 +5,10 @@ from itertools import compress
 import numpy as np
 
 from basketstream.events.levels import Levels
-from basketstream.events.names import tidy
 from basketstream.events.reading import Reason
 from basketstream.events.shape import BAD_ITEM, BAD_LIST, NO_ITEM, NO_LIST, Field, ItemNumbers
 from basketstream.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.spelling import tidy
 
 
 def purchases(batch: Levels, voids: Mask) -> ItemLists:

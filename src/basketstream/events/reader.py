@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from basketstream.events.batch import Events
 from basketstream.events.levels import Levels, equal_to
-from basketstream.events.names import tidy
 from basketstream.events.purchases import purchases, used_names_only
 from basketstream.events.reading import Reading, Reason
 from basketstream.events.shape import BAD, Field, Shape
 from basketstream.events.times import parse_times
 from basketstream.items import Ints, Mask
 from basketstream.options.mapping import MappingOptions
+from basketstream.spelling import tidy
 
 ID_JOINT = "\x1f"  # between the parts of a composite id
 NO_TIME = np.iinfo(np.int64).min  # in `times`, where neither the event nor its record has one

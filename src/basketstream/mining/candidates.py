@@ -25,19 +25,26 @@ from basketstream.mining.workspace import Workspace
 
 
 @kernel
-def generate(trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, from_scratch: bool) -> None:
-    """Promote the items that have become frequent, then the suspects that prove to be, shortest first."""
+def generate(
+    trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, from_scratch: bool, part: int, parts: int
+) -> None:
+    """Promote the items that have become frequent, then the suspects that prove to be, shortest first.
+
+    Of two parts, each expands every other item, in a trie of its own.
+    """
     state = trie.state[0]
+    first = state.nodes
     for item in new_items:
         node = add_node(trie, int64(ROOT), item, item, int64(shelves.counts[item]))
         trie.item_slot[item] = trie.nodes[node].slot
+    for node in range(first + part, state.nodes, parts):
         expand(trie, shelves, work, node, from_scratch)
 
     for length in range(1, state.max_length if work.noted[0] else 0):
         index_new_nodes(trie)  # the prune needs every frequent itemset of this length
         done = 0
         while done < work.noted[0]:
-            node, partner = int64(work.suspects[done].node), int64(work.suspects[done].partner)
+            node, partner = int64(work.suspects[done, 0]), int64(work.suspects[done, 1])
             done += 1
             if length_of(trie, node) != length:
                 continue

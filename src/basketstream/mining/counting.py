@@ -16,31 +16,25 @@ from basketstream.mining.cores import in_parts
 from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie, child_of
-from basketstream.mining.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE, Workspace, workspace_for
+from basketstream.mining.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE, Workspace, scratch
 
 WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
 
 
-def count_slide(trie: Trie, shelves: Shelves, arrived: Array, left: Array, expected_joins: float) -> int:
-    """Leaves the suspects in this thread's workspace. Returns the number of joins that it touched."""
+def count_slide(
+    trie: Trie, shelves: Shelves, arrived: Array, left: Array, expected_joins: float
+) -> tuple[int, Array]:
+    """Returns the number of joins that it touched, and the suspects."""
 
     def count_part(part: int, parts: int) -> tuple[int, Array]:
-        work = workspace_for(shelves, len(trie.nodes))
-        work.noted[0] = 0
-        joins = count_baskets(trie, shelves, work, left, trie.counts, -1, -1, part, parts)
-        joins += count_baskets(trie, shelves, work, arrived, trie.counts, 1, 1, part, parts)
-        return joins, work.suspects[: work.noted[0]]
+        with scratch(shelves, len(trie.nodes)) as work:
+            joins = count_baskets(trie, shelves, work, left, trie.counts, -1, -1, part, parts)
+            joins += count_baskets(trie, shelves, work, arrived, trie.counts, 1, 1, part, parts)
+            noted, work.noted[0] = work.noted[0], 0
+            return joins, work.suspects[:noted]
 
-    outcomes = in_parts(expected_joins, count_part)
-    if len(outcomes) > 1:
-        work, suspects = (
-            workspace_for(shelves),
-            np.concatenate([noted.view(np.int64) for _, noted in outcomes]),
-        )
-        if len(suspects) > len(work.suspects):
-            raise Full
-        work.suspects.view(np.int64)[: len(suspects)], work.noted[0] = suspects, len(suspects)
-    return sum(joins for joins, _ in outcomes)
+    joins, suspects = zip(*in_parts(expected_joins, count_part), strict=True)
+    return sum(joins), np.concatenate(suspects)
 
 
 @kernel
@@ -167,5 +161,5 @@ def _raise_alarm(nodes: Array, noted: Array, suspects: Array, node: int, partner
 def suspect(noted: Array, suspects: Array, node: int, partner: int) -> None:
     if noted[0] == len(suspects):
         raise Full
-    suspects[noted[0]].node, suspects[noted[0]].partner = node, partner
+    suspects[noted[0], 0], suspects[noted[0], 1] = node, partner
     noted[0] += 1

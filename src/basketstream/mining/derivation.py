@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, view
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
 from basketstream.mining.cores import in_parts
 from basketstream.mining.intrinsics import popcount
 from basketstream.mining.trie import ROOT, Trie, child_of, item_key, members_of, node_with
@@ -124,11 +124,15 @@ def _shorter_ones_passed(passed: Array, consequent: int, length: int) -> bool:
 
 @view
 def _sides(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
+    if consequent & (consequent - 1):
+        return _sides_by_key(trie, node, consequent)
+    link = uint64(trie.offsets[node] + popcount(consequent - 1))
+    return int64(trie.subsets[link]), child_of(trie, int64(ROOT), int64(trie.item_slot[trie.members[link]]))
+
+
+@step
+def _sides_by_key(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
     members = members_of(trie, node)
-    if popcount(consequent) == 1:
-        place = popcount(consequent - 1)
-        item_node = child_of(trie, int64(ROOT), int64(trie.item_slot[members[place]]))
-        return int64(trie.subsets[trie.offsets[node] + place]), item_node
     key = 0
     for place in range(len(members)):
         if consequent >> place & 1:

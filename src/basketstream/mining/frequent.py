@@ -11,22 +11,22 @@ from basketstream.items import Ints, ItemLists
 from basketstream.mining.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
 from basketstream.mining.candidates import any_join_is_frequent, generate
 from basketstream.mining.compiled import Array, Full, resized
+from basketstream.mining.cores import in_parts
 from basketstream.mining.counting import count_slide
 from basketstream.mining.store import BasketStore
 from basketstream.mining.table import table_of
 from basketstream.mining.trie import (
     LONGEST,
     NO_SLOT,
-    NODE,
-    ROOT,
-    STATE,
     Trie,
     copy_members,
+    empty_trie,
     find_nodes,
+    graft,
     link_subsets,
     measure_nodes,
 )
-from basketstream.mining.workspace import discard_workspace, workspace_for
+from basketstream.mining.workspace import scratch
 from basketstream.options.mining import MiningOptions
 
 GROWTH = 3
@@ -53,7 +53,6 @@ class FrequentItemsets:
                 link_subsets(self.trie)
                 return
             except Full:
-                discard_workspace()
                 if room.within(limit) == limit:
                     change = "raise min_count or min_support, lower max_length"
                     raise over_budget(options, "frequent itemsets", change) from None
@@ -105,44 +104,37 @@ class FrequentItemsets:
         self._state["threshold"] = threshold
         new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
         new_items = new_items[(-store.counts[new_items]).argsort()]
-        try:
-            baskets = max(len(arrived) + len(left), 1)
-            joins = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
-            self._joins_a_basket = joins / baskets
-            generate(self.trie, store.shelves, workspace_for(store.shelves), new_items, False)
-            link_subsets(self.trie)
-        except Full:
-            discard_workspace()
-            raise
+        baskets = max(len(arrived) + len(left), 1)
+        joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
+        self._joins_a_basket = joins / baskets
+        with scratch(store.shelves) as work:
+            if len(suspects) > len(work.suspects):
+                raise Full
+            work.suspects[: len(suspects)], work.noted[0] = suspects, len(suspects)
+            generate(self.trie, store.shelves, work, new_items, False, 0, 1)
+        link_subsets(self.trie)
 
     def has_longer(self) -> bool:
         """Would a greater max_length give more itemsets?"""
         self.store.sign_all()
         longest = np.flatnonzero(self.members.lengths == self._state["max_length"])
-        return any_join_is_frequent(self.trie, self.store.shelves, workspace_for(self.store.shelves), longest)
+        with scratch(self.store.shelves) as work:
+            return any_join_is_frequent(self.trie, self.store.shelves, work, longest)
 
     def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
-        state = np.zeros(1, STATE)
-        self._state = state[0]
-        self._state["nodes"] = self._state["linked"] = ROOT + 1
-        self._state["threshold"], self._state["has_border"] = threshold, follows
-        self._state["max_length"] = min(max_length, LONGEST + 1)
-        self._state["seed"] = np.random.default_rng().integers(2**62)  # no result depends on it
-        self.trie = Trie(
-            state=state,
-            nodes=resized(np.zeros(1, NODE), 1, room.nodes),
-            counts=resized(np.zeros(1, np.int32), 1, room.nodes),
-            keys=resized(np.zeros(1, np.int64), 1, room.nodes),
-            offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
-            members=np.empty(room.members, np.uint32),
-            owners=np.empty(0, np.uint32),
-            subsets=np.empty(0, np.uint32),
-            table=np.empty(0, np.int32),
-            cells=np.empty(room.cells, np.int32),
-            item_slot=np.full(len(self.store.shelves.counts), NO_SLOT, np.int32),
-        )
-        items = np.arange(np.count_nonzero(self.store.counts >= threshold))
-        generate(self.trie, self.store.shelves, workspace_for(self.store.shelves), items, True)
+        shelves, items = self.store.shelves, np.arange(np.count_nonzero(self.store.counts >= threshold))
+
+        def build_part(part: int, parts: int) -> Trie:
+            trie = empty_trie(room, len(shelves.counts), max_length, threshold, has_border=follows)
+            with scratch(shelves) as work:
+                generate(trie, shelves, work, items, True, part, parts)
+            return trie
+
+        # A border cannot be grafted.
+        self.trie, *others = [build_part(0, 1)] if follows else in_parts(self.store.counts.sum(), build_part)
+        self._state = self.trie.state[0]
+        for other in others:
+            graft(self.trie, other)
 
     def _resize(self, room: Room, used: Room) -> None:
         def fit(array: Array, used: int, size: int) -> Array:

@@ -14,7 +14,7 @@ from basketstream.mining.filters import Counts
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.shelves import Shelves, find_rows
 from basketstream.mining.trie import Trie, members_of
-from basketstream.mining.workspace import Workspace, workspace_for
+from basketstream.mining.workspace import Workspace, scratch
 
 LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
 
@@ -32,7 +32,8 @@ class NegativeRules:
         for item, counts in self._counts_with.items():
             for rows, baskets, change in slide:
                 self._count(np.repeat(rows, baskets.lengths)[baskets.items == item], counts, change)
-            _count_new_nodes(trie, store.shelves, workspace_for(store.shelves), self._nodes, item, counts)
+            with scratch(store.shelves) as work:
+                _count_new_nodes(trie, store.shelves, work, self._nodes, item, counts)
 
     def derive(self, least: int) -> tuple[Array, Ints]:
         """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
@@ -64,7 +65,8 @@ class NegativeRules:
 
     def _count(self, rows: Ints, counts: Ints, change: int) -> None:
         trie, shelves = self._frequent.trie, self._frequent.store.shelves
-        count_baskets(trie, shelves, workspace_for(shelves, len(trie.nodes)), rows, counts, change, 0, 0, 1)
+        with scratch(shelves, len(trie.nodes)) as work:
+            count_baskets(trie, shelves, work, rows, counts, change, 0, 0, 1)
 
 
 @kernel

@@ -7,10 +7,10 @@ import numpy as np
 from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining import shelves
 from basketstream.mining.compiled import Array, Full, resized
+from basketstream.mining.popular import POPULAR, Popular
 from basketstream.mining.shelves import PLANES, POSTING, Shelves
 from basketstream.mining.table import positions, table_of
 
-POPULAR = 50  # items, for recommenders to fill up with
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -55,18 +55,17 @@ class BasketStore:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.shelves)
 
-    def most_bought(self, barred: Sequence[str], k: int = POPULAR) -> list[tuple[str, int]]:
-        """By count, then by name."""
-        counts, enough = self.counts, k + len(barred)
+    def most_bought(self, barred: Sequence[str]) -> Popular:
+        counts, enough = self.counts, POPULAR + len(barred)
         # Sorting all items would take longer than a small slide, so start from the last window's cut-off.
         while len(items := (counts >= self._popular_count).nonzero()[0]) < enough and self._popular_count > 1:
             self._popular_count //= 2
-        if len(items) > enough:
-            least = int(np.sort(counts[items])[-enough])
-            items, self._popular_count = items[counts[items] >= least], least - least // 8
-        names = map(self.vocabulary.names.__getitem__, self.shelves.vocabulary_number[items].tolist())
-        ranked = sorted(zip((-counts[items]).tolist(), names, strict=True))
-        return [(name, -count) for count, name in ranked[:enough] if name not in barred][:k]
+        counts = counts[items]
+        if len(items) > 2 * enough:
+            least = int(np.sort(counts)[-enough])
+            self._popular_count = least - least // 8
+            items, counts = items[counts >= least], counts[counts >= least]
+        return Popular(self.shelves.vocabulary_number[items], counts, self.vocabulary.names, barred)
 
     def add(self, baskets: ItemLists) -> int:
         """Returns the first basket's handle. The others follow it."""

@@ -5,11 +5,13 @@ Two siblings *join* into a candidate, which belongs to the later one; the earlie
 node's candidates are fixed when it is added, and the rarest sibling, being last, does the most joining.
 """
 
+import secrets
 from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
+from basketstream.mining.budget import Room
+from basketstream.mining.compiled import Array, Full, int64, kernel, resized, step, uint64, view
 from basketstream.mining.table import enter, probe, scramble
 
 ROOT = 0
@@ -53,6 +55,28 @@ class Trie(NamedTuple):
     table: Array
     cells: Array
     item_slot: Array  # each item's slot under the root, or NO_SLOT
+
+
+def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_border: bool) -> Trie:
+    """Only the root. The links and the table are left out until it is known how large they must be."""
+    state = np.zeros(1, STATE)
+    state["nodes"] = state["linked"] = ROOT + 1
+    state["threshold"], state["has_border"] = threshold, has_border
+    state["max_length"] = min(max_length, LONGEST + 1)
+    state["seed"] = secrets.randbits(62)  # no result depends on it
+    return Trie(
+        state=state,
+        nodes=resized(np.zeros(1, NODE), 1, room.nodes),
+        counts=resized(np.zeros(1, np.int32), 1, room.nodes),
+        keys=resized(np.zeros(1, np.int64), 1, room.nodes),
+        offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
+        members=np.empty(room.members, np.uint32),
+        owners=np.empty(0, np.uint32),
+        subsets=np.empty(0, np.uint32),
+        table=np.empty(0, np.int32),
+        cells=np.empty(room.cells, np.int32),
+        item_slot=np.full(items, NO_SLOT, np.int32),
+    )
 
 
 @view
@@ -121,6 +145,17 @@ def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> in
     trie.cells[family.children + 2 * new.slot + 1] = item
     family.child_count += 1
     return node
+
+
+@kernel
+def graft(trie: Trie, other: Trie) -> None:
+    """Add the branches of another trie without a border, which began with the same single items."""
+    shared = other.nodes[ROOT].child_count + 1
+    shift = trie.state[0].nodes - shared
+    for node in range(shared, other.state[0].nodes):
+        record, item = other.nodes[node], int64(other.members[other.offsets[node + 1] - 1])
+        parent = record.parent + shift * (record.parent >= shared)
+        add_node(trie, parent, int64(record.partner), item, int64(other.counts[node]))
 
 
 @step

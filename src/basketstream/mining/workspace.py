@@ -1,6 +1,8 @@
 """Scratch arrays for the kernels. All the models of a thread share one set."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from operator import le
 from typing import NamedTuple
 
@@ -11,7 +13,6 @@ from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import LONGEST, NO_SLOT
 
 BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE = 32, 2048, 8  # see counting.py
-SUSPECT = np.dtype([("node", np.int32), ("partner", np.int32)])
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
@@ -29,7 +30,7 @@ class Workspace(NamedTuple):
     visit_family: Array
     visit_slot: Array
     frames: Array  # the explicit stack of a depth-first walk
-    suspects: Array
+    suspects: Array  # each a node and a partner
     noted: Array  # one number: how many suspects there are
 
 
@@ -41,8 +42,17 @@ class _Kept(threading.local):
 _kept = _Kept()
 
 
-def workspace_for(shelves: Shelves, nodes: int = 0) -> Workspace:
-    """`nodes` is the room of the trie, if baskets are to be counted."""
+@contextmanager
+def scratch(shelves: Shelves, nodes: int = 0) -> Iterator[Workspace]:
+    """This thread's workspace. `nodes` is the room of the trie, if baskets are to be counted."""
+    try:
+        yield _large_enough(shelves, nodes)
+    except BaseException:
+        _kept.work = None  # `tally`, `sibling_slot` and `noted` may not be clean
+        raise
+
+
+def _large_enough(shelves: Shelves, nodes: int) -> Workspace:
     needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
     if _kept.work and all(map(le, needed, _kept.sizes)):
         return _kept.work
@@ -63,13 +73,8 @@ def workspace_for(shelves: Shelves, nodes: int = 0) -> Workspace:
         visit_family=np.empty(visits, np.int32),
         visit_slot=np.empty(visits, np.int32),
         frames=np.empty(LONGEST + 1, FRAME),
-        suspects=np.empty(entries + 2**16, SUSPECT),
+        suspects=np.empty((entries + 2**16, 2), np.int32),
         noted=np.zeros(1, np.int64),
     )
     _kept.sizes = rows, entries, items, nodes
     return _kept.work
-
-
-def discard_workspace() -> None:
-    """After a kernel has raised, `tally`, `sibling_slot` and `noted` may not be clean."""
-    _kept.work = None

@@ -1,12 +1,15 @@
 """Which rules are wanted, and when a published rule is published again."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
+from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
 
 from basketstream.options.base import Options
+from basketstream.spelling import tidy
 
 
 @lru_cache
@@ -17,8 +20,18 @@ def exact(share: float) -> Fraction:
 
 
 def _as_names(value: Any) -> Any:
-    values = [value] if isinstance(value, str | int) else value
-    return [str(name) if isinstance(name, int) else name for name in values]
+    """Each name as given, and as files and events would have it."""
+    given = (
+        value
+        if isinstance(value, Iterable) and not isinstance(value, str)
+        else []
+        if value is None
+        else [value]
+    )
+    names = [str(name) if isinstance(name, Integral) else name for name in given]
+    return (
+        list(dict.fromkeys([*names, *tidy(names)])) if all(isinstance(name, str) for name in names) else names
+    )
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]

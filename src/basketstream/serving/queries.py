@@ -5,10 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from basketstream.events.names import tidy
 from basketstream.items import Ints, ItemLists, Mask
 from basketstream.rules import Rule, Rules
 from basketstream.serving.recommend import RuleIndex, rules_at, votes
+from basketstream.spelling import tidy
 
 Order: TypeAlias = Literal["count", "support", "confidence", "lift", "interest"]
 Side: TypeAlias = Literal["either", "antecedent", "consequent"]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from basketstream.errors import InputError, OptionError
-from basketstream.events.names import tidy
 from basketstream.items import Floats, Ints, ItemLists, offsets_of
 from basketstream.rules import COUNTS, Rule, Rules
+from basketstream.spelling import tidy
 
 DOUBT = 10  # imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500
 POPULARITY = 0.4  # the power of Y's support that divides a vote: best sellers collect many weak ones

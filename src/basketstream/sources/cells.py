@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from basketstream.errors import InputError
-from basketstream.events.names import tidy
 from basketstream.events.times import DAY, SPREADSHEET_DAYS, SPREADSHEET_EPOCH
 from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
 from basketstream.options.paths import Condition
 from basketstream.sources.columns import CLOCK
+from basketstream.spelling import tidy
 
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
 _PADDING = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "NULL", "null", "\\N", "-", "?")

@@ -10,12 +10,12 @@ from itertools import islice
 import polars as pl
 
 from basketstream.errors import InputError
-from basketstream.events.names import tidy
 from basketstream.items import ItemLists, Vocabulary
 from basketstream.options.files import FileOptions
 from basketstream.sources.cells import CellError, as_code, renamed
 from basketstream.sources.columns import HEADER_WITHIN, find_header
 from basketstream.sources.table import SAMPLE_ROWS, Table
+from basketstream.spelling import tidy
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 

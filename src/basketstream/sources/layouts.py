@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from basketstream.errors import InputError
-from basketstream.events.names import tidy
 from basketstream.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
@@ -27,6 +26,7 @@ from basketstream.sources.cells import (
 from basketstream.sources.columns import BLANK, Columns, are_flags, listed, named
 from basketstream.sources.names import folded, matching
 from basketstream.sources.table import Table
+from basketstream.spelling import tidy
 
 _WORDS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1") | dict.fromkeys(
     ["false", "f", "no", "n", "?", "nan"], "0"

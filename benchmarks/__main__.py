@@ -1,0 +1,19 @@
+"""Every figure of docs/performance.md, one benchmark after another. Keep the machine otherwise idle."""
+
+import subprocess
+import sys
+
+DAEMON = ["catch_up", "tiny_slides", "latency", "restore", "failover"]
+BENCHMARKS = [
+    "mining --plot docs/performance.png",
+    "scale",
+    *(f"daemon.{name}" for name in DAEMON),
+    *("startup", "serving", "reading", "files", "filters"),
+]
+
+missed = []
+for benchmark in BENCHMARKS:
+    print(f"\n## {benchmark}\n", flush=True)
+    if subprocess.run([sys.executable, "-m", *f"benchmarks.{benchmark}".split()]).returncode:
+        missed.append(benchmark)
+sys.exit(f"failed, or missed a target: {', '.join(missed)}" if missed else 0)

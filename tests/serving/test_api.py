@@ -91,7 +91,9 @@ def test_a_model_without_rules_answers_everywhere(served):
     url = served(table)
     paths = get(url, "/openapi.json")[1]["paths"]
     assert len(paths) == 9 and all(list(methods) == ["get"] for methods in paths.values())
-    assert {get(url, path, item="a", search="a")[0] for path in paths} == {200}
+    for path, methods in paths.items():
+        taken = {parameter["name"] for parameter in methods["get"].get("parameters", ())}
+        assert get(url, path, **dict.fromkeys(taken & {"item", "search"}, "a"))[0] == 200
 
 
 def test_wrong_requests_are_refused(url):
@@ -122,3 +124,8 @@ def test_is_alive_but_not_ready_before_the_load(served):
 def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(bs.BasketstreamError, match="in use"):
         Server("127.0.0.1", other.getsockname()[1])
+
+
+def test_a_misspelt_parameter_is_not_taken_for_an_empty_cart(url):
+    status, answer = get(url, "/api/recommend", items="Milk")
+    assert status == 400 and "no parameter 'items'; this path takes item," in answer["detail"]

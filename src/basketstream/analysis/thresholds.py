@@ -9,7 +9,7 @@ from pydantic import ByteSize
 from basketstream.errors import OverBudgetError
 from basketstream.items import Ints, ItemLists
 from basketstream.notes import notes
-from basketstream.options.mining import MiningOptions
+from basketstream.options.mining import FeedOptions, MiningOptions
 from basketstream.rules import Rules
 from basketstream.snapshot import Snapshot
 
@@ -27,6 +27,11 @@ def trial(baskets: ItemLists, options: MiningOptions, **changes: Any) -> Snapsho
     """Mine with some options changed, under a budget that makes an explosion end early."""
     budget = min(options.memory_budget, _TRIAL_BUDGET + _TRIAL_BYTES_AN_ITEM * len(baskets.items))
     return Snapshot(baskets, options.model_copy(update={**changes, "memory_budget": ByteSize(budget)}))
+
+
+def for_a_model(options: MiningOptions, **changes: Any) -> FeedOptions:
+    """Just the mining options, as the daemon's `Model` takes them."""
+    return FeedOptions(**{name: getattr(options, name) for name in MiningOptions.model_fields} | changes)
 
 
 def with_threshold(baskets: ItemLists, options: SomeOptions, itemsets: str | None = None) -> SomeOptions:

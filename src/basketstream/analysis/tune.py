@@ -7,11 +7,11 @@ from datetime import timedelta
 import numpy as np
 
 from basketstream.analysis.study import Study
-from basketstream.analysis.thresholds import LEAST_COUNT, top_count
+from basketstream.analysis.thresholds import LEAST_COUNT, for_a_model, top_count
 from basketstream.errors import InputError
 from basketstream.items import ItemLists, Vocabulary
 from basketstream.model import Model
-from basketstream.options.mining import FeedOptions, MiningOptions
+from basketstream.options.mining import MiningOptions
 from basketstream.options.windows import micros
 from basketstream.rules import Rules
 
@@ -81,11 +81,11 @@ def recommended(outcomes: list[Outcome], options: MiningOptions) -> Outcome | No
 
 def _try(baskets: ItemLists, options: MiningOptions, count: int, confidence: float) -> Outcome | None:
     """None if it is over the budget."""
-    settings = {name: getattr(options, name) for name in MiningOptions.model_fields}
-    settings |= {"min_count": count, "min_support": None, "min_confidence": confidence}
     vocabulary = Vocabulary()
     baskets = vocabulary.adopt(baskets)
-    model = Model(FeedOptions(**settings), vocabulary)
+    model = Model(
+        for_a_model(options, min_count=count, min_support=None, min_confidence=confidence), vocabulary
+    )
     model.add(baskets)
     if model.close().stale:
         return None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basketstream.analysis.study import Study
-from basketstream.analysis.thresholds import with_threshold
+from basketstream.analysis.thresholds import for_a_model, with_threshold
 from basketstream.errors import InputError, OverBudgetError
 from basketstream.evaluation.history import History
 from basketstream.evaluation.scores import Score
@@ -89,8 +89,7 @@ def backtest(study: Study, options: EvaluationOptions, tell: Callable[[str], Non
 def _thresholds(opening: ItemLists, options: MiningOptions) -> FeedOptions:
     """As in a stream."""
     options = with_threshold(opening, options)
-    mining = {name: getattr(options, name) for name in MiningOptions.model_fields}
-    return FeedOptions(**mining | {"min_count": options.min_count or STREAM_MIN_COUNT})
+    return for_a_model(options, min_count=options.min_count or STREAM_MIN_COUNT)
 
 
 class _Miner:

@@ -31,10 +31,9 @@ KNN_GRID = [Knn(*settings) for settings in product((0, 10, 30, 100, 300, 1000), 
 
 def as_sets(baskets: ItemLists, ignore: Collection[str] = ()) -> ItemLists:
     """Each item once in its basket, and without the ignored ones."""
-    size = max(len(baskets.names), 1)
+    baskets, size = baskets.without(baskets.numbers(ignore)), max(len(baskets.names), 1)
     rows = np.repeat(np.arange(len(baskets)), baskets.lengths)
-    kept = ~_among(baskets.names, ignore)[baskets.items]
-    rows, items = np.divmod(np.unique(rows[kept] * size + baskets.items[kept]), size)
+    rows, items = np.divmod(np.unique(rows * size + baskets.items), size)
     lengths = np.bincount(rows, minlength=len(baskets))
     return ItemLists(offsets_of(lengths), items.astype(np.int32), baskets.names)
 

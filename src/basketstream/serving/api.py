@@ -37,6 +37,14 @@ async def _models(request: Request) -> Mapping[str, ModelView]:
     return table.models
 
 
+async def _known_parameters(request: Request) -> None:
+    """With `items` for `item`, a cart would pass for empty, and get popular items for ever."""
+    operation = request.app.openapi()["paths"][request.scope["route"].path]["get"]
+    known = [parameter["name"] for parameter in operation["parameters"]]
+    if unknown := sorted(set(request.query_params) - set(known)):
+        raise HTTPException(400, f"there is no parameter {unknown[0]!r}; this path takes {', '.join(known)}")
+
+
 Models = Annotated[Mapping[str, ModelView], Depends(_models)]
 ModelName = Annotated[str, Query(description="`all`, or a segment such as `store=s12`.")]
 Items = Annotated[list[str], Query(default_factory=list, max_length=MOST_ITEMS)]
@@ -51,7 +59,9 @@ async def _view(models: Models, model: ModelName = "all") -> ModelView:
 View = Annotated[ModelView, Depends(_view)]
 _NOT_LOADED: dict[int | str, Any] = {503: {"model": answers.Problem, "description": "Not loaded yet"}}
 _NO_MODEL: dict[int | str, Any] = {404: {"model": answers.Problem, "description": "No such model"}}
-_root, _api = APIRouter(), APIRouter(prefix="/api", responses=_NOT_LOADED)
+_MISSPELT: dict[int | str, Any] = {400: {"model": answers.Problem, "description": "An unknown parameter"}}
+_root = APIRouter()
+_api = APIRouter(prefix="/api", responses=_NOT_LOADED | _MISSPELT, dependencies=[Depends(_known_parameters)])
 
 
 @_root.get("/", include_in_schema=False)

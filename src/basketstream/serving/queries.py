@@ -41,7 +41,7 @@ def items_like(index: RuleIndex, text: str, limit: int) -> list[str]:
 def neighbourhood(index: RuleIndex, item: str, size: int) -> tuple[list[str], list[Rule]]:
     """The items that pair rules tie most strongly to this one, and the pair rules among them all."""
     rules = index.rules
-    if (centre := index.numbers.get(item)) is None:
+    if (centre := index.numbers.get(tidy([item])[0])) is None:
         return [], []
     rows = np.flatnonzero((rules.antecedents.lengths + rules.consequents.lengths == 2) & ~rules.negative)
     rows = rows[np.argsort(-votes(rules)[rows], kind="stable")]

@@ -15,7 +15,8 @@ from basketstream.sources.columns import CLOCK
 from basketstream.spelling import tidy
 
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
-_PADDING = ("NA", "N/A", "#N/A", "NaN", "nan", "None", "NULL", "null", "\\N", "-", "?")
+_NULLS = ("NULL", "\\N", "#N/A")
+NO_VALUE = (*_NULLS, "NA", "N/A", "NaN", "nan", "None", "null", "-", "?")  # a product may be named so
 _QUANTITY = re.compile(r"([-−–(+]?) *([\d.,' ]*\d[.,]?)(?:e[-+]?\d+)? *(?:[^\W\d]+\.?)? *([-)]?)")  # noqa: RUF001
 
 
@@ -52,9 +53,10 @@ def as_code(column: pl.Series) -> pl.Series:
     return text.str.replace(r'^="(.*)"$', "$1")
 
 
-def without_nulls(text: pl.Series) -> pl.Series:
+def without_nulls(text: pl.Series, words: Sequence[str] = _NULLS) -> pl.Series:
     """A database writes a word for a blank, which would make one receipt, or one product, of them all."""
-    return text.set(text.is_in(["NULL", "\\N", "#N/A"]), None)
+    nulls = text.is_in(words)
+    return text.set(nulls, None) if nulls.any() else text
 
 
 def as_stamps(dates: pl.Series, clocks: pl.Series | None) -> pl.Series:
@@ -101,7 +103,7 @@ def without_padding(lists: ItemLists) -> ItemLists:
     if not len(lists) or (lists.lengths != lists.lengths[0]).any() or lists.lengths[0] < 3:
         return lists
     grid = lists.items.reshape(len(lists), -1)
-    for number in lists.numbers(_PADDING).tolist():
+    for number in lists.numbers(NO_VALUE).tolist():
         pads = grid == number
         if pads[:, -2].any() and not (pads[:, :-1] & ~pads[:, 1:]).any():
             return renamed(lists, ["" if at == number else name for at, name in enumerate(lists.names)])

@@ -53,7 +53,5 @@ def _numbers_lines(lines: pl.DataFrame) -> bool:
 
 def _can_pair(lines: pl.DataFrame) -> bool:
     """Products differ within a receipt and come again in others. A count or a line's own id does not."""
-    receipts = lines["receipt"].n_unique()
-    if receipts < _ENOUGH:
-        return True
-    return receipts < (distinct := lines.n_unique()) and lines["item"].n_unique() < distinct
+    receipts, distinct = lines["receipt"].n_unique(), lines.n_unique()
+    return _ENOUGH <= receipts < distinct and lines["item"].n_unique() < distinct

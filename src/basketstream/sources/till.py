@@ -15,6 +15,7 @@ from basketstream.items import Ints, ItemLists, Mask
 from basketstream.options.files import FileOptions
 from basketstream.sources import item_column, layouts, names
 from basketstream.sources.cells import (
+    NO_VALUE,
     CellError,
     as_code,
     as_stamps,
@@ -80,8 +81,9 @@ class _Reading:
         columns = self.columns
         found: dict[str, pl.Series | NDArray[np.generic]] = {"row": np.arange(self.size)}
         if columns.ids:
-            parts = [without_nulls(as_code(self.cells[place])) for place in columns.ids]
-            found["id"] = pl.select(pl.concat_str(parts, separator=ID_JOINT)).to_series()
+            parts = [as_code(self.cells[place]) for place in columns.ids]
+            ids = pl.select(pl.concat_str(map(without_nulls, parts), separator=ID_JOINT)).to_series()
+            found["id"] = without_nulls(ids, NO_VALUE)
             self.used["id"] = " + ".join(self.header[place] for place in columns.ids)
         for role in ("store", "segment", "version"):
             if (place := getattr(columns, role)) is not None:

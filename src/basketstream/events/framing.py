@@ -1,10 +1,9 @@
 """Records in the Schema Registry's framing (a zero byte, a schema id, a body), turned into plain JSON."""
 
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from typing import TypeAlias
 
-from basketstream.errors import OptionError
+from basketstream import extras
 from basketstream.events.reading import Reason, Refusal
 from basketstream.events.registry import Registry
 from basketstream.options.intake import IntakeOptions
@@ -16,8 +15,8 @@ Decoder: TypeAlias = Callable[[bytes], bytes]
 
 class Unframer:
     def __init__(self, options: IntakeOptions) -> None:
-        if options.schema_registry and not find_spec("fastavro"):
-            raise OptionError("schema_registry needs the Avro extra: pip install 'basketstream[avro]'")
+        if options.schema_registry:
+            extras.require("avro", "schema_registry")
         self.registry = Registry(options) if options.schema_registry else None
         self._max_size = options.max_event_size
         self._decoders: dict[bytes, Decoder] = {}

@@ -41,6 +41,7 @@ class FrequentItemsets:
         self.store = store
         self._joins_a_basket = 0.0  # in the last slide
         store.reorder()
+        self._most_items = GROWTH * store.known + 2**10  # beyond that, most may have left the window
         if follows:
             store.sign_all()
         limit, entries = trie_limit(options), int(store.counts.sum())
@@ -95,14 +96,15 @@ class FrequentItemsets:
     def follow(self, arrived: Ints, left: Ints, threshold: int) -> None:
         """Take in a slide. The threshold may rise but not fall. After `Full`, mine from scratch."""
         store, item_slot = self.store, self.trie.item_slot
-        if not self._state["has_border"] or store.known > GROWTH * np.count_nonzero(store.counts) + 2**10:
+        if not self._state["has_border"] or store.known > self._most_items:
             raise Full
         if len(item_slot) < store.known:
             more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
         self._state["threshold"] = threshold
-        new_items = ((store.counts >= threshold) & (item_slot[: store.known] == NO_SLOT)).nonzero()[0]
+        new_items = (store.counts >= threshold).nonzero()[0]
+        new_items = new_items[item_slot[new_items] == NO_SLOT]
         new_items = new_items[(-store.counts[new_items]).argsort()]
         baskets = max(len(arrived) + len(left), 1)
         joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)

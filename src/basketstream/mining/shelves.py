@@ -11,7 +11,7 @@ import numpy as np
 
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
 from basketstream.mining.intrinsics import AHEAD, prefetch
-from basketstream.mining.table import ABSENT, probe, scramble
+from basketstream.mining.table import ABSENT, home, probe, scramble
 
 PLANES = 256
 
@@ -35,19 +35,23 @@ class Shelves(NamedTuple):
 
 @kernel
 def append(shelves: Shelves, offsets: Array, items: Array, row: int, known: int) -> int:
-    """Write baskets from `row` on, numbering new items from `known`. Returns how many are then known."""
-    end = shelves.offsets[row]
+    """Renumber `items`, new ones from `known` on, and write the baskets from `row` on. Returns `known`."""
+    for i in range(len(items)):
+        prefetch(
+            shelves.number_table, home(shelves.number_table, int64(items[min(i + 2 * AHEAD, len(items) - 1)]))
+        )
+        place = uint64(probe(shelves.number_table, shelves.vocabulary_number, int64(items[i])))
+        if shelves.number_table[place] == ABSENT:
+            shelves.number_table[place], shelves.vocabulary_number[known] = known, items[i]
+            known += 1
+        items[i] = shelves.number_table[place]
+
+    end = uint64(shelves.offsets[row])
     for basket in range(len(offsets) - 1):
-        for number in items[offsets[basket] : offsets[basket + 1]]:
-            place = probe(shelves.number_table, shelves.vocabulary_number, int64(number))
-            if shelves.number_table[place] == ABSENT:
-                shelves.number_table[place] = known
-                shelves.vocabulary_number[known] = number
-                known += 1
-            item = shelves.number_table[place]
-            if not shelves.marked[item]:
-                shelves.marked[item], shelves.items[end] = True, item
-                end += 1
+        for item in items[offsets[basket] : offsets[basket + 1]]:
+            shelves.items[end] = item
+            end += uint64(not shelves.marked[item])
+            shelves.marked[item] = True
         for item in shelves.items[shelves.offsets[row + basket] : end]:
             shelves.marked[item] = False
         shelves.offsets[row + basket + 1] = end
@@ -65,17 +69,21 @@ def count_items(shelves: Shelves, rows: Array, change: int) -> None:
 @kernel
 def post(shelves: Shelves, rows: Array, used: int) -> int:
     """Add the rows to their items' lists. Returns how much of `postings` is then used."""
+    last = shelves.offsets[rows[-1] + 1] - 1 if len(rows) else 0
     for row in rows:
-        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
-            posting = shelves.posting[item]
+        for place in range(shelves.offsets[row], shelves.offsets[row + 1]):
+            prefetch(shelves.posting, shelves.items[uint64(min(place + 2 * AHEAD, last))])
+            prefetch(shelves.postings, shelves.posting[shelves.items[uint64(min(place + AHEAD, last))]].stop)
+            posting = shelves.posting[shelves.items[uint64(place)]]
             if posting.stop == posting.limit:
                 length = int64(posting.stop - posting.start)
-                if used + 2 * length + 2 > len(shelves.postings):
+                room = length + length // 2 + 2
+                if used + room > len(shelves.postings):
                     raise Full
                 for i in range(length):
                     shelves.postings[used + i] = shelves.postings[posting.start + i]
-                posting.start, posting.stop, posting.limit = used, used + length, used + 2 * length + 2
-                used += 2 * length + 2
+                posting.start, posting.stop, posting.limit = used, used + length, used + room
+                used += room
             shelves.postings[posting.stop] = row
             posting.stop += 1
     return used

@@ -73,8 +73,7 @@ class BasketStore:
             baskets = baskets.without(self._ignored)
         self._make_room(baskets)
         handle = self._first_handle + self._rows
-        # One array type for all callers, so that the kernel is compiled once.
-        offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.int32)
+        offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.uint32)
         self.known = shelves.append(self.shelves, offsets, items, self._rows, self.known)
         self._rows += len(baskets)
         self._size += len(baskets)
@@ -146,15 +145,15 @@ class BasketStore:
         return self.shelves.alive[start : self._rows].nonzero()[0] + start
 
     def _index_all(self) -> None:
-        # Half as much again lasts until the rows are repacked; beyond it is room for lists that outgrow that.
-        bounds = offsets_of(self.counts + self.counts // 2 + 2)
+        # The spare room lasts until the rows are repacked. Beyond it is room for lists that outgrow that.
+        bounds = offsets_of(self.counts + self.counts // 3 + 2)
         posting = self.shelves.posting
         posting[self.known :] = 0
         posting["start"][: self.known] = posting["stop"][: self.known] = bounds[:-1]
         posting["limit"][: self.known] = bounds[1:]
         used = int(bounds[-1])
-        if not 1.5 * used <= len(self.shelves.postings) <= 4 * used:
-            self.shelves = self.shelves._replace(postings=np.empty(2 * used, np.uint32))
+        if not 1.3 * used <= len(self.shelves.postings) <= 4 * used:
+            self.shelves = self.shelves._replace(postings=np.empty(3 * used // 2, np.uint32))
         self._postings_used = shelves.post(self.shelves, self._live_rows(self._head), used)
 
     def _make_room(self, baskets: ItemLists) -> None:
@@ -202,7 +201,7 @@ class BasketStore:
 
 
 def _room(size: int, needed: int) -> int:
-    return size if 1.15 * needed <= size <= 3 * needed else int(1.3 * needed)
+    return size if 1.1 * needed <= size <= 3 * needed else int(1.2 * needed)
 
 
 def _shifted(array: Array, start: int, stop: int, size: int) -> Array:

@@ -31,7 +31,7 @@ def scramble(number: int) -> int:
 
 
 @step
-def _home(table: Array, key: int) -> int:
+def home(table: Array, key: int) -> int:
     """Fibonacci hashing, under which numbers that run 0, 1, 2... hardly collide."""
     return int64((uint64(key) * uint64(0x9E3779B97F4A7C15) >> uint64(32)) * uint64(len(table)) >> uint64(32))
 
@@ -39,7 +39,7 @@ def _home(table: Array, key: int) -> int:
 @step
 def probe(table: Array, keys: Array, key: int) -> int:
     """The place in the table that holds this key's position, or would."""
-    place = _home(table, key)
+    place = home(table, key)
     while table[uint64(place)] != ABSENT and keys[uint64(table[uint64(place)])] != key:
         place = (place + 1) & (len(table) - 1)
     return place
@@ -48,7 +48,7 @@ def probe(table: Array, keys: Array, key: int) -> int:
 @kernel
 def enter(table: Array, keys: Array, start: int, stop: int) -> None:
     for position in range(start, stop):
-        prefetch(table, _home(table, int64(keys[min(position + AHEAD, stop - 1)])))
+        prefetch(table, home(table, int64(keys[min(position + AHEAD, stop - 1)])))
         place = probe(table, keys, int64(keys[position]))
         if table[place] != ABSENT:
             raise Full  # two itemsets share a key; a new trie draws new keys
@@ -58,5 +58,5 @@ def enter(table: Array, keys: Array, start: int, stop: int) -> None:
 @kernel
 def _look_up(table: Array, keys: Array, wanted: Array, found: Array) -> None:
     for i in range(len(wanted)):
-        prefetch(table, _home(table, wanted[min(i + AHEAD, len(wanted) - 1)]))
+        prefetch(table, home(table, wanted[min(i + AHEAD, len(wanted) - 1)]))
         found[i] = table[probe(table, keys, wanted[i])]

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-WORTH_SPLITTING = 60_000  # steps of a few nanoseconds; waking a thread costs about as much as half of them
+WORTH_SPLITTING = 30_000  # steps of a few nanoseconds; with fewer, waking a thread costs more than it saves
 
 
 @cache

@@ -34,6 +34,7 @@ class Ledger:
     def __init__(self) -> None:
         self._entries = np.empty((FIELDS, 0), np.int32)
         self._size = 0
+        self.dropped = self._entries[:SIDES]  # by the last review
 
     def __len__(self) -> int:
         return self._size
@@ -86,6 +87,7 @@ class Ledger:
         rules = doubtful.nonzero()[0]
         verdicts = np.empty(len(rules), np.uint8)
         added, updated, removed = _judge(self._entries, counts, baskets, policy, wanted, rules, verdicts)
+        self.dropped = self._entries[:SIDES].take(rules[verdicts >= DROPPED], axis=1)
         changes = np.empty((FIELDS, added + updated + removed), np.int32)
         self._size = _apply(
             self._entries, self._size, counts, baskets, rules, verdicts, changes, added, updated

@@ -65,6 +65,7 @@ class Rulebook:
         """The rules added, updated and removed since the last review."""
         wanted = self._wanted() if self._has_filters else None
         changes = self._review(self._ledger, self.frequent.counts, self._policy, wanted)
+        self._derivation.watch(self._ledger.dropped)
         if self._negatives:
             policy = Policy(_NO_BAR, _NO_BAR, self._policy.tolerance, watches_interest=True)
             negatives = self._review(self._negative_ledger, self._negative_counts, policy, None)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from basketstream.errors import OverBudgetError
 from basketstream.options.mining import MiningOptions
 
-NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 72, 13, 4
+NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 72, 16, 4
 RULE_BYTES = 144  # its entry in the ledger, and the columns that are handed out
 _MOST = 2**31 - 2  # positions are int32
 

@@ -23,7 +23,8 @@ def in_parts(steps: float, work: Callable[[int, int], Result]) -> list[Result]:
         return [work(0, 1)]
     other = _helpers(os.getpid()).submit(work, 1, 2)
     try:
-        return [work(0, 2), other.result()]
+        return [work(0, 2), work(1, 2) if other.cancel() else other.result()]  # it may not have woken yet
     except BaseException:
-        wait([other])  # it must not go on writing behind the caller's back
+        if not other.cancel():
+            wait([other])  # it must not go on writing behind the caller's back
         raise

@@ -31,7 +31,7 @@ def count_slide(
             joins = count_baskets(trie, shelves, work, left, trie.counts, -1, -1, part, parts)
             joins += count_baskets(trie, shelves, work, arrived, trie.counts, 1, 1, part, parts)
             noted, work.noted[0] = work.noted[0], 0
-            return joins, work.suspects[:noted]
+            return joins, work.suspects[:noted].copy()
 
     joins, suspects = zip(*in_parts(expected_joins, count_part), strict=True)
     return sum(joins), np.concatenate(suspects)

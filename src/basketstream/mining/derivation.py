@@ -50,25 +50,32 @@ def clears(bar: Bar, count: int, antecedent_count: int) -> bool:
 
 
 @kernel
-def find_stirred(
-    trie: Trie, bar: Bar, holds: Array, longer_consequents: bool, first: int, found: Array
-) -> int:
-    """Of `len(found)` itemsets from `first`, list those that may have gained a rule, and say how many.
+def _list_links(trie: Trie, first: int, links: Array, size: int) -> int:
+    """Append an itemset and an antecedent for each one-item consequent of the nodes from `first` on."""
+    for node in range(first, trie.state[0].nodes):
+        for subset in trie.subsets[trie.offsets[node] : trie.offsets[node + 1]]:
+            links[uint64(size), ITEMSET], links[uint64(size), ANTECEDENT] = node, subset
+            size += subset != ROOT
+    return size
 
-    `holds` remembers the outcome for each link to a subset. A longer consequent can appear under any rule
-    that holds, new or not.
-    """
-    counts, size = trie.counts, 0
-    start, stop = trie.offsets[first], trie.offsets[first + len(found)]
-    owners, subsets, holds = trie.owners[start:stop], trie.subsets[start:stop], holds[start:stop]
-    for link in range(len(holds)):
-        node = owners[link]
-        now = clears(bar, counts[node], counts[subsets[link]])
-        if now != holds[link]:
-            holds[link] = now and not longer_consequents
-            if now and (size == 0 or found[size - 1] != node):
-                found[size] = node
-                size += 1
+
+@kernel
+def _find_cleared(counts: Array, bar: Bar, links: Array, start: int, found: Array) -> int:
+    """Of `len(found)` links from `start`, list those that clear the bar, and say how many."""
+    size = 0
+    for i in range(len(found)):
+        link = uint64(start + i)
+        if clears(bar, counts[links[link, ITEMSET]], counts[links[link, ANTECEDENT]]):
+            found[size] = start + i
+            size += 1
+    return size
+
+
+@kernel
+def _take_out(links: Array, size: int, places: Array) -> int:
+    for place in places[::-1]:
+        size -= 1
+        links[place, ITEMSET], links[place, ANTECEDENT] = links[size, ITEMSET], links[size, ANTECEDENT]
     return size
 
 
@@ -84,9 +91,12 @@ def derive(
     passed: Array,
     rules: Array,
 ) -> int:
-    """Write the itemsets' new rules into `rules`. A consequent is a bit mask over its itemset's members."""
-    size = 0
+    """Write the sorted itemsets' new rules into `rules`. A consequent is a bit mask over the members."""
+    size, last = 0, ROOT
     for node in itemsets:
+        if node == last:
+            continue
+        last = node
         members = members_of(trie, node)
         longest = min(max_consequent or len(members), len(members) - 1)
         queue[0], passed[0] = 0, True
@@ -141,26 +151,40 @@ def _sides_by_key(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
 
 
 class Derivation:
-    """Remembers how a trie stood one window ago."""
+    """Watches the rules with one item on the right that do not hold, and derives an itemset when one does.
+
+    A longer consequent can appear under any rule that holds, so where those are wanted it watches all.
+    """
 
     def __init__(self, trie: Trie, max_consequent: int) -> None:
         self._max_consequent = max_consequent
-        self._counts, self._bar = np.zeros(len(trie.counts), np.int32), Bar(1, 0, 1)
-        self._holds = np.zeros(len(trie.subsets), np.bool_)
+        self._counts, self._bar = np.zeros(len(trie.counts), np.int32), Bar(1, 0, 1)  # one window ago
+        self._links = np.empty((len(trie.subsets), 2), np.uint32)
+        self._watched = self._nodes = 0
+
+    def watch(self, rules: Array) -> None:
+        """These rules no longer hold."""
+        if self._max_consequent == 1:
+            start, self._watched = self._watched, self._watched + rules.shape[1]
+            self._links[start : self._watched] = rules[:CONSEQUENT].T
 
     def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
         """Raises `Full` at more than `most`."""
-        nodes = int(trie.state[0]["nodes"])
+        watched = self._watched = _list_links(trie, self._nodes, self._links, self._watched)
+        nodes = self._nodes = int(trie.state[0]["nodes"])
 
         def sweep(part: int, parts: int) -> Array:
-            first = nodes * part // parts
-            found = np.empty(nodes * (part + 1) // parts - first, np.int32)
-            return found[: find_stirred(trie, bar, self._holds, self._max_consequent != 1, first, found)]
+            start = watched * part // parts
+            found = np.empty(watched * (part + 1) // parts - start, np.int32)
+            return found[: _find_cleared(trie.counts, bar, self._links, start, found)]
 
-        stirred = np.concatenate(in_parts(nodes, sweep))
+        cleared = np.concatenate(in_parts(watched / 4, sweep))
+        stirred = np.sort(self._links[:, ITEMSET][cleared])
+        if self._max_consequent == 1:
+            self._watched = _take_out(self._links, watched, cleared)
         # An itemset with k members has 2**k subsets, and each of them is a node.
         masks = min(nodes, 2 ** int(trie.state[0]["max_length"]))
-        room = 4 * len(stirred)
+        room = len(stirred)
         while True:
             rules = np.empty((SIDES, min(room, most)), np.int32)
             scratch = np.empty(masks, np.int64), np.zeros(masks, np.bool_)

@@ -42,6 +42,7 @@ class FrequentItemsets:
         self._joins_a_basket = 0.0  # in the last slide
         store.reorder()
         self._most_items = GROWTH * store.known + 2**10  # beyond that, most may have left the window
+        self._most_baskets = len(store) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
         if follows:
             store.sign_all()
         limit, entries = trie_limit(options), int(store.counts.sum())
@@ -96,7 +97,7 @@ class FrequentItemsets:
     def follow(self, arrived: Ints, left: Ints, threshold: int) -> None:
         """Take in a slide. The threshold may rise but not fall. After `Full`, mine from scratch."""
         store, item_slot = self.store, self.trie.item_slot
-        if not self._state["has_border"] or store.known > self._most_items:
+        if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
             raise Full
         if len(item_slot) < store.known:
             more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
@@ -150,7 +151,6 @@ class FrequentItemsets:
             keys=keys,
             offsets=fit(trie.offsets, used.nodes + 1, room.nodes + 1),
             members=fit(trie.members, used.members, room.members),
-            owners=np.empty(room.members, np.uint32),
             subsets=np.empty(room.members, np.uint32),
             table=table_of(keys, 0),
             cells=fit(trie.cells, used.cells, room.cells),

@@ -48,9 +48,8 @@ class Trie(NamedTuple):
     nodes: Array
     counts: Array
     keys: Array  # the sum of its items' random keys; `table` finds a node by it
-    offsets: Array  # into the next three
+    offsets: Array  # into the next two
     members: Array
-    owners: Array  # the node itself
     subsets: Array  # the node that lacks the member in the same place
     table: Array
     cells: Array
@@ -71,7 +70,6 @@ def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_b
         keys=resized(np.zeros(1, np.int64), 1, room.nodes),
         offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
         members=np.empty(room.members, np.uint32),
-        owners=np.empty(0, np.uint32),
         subsets=np.empty(0, np.uint32),
         table=np.empty(0, np.int32),
         cells=np.empty(room.cells, np.int32),
@@ -176,8 +174,7 @@ def link_subsets(trie: Trie) -> None:
             trie.subsets[place] = node_with(
                 trie, trie.keys[node] - item_key(trie, int64(trie.members[place]))
             )
-            trie.owners[place] = node
-        trie.subsets[last], trie.owners[last] = trie.nodes[node].parent, node
+        trie.subsets[last] = trie.nodes[node].parent
     state.linked = state.nodes
 
 

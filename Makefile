@@ -7,7 +7,8 @@ demo: .venv/has-base  ## the main job on a built-in store, with no broker
 	@$(BIN)/basketstream demo
 
 test: .venv/has-dev
-	$(BIN)/pytest
+	$(BIN)/python -m basketstream.cli.precompile
+	$(BIN)/pytest -n 3  # the Kafka tests mostly wait
 
 check: .venv/has-dev
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from basketstream.changes.update import Changes
 from basketstream.errors import OverBudgetError
 from basketstream.items import Ints, ItemLists, Vocabulary
 from basketstream.mining.compiled import Full
+from basketstream.mining.cores import WORTH_SPLITTING
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.store import BasketStore
 from basketstream.options.mining import FeedOptions
@@ -122,6 +123,6 @@ def warm_up(options: FeedOptions) -> None:
     vocabulary = Vocabulary()
     model = Model(FeedOptions(negative_interest=options.negative_interest and 0.1), vocabulary)
     model.resume(Rules.of([Rule(("a",), ("b",), False, 1, 1, 1, 1)]))
-    for _ in range(2):
-        model.add(vocabulary.encode(["ab", "c"]))
+    for copies in (1, 1, WORTH_SPLITTING, WORTH_SPLITTING):  # a build, a slide, and two wholesale changes
+        model.add(vocabulary.encode(["ab", "c"] * copies))
         model.close()

@@ -5,6 +5,7 @@ from basketstream.model import warm_up
 from basketstream.options.mining import FeedOptions
 
 if __name__ == "__main__":
+    warm_up(FeedOptions())
     warm_up(FeedOptions(negative_interest=0.1))
-    bs.mine_itemsets([list("abcde")], "maximal", min_count=1)
+    bs.mine_itemsets([list("abc")], "maximal", min_count=1, max_length=3)
     bs.Miner(window=5_000).push([[f"item {number}"] for number in range(5_000)])

@@ -8,7 +8,7 @@ demo: .venv/has-base  ## the main job on a built-in store, with no broker
 
 test: .venv/has-dev
 	$(BIN)/python -m basketstream.cli.precompile
-	$(BIN)/pytest -n 3  # the Kafka tests mostly wait
+	$(BIN)/pytest -n 2  # the Kafka tests mostly wait
 
 check: .venv/has-dev
 	$(BIN)/ruff check .

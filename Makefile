@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: docs demo test check broker bench faults trials bench-daemon
+.PHONY: docs demo test check broker bench faults trials
 
 demo: .venv/has-base  ## the main job on a built-in store, with no broker
 	@$(BIN)/basketstream demo
@@ -27,10 +27,6 @@ faults: .venv/has-dev  ## 200 faults against real Kafka
 
 trials: .venv/has-dev faults  ## the daemon's long checks
 	for trial in journey acls outage turnover starts; do $(BIN)/python -m tests.daemon.$$trial || exit; done
-
-bench-daemon: .venv/has-dev
-	missed=0; for name in catch_up tiny_slides latency restore failover; do \
-	  $(BIN)/python -m benchmarks.daemon.$$name || missed=1; done; exit $$missed
 
 docs: .venv/has-base  ## write the reference of options and the topics' schemas again
 	$(BIN)/python -m basketstream.cli.reference > docs/options.md

@@ -26,6 +26,12 @@ def offsets_of(lengths: Ints | Mask) -> Ints:
     return offsets
 
 
+def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """The offsets of these spans of an array when they lie end to end, and the places that they cover."""
+    offsets = offsets_of(lengths)
+    return offsets, np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
 def row_order(columns: Sequence[Ints | Mask]) -> Ints:
     """The order of distinct rows by these columns, of numbers from -1 up. Packing them makes it one sort."""
     key, used = np.zeros(len(columns[0]), np.int64), 0
@@ -71,9 +77,7 @@ class ItemLists:
 
     def take(self, rows: Ints) -> "ItemLists":
         starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        offsets = offsets_of(lengths)
-        places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+        offsets, places = spans(starts, self.offsets[rows + 1] - starts)
         return ItemLists(offsets, self.items[places], self.names)
 
     def without(self, numbers: Ints) -> "ItemLists":

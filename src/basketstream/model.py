@@ -42,9 +42,6 @@ class Model:
     def remove(self, handles: Ints) -> None:
         self._store.remove(handles)
 
-    def baskets(self, handles: Ints) -> ItemLists:
-        return self._store.baskets(handles)
-
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
         self._book, self._set_aside = None, Published.of(published, self._vocabulary)

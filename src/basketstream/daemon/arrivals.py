@@ -11,7 +11,7 @@ from basketstream.daemon.fetch import Fetch, Record
 from basketstream.events import future
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Reason
-from basketstream.items import Ints, offsets_of
+from basketstream.items import Ints, offsets_of, spans
 from basketstream.windows.clock import NEVER
 
 FUTURE = (Reason.FUTURE, future.DETAIL)
@@ -72,9 +72,8 @@ class Arrivals:
 
     def take(self, rows: Ints) -> "Arrivals":
         marks, offsets, fetches, refusals = (column[rows] for column in self._columns)
-        sizes = np.diff(self.starts)[rows]
-        starts = offsets_of(sizes)
-        events = self.events.take(np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1]))
+        starts, places = spans(self.starts[rows], np.diff(self.starts)[rows])
+        events = self.events.take(places)
         return Arrivals(marks, offsets, fetches, refusals, starts, events)
 
     def refused(self, late: Ints) -> list[tuple[Record, str, str]]:

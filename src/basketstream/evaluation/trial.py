@@ -12,6 +12,7 @@ from scipy import sparse
 from basketstream.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.rules import Rules
 from basketstream.serving.recommend import RuleIndex, recommend
+from basketstream.windows import receipts
 
 
 class Answer(NamedTuple):
@@ -31,11 +32,7 @@ KNN_GRID = [Knn(*settings) for settings in product((0, 10, 30, 100, 300, 1000), 
 
 def as_sets(baskets: ItemLists, ignore: Collection[str] = ()) -> ItemLists:
     """Each item once in its basket, and without the ignored ones."""
-    baskets, size = baskets.without(baskets.numbers(ignore)), max(len(baskets.names), 1)
-    rows = np.repeat(np.arange(len(baskets)), baskets.lengths)
-    rows, items = np.divmod(np.unique(rows * size + baskets.items), size)
-    lengths = np.bincount(rows, minlength=len(baskets))
-    return ItemLists(offsets_of(lengths), items.astype(np.int32), baskets.names)
+    return receipts.as_sets(baskets.without(baskets.numbers(ignore)))
 
 
 @dataclass(frozen=True)

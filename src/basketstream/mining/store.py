@@ -84,9 +84,6 @@ class BasketStore:
         self._leaving.append(handles.astype(np.int64))
         self._size -= len(handles)
 
-    def baskets(self, handles: Ints) -> ItemLists:
-        return self.named(self.rows(handles - self._first_handle))
-
     def rows(self, rows: Ints) -> ItemLists:
         return ItemLists(self.shelves.offsets, self.shelves.items, ()).take(rows)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from basketstream.events.batch import Events
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
+from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of, spans
 from basketstream.windows.column import Column
 
 BASKET = 0  # a sale that stands
@@ -167,7 +167,6 @@ class RowLog:
 
     def take(self, rows: Ints) -> Rows:
         starts = self._offsets.take(rows)
-        lengths = self._offsets.take(rows + 1) - starts
-        offsets = offsets_of(lengths)
-        items = self._items.take(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
+        offsets, places = spans(starts, self._offsets.take(rows + 1) - starts)
+        items = self._items.take(places)
         return Rows(ItemLists(offsets, items.astype(np.int32), self._vocabulary.names), self.facts.take(rows))

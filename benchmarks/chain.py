@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketstream.items import ItemLists, offsets_of
+from basketstream.columns.items import ItemLists, offsets_of
 
 DRIFT_EVERY = 10_000  # baskets
 

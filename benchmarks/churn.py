@@ -5,8 +5,8 @@ python -m benchmarks.churn
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
 from benchmarks.datasets import journey_receipts

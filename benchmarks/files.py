@@ -19,9 +19,9 @@ import numpy as np
 import polars as pl
 
 from basketstream.cli.mine import ResultOptions, write_results
-from basketstream.items import ItemLists, offsets_of
+from basketstream.columns.items import ItemLists, offsets_of
+from basketstream.columns.rules import Rules
 from basketstream.options.files import FileOptions
-from basketstream.rules import Rules
 from basketstream.sources import read
 
 ITEMS = 50_000

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.evaluation.scores import Score
 from basketstream.evaluation.trial import KNN_GRID, Knn, Trial, as_sets
-from basketstream.items import ItemLists
+from basketstream.models.snapshot import Snapshot
 from basketstream.options.mining import MiningOptions
-from basketstream.snapshot import Snapshot
 from benchmarks.datasets import journey_baskets, public_baskets
 
 CHOOSING, REPORTED = (0, 64, 80), (16, 80, 100)

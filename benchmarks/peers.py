@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from basketstream.items import ItemLists
+from basketstream.columns.items import ItemLists
 from benchmarks.workloads import CONFIDENCE, MAX_LENGTH
 
 PATIENCE, MEMORY = 30, 12 * 2**30  # seconds and bytes, for one peer on one window

@@ -7,14 +7,14 @@ if TYPE_CHECKING:
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
     from basketstream.changes.update import Update as Update
+    from basketstream.columns.rules import Itemsets as Itemsets
+    from basketstream.columns.rules import Rule as Rule
+    from basketstream.columns.rules import Rules as Rules
     from basketstream.errors import BasketstreamError as BasketstreamError
     from basketstream.errors import InputError as InputError
     from basketstream.errors import OptionError as OptionError
     from basketstream.errors import OverBudgetError as OverBudgetError
     from basketstream.miner import Miner as Miner
-    from basketstream.rules import Itemsets as Itemsets
-    from basketstream.rules import Rule as Rule
-    from basketstream.rules import Rules as Rules
     from basketstream.serving.recommend import Suggestion as Suggestion
     from basketstream.serving.rule_table import NotLoadedError as NotLoadedError
     from basketstream.serving.rule_table import RuleTable as RuleTable
@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 _HOMES = {
     "BasketstreamError": "errors",
     "InputError": "errors",
-    "Itemsets": "rules",
+    "Itemsets": "columns.rules",
     "Miner": "miner",
     "NotLoadedError": "serving.rule_table",
     "OptionError": "errors",
     "OverBudgetError": "errors",
-    "Rule": "rules",
+    "Rule": "columns.rules",
     "RuleTable": "serving.rule_table",
-    "Rules": "rules",
+    "Rules": "columns.rules",
     "Suggestion": "serving.recommend",
     "Update": "changes.update",
     "mine": "analysis.mine",

@@ -8,15 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from basketstream.changes.update import Update
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.rules import Rules
 from basketstream.errors import InputError, OptionError
 from basketstream.events.batch import Events
-from basketstream.items import Ints, ItemLists
 from basketstream.mining.encoder import Encoder
+from basketstream.models.segments import ALL
 from basketstream.options.files import FileOptions
 from basketstream.options.windows import StreamOptions, micros
 from basketstream.pipeline import Pipeline
-from basketstream.rules import Rules
-from basketstream.segments import ALL
 from basketstream.sources import read
 from basketstream.sources.lists import from_lists
 

@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from basketstream.changes.update import Update
+from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.items import Ints, Vocabulary
-from basketstream.model import Model
+from basketstream.models.model import Model
+from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
-from basketstream.segments import Segments
 from basketstream.windows.held import NO_ROWS
 from basketstream.windows.history import batches
 from basketstream.windows.rows import EMPTY, NO_SEGMENT, Rows, meaningless

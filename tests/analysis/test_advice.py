@@ -14,7 +14,7 @@ from basketstream.analysis.empty import why_no_rules
 from basketstream.analysis.explain import explain
 from basketstream.analysis.study import Study
 from basketstream.analysis.tune import coverage
-from basketstream.items import ItemLists, Vocabulary
+from basketstream.columns.items import ItemLists, Vocabulary
 from basketstream.options.analysis import AnalysisOptions
 from tests import oracle
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 from basketstream.changes import feed
 from basketstream.changes.update import Update
-from basketstream.rules import Rule, Rules
+from basketstream.columns.rules import Rule, Rules
 
 BREAD = Rule(("bread",), ("milk",), False, 40, 50, 100, 400)
 JAM = Rule(("jam",), ("tea",), False, 5, 9, 9, 400)

@@ -5,12 +5,12 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from basketstream.columns.items import ItemLists
 from basketstream.daemon.arrivals import Arrivals
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.merge import Merge
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Refusal
-from basketstream.items import ItemLists
 from basketstream.windows.clock import NEVER, Clock
 
 Record = namedtuple("Record", "partition offset times")  # a record holds an event for each of its times

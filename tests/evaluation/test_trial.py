@@ -6,8 +6,8 @@ import pytest
 
 from basketstream.evaluation.scores import estimate
 from basketstream.evaluation.trial import Knn, Trial, as_sets
+from basketstream.models.snapshot import Snapshot
 from basketstream.options.mining import MiningOptions
-from basketstream.snapshot import Snapshot
 from basketstream.sources.demo import demo_events
 
 

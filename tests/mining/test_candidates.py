@@ -1,6 +1,6 @@
 import numpy as np
 
-from basketstream.items import ItemLists
+from basketstream.columns.items import ItemLists
 from basketstream.mining.candidates import join, prune
 from basketstream.mining.compiled import int64, kernel
 from basketstream.mining.frequent import FrequentItemsets

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from basketstream.columns.items import Vocabulary
 from basketstream.errors import InputError
-from basketstream.items import Vocabulary
 from basketstream.mining.encoder import Encoder, NameTable, encode
 
 # A small alphabet, so that names repeat and share long beginnings.

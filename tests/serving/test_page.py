@@ -9,7 +9,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from basketstream.rules import Rule
+from basketstream.columns.rules import Rule
 from basketstream.serving.table import Status, Table, Window
 from tests.serving.publishing import Story, rule
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import basketstream as bs
-from basketstream.rules import Rules
+from basketstream.columns.rules import Rules
 from basketstream.serving.table import Table, Window
 from tests.serving.publishing import Story, rule
 

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import StreamOptions
 from basketstream.state import SettingsChangedError, StateError
 from tests import oracle

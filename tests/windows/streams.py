@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from basketstream.changes import feed
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
 from basketstream.state import StoredState

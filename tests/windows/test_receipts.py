@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import ReceiptOptions
 from basketstream.windows.receipts import settle
 from tests.windows.reference import Event

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from basketstream.columns.items import ItemLists
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from tests.windows.reference import Event
 from tests.windows.streams import SECOND, columns, contents, process
 

@@ -3,8 +3,8 @@
 from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any, NamedTuple
 
+from basketstream.columns.rules import Rule
 from basketstream.options.mining import MiningOptions, exact
-from basketstream.rules import Rule
 
 
 class Check(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from basketstream.analysis.checks import own_checks, rounded_down
 from basketstream.analysis.thresholds import descend, strengths_of, top_count, trial
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.rules import Rules
 from basketstream.errors import OverBudgetError
-from basketstream.items import Ints, ItemLists
 from basketstream.options.mining import MiningOptions
-from basketstream.rules import Rules
 
 _MEASURES = {"min_confidence": "confidence", "min_lift": "lift", "min_interest": "interest"}
 _OFF: dict[str, Any] = {

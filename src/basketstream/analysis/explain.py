@@ -9,12 +9,12 @@ import numpy as np
 from basketstream.analysis.checks import Check, own_checks
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import UNSTEADY, with_threshold
+from basketstream.columns.items import ItemLists, Mask
+from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OptionError
-from basketstream.items import ItemLists, Mask
+from basketstream.models.snapshot import Snapshot
 from basketstream.options.loading import did_you_mean
 from basketstream.options.mining import MiningOptions
-from basketstream.rules import Rule, Rules
-from basketstream.snapshot import Snapshot
 from basketstream.spelling import tidy
 
 

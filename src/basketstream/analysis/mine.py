@@ -7,11 +7,11 @@ from typing import Any, Literal, TypeAlias, get_args
 from basketstream.analysis.empty import why_no_itemsets, why_no_rules
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import with_threshold
+from basketstream.columns.rules import Itemsets, Rules
 from basketstream.errors import OptionError
+from basketstream.models.snapshot import Snapshot
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
-from basketstream.rules import Itemsets, Rules
-from basketstream.snapshot import Snapshot
 from basketstream.sources import Source
 
 Kind: TypeAlias = Literal["frequent", "closed", "maximal"]

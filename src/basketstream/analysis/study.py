@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.rules import Rules
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.loading import did_you_mean
-from basketstream.rules import Rules
 from basketstream.sources import Source, read
 
 

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import ByteSize
 
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.rules import Rules
 from basketstream.errors import OverBudgetError
-from basketstream.items import Ints, ItemLists
+from basketstream.models.snapshot import Snapshot
 from basketstream.notes import notes
 from basketstream.options.mining import FeedOptions, MiningOptions
-from basketstream.rules import Rules
-from basketstream.snapshot import Snapshot
 
 MOST_RESULTS = 10_000
 LEAST_COUNT = 5  # what fewer baskets show is mostly chance

@@ -8,12 +8,12 @@ import numpy as np
 
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import LEAST_COUNT, for_a_model, top_count
+from basketstream.columns.items import ItemLists, Vocabulary
+from basketstream.columns.rules import Rules
 from basketstream.errors import InputError
-from basketstream.items import ItemLists, Vocabulary
-from basketstream.model import Model
+from basketstream.models.model import Model
 from basketstream.options.mining import MiningOptions
 from basketstream.options.windows import micros
-from basketstream.rules import Rules
 
 SAMPLE = 8192  # baskets, for coverage: within about a percentage point
 NEAR_THE_BEST = 0.95

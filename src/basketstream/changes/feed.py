@@ -10,9 +10,9 @@ import numpy as np
 from pydantic_core import from_json, to_json
 
 from basketstream.changes.update import Update
-from basketstream.items import ItemLists, Vocabulary
-from basketstream.measures import USUAL
-from basketstream.rules import COUNTS, Rules
+from basketstream.columns.items import ItemLists, Vocabulary
+from basketstream.columns.measures import USUAL
+from basketstream.columns.rules import COUNTS, Rules
 
 # JSON allows these raw, but terminals obey them and some readers break lines at them.
 _CONTROLS = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from basketstream.items import Ints, Mask
+from basketstream.columns.items import Ints, Mask
 from basketstream.mining.compiled import Array, kernel, step, uint64
 from basketstream.mining.cores import in_parts
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET, SIDES, Bar, clears

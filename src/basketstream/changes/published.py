@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from basketstream.changes.ledger import FIELDS
-from basketstream.items import ItemLists, Mask, Vocabulary
+from basketstream.columns.items import ItemLists, Mask, Vocabulary
+from basketstream.columns.rules import COUNTS, Rules
 from basketstream.mining.compiled import Array
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES
-from basketstream.rules import COUNTS, Rules
 
 
 class Published(NamedTuple):

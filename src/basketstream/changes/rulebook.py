@@ -4,7 +4,8 @@ import numpy as np
 
 from basketstream.changes.ledger import BASKETS, Ledger, Policy
 from basketstream.changes.published import Published
-from basketstream.items import Ints, Mask, offsets_of
+from basketstream.columns.items import Ints, Mask, offsets_of
+from basketstream.columns.rules import Rules
 from basketstream.mining import filters
 from basketstream.mining.budget import over_budget, rule_limit
 from basketstream.mining.compiled import Array, Full
@@ -12,7 +13,6 @@ from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES, Bar, D
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.negative import NegativeRules
 from basketstream.options.mining import FeedOptions, exact
-from basketstream.rules import Rules
 
 _NO_BAR = Bar(0, 0, 1)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from basketstream.rules import Rules
+from basketstream.columns.rules import Rules
 
 
 class Changes(NamedTuple):

@@ -29,8 +29,8 @@ def explain(
         from basketstream.analysis import explain as analysis
         from basketstream.analysis.study import Study
         from basketstream.cli.output import chosen, write_frame, write_text
-        from basketstream.measures import ON_REQUEST
-        from basketstream.rules import Rules
+        from basketstream.columns.measures import ON_REQUEST
+        from basketstream.columns.rules import Rules
 
         study = Study.of(file, options)
         doing("Testing the rule")
@@ -51,7 +51,7 @@ def _records(checks: "list[Check]") -> list[dict[str, Any]]:
 
 
 def _report(found: "Explanation") -> list[str]:
-    from basketstream.measures import ON_REQUEST, USUAL
+    from basketstream.columns.measures import ON_REQUEST, USUAL
 
     rule = found.rule
     left, right = ", ".join(rule.antecedent), ", ".join(rule.consequent)

@@ -8,9 +8,9 @@ from basketstream.changes import feed
 from basketstream.changes.update import Update
 from basketstream.cli.messages import printable
 from basketstream.cli.output import chosen, write_frame, write_text
-from basketstream.measures import USUAL
+from basketstream.columns.measures import USUAL
+from basketstream.columns.rules import COUNTS
 from basketstream.options.output import Format
-from basketstream.rules import COUNTS
 
 _LINES_AT_ONCE = 10_000
 _RULE_WIDTH = 30

@@ -75,9 +75,9 @@ def mine(file: File, options: MineOptions) -> None:
 
 def extra_measures(options: ResultOptions, itemsets: str | None = None) -> list[str]:
     """The extra measures to compute. Mistakes are refused before the work starts."""
-    from basketstream.measures import ON_REQUEST, USUAL
+    from basketstream.columns.measures import ON_REQUEST, USUAL
+    from basketstream.columns.rules import COUNTS
     from basketstream.options.loading import did_you_mean
-    from basketstream.rules import COUNTS
 
     keys = ("count",) if itemsets else (*COUNTS[:3], *USUAL, *ON_REQUEST)
     asked = [("measures", name, (*USUAL, *ON_REQUEST, "all")) for name in options.measures]

@@ -1,7 +1,7 @@
 """`python -m basketstream.cli.precompile` puts every kernel in Numba's cache. The Docker image runs it."""
 
 import basketstream as bs
-from basketstream.model import warm_up
+from basketstream.models.model import warm_up
 from basketstream.options.mining import FeedOptions
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def rules(
         import polars as pl
 
         from basketstream.cli.output import chosen
-        from basketstream.rules import Rules
+        from basketstream.columns.rules import Rules
         from basketstream.serving.rule_table import RuleTable
 
         with RuleTable(options, models=model) as table:

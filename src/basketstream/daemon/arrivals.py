@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basketstream.columns.items import Ints, offsets_of, spans
 from basketstream.daemon.fetch import Fetch, Record
 from basketstream.events import future
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Reason
-from basketstream.items import Ints, offsets_of, spans
 from basketstream.windows.clock import NEVER
 
 FUTURE = (Reason.FUTURE, future.DETAIL)

@@ -17,10 +17,10 @@ from typing import IO, cast
 
 import numpy as np
 
+from basketstream.columns.items import Ints, Vocabulary
 from basketstream.daemon.fetch import Fetch
 from basketstream.events.intake import Intake
 from basketstream.events.reading import Reading
-from basketstream.items import Ints, Vocabulary
 from basketstream.options.daemon import RunOptions
 
 _BROKEN = (OSError, EOFError, pickle.UnpicklingError)

@@ -7,6 +7,7 @@ from kafka import KafkaConsumer, TopicPartition
 
 from basketstream.broker.errors import MissingTopicError
 from basketstream.broker.topics import Topics
+from basketstream.columns.items import Ints
 from basketstream.daemon.arrivals import Arrivals
 from basketstream.daemon.checkpoint import RETRY, Checkpoint, Position, number_of
 from basketstream.daemon.decoding import Decoding
@@ -18,7 +19,6 @@ from basketstream.daemon.partitions import Partitions
 from basketstream.daemon.watchdog import wall_time
 from basketstream.events.dead import is_to_be_read
 from basketstream.events.future import latest_times
-from basketstream.items import Ints
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros
 from basketstream.windows.clock import NEVER, Clock

@@ -15,7 +15,7 @@ from basketstream.daemon.shard import Instance, Shard
 from basketstream.daemon.status import Status
 from basketstream.daemon.topics import prepare_topics
 from basketstream.daemon.watchdog import discard, final, may_pass
-from basketstream.model import warm_up
+from basketstream.models.model import warm_up
 from basketstream.options.daemon import RunOptions
 
 # All in seconds.

@@ -8,17 +8,17 @@ import numpy as np
 
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import for_a_model, with_threshold
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.rules import Rules
 from basketstream.errors import InputError, OverBudgetError
 from basketstream.evaluation.history import History
 from basketstream.evaluation.scores import Score
 from basketstream.evaluation.trial import Knn, Trial
-from basketstream.items import Ints, ItemLists
-from basketstream.model import Model
+from basketstream.models.model import Model
 from basketstream.notes import notes
 from basketstream.options.evaluation import EvaluationOptions
 from basketstream.options.mining import FeedOptions, MiningOptions
 from basketstream.options.windows import STREAM_MIN_COUNT
-from basketstream.rules import Rules
 
 MOST_SLIDES = 400  # that are tried, drawn at random: each costs a window's mining
 FEWEST_CARTS = 20

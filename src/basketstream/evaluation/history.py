@@ -5,8 +5,8 @@ from datetime import timedelta
 import numpy as np
 
 from basketstream.analysis.study import Study
+from basketstream.columns.items import Ints, Vocabulary
 from basketstream.evaluation.trial import as_sets
-from basketstream.items import Ints, Vocabulary
 from basketstream.notes import notes
 from basketstream.options.evaluation import EvaluationOptions
 from basketstream.options.windows import micros, spell

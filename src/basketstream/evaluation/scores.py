@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import Floats
 from basketstream.evaluation.trial import Answer, Trial
-from basketstream.items import Floats
 
 BLOCKS = 50
 RESAMPLES = 2_000

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from basketstream.items import Ints, ItemLists, Mask, offsets_of
-from basketstream.rules import Rules
+from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.columns.rules import Rules
 from basketstream.serving.recommend import RuleIndex, recommend
 from basketstream.windows import receipts
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from basketstream.columns.items import Ints
 from basketstream.events.reading import Reading, Reason, Refusal
-from basketstream.items import Ints
 
 DETAIL = "dated more than max_skew ahead of its record's time or this machine's clock; see time_zone"
 

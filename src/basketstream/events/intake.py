@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from basketstream.columns.items import Ints
 from basketstream.events.dead import record_time
 from basketstream.events.framing import Unframer
 from basketstream.events.reader import EventReader
 from basketstream.events.reading import Reading
 from basketstream.events.writer import PLAIN, plain_reader
-from basketstream.items import Ints
 from basketstream.options.intake import IntakeOptions
 
 

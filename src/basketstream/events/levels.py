@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import from_json
 
+from basketstream.columns.items import Ints, Mask
 from basketstream.events.reading import Reason, Refusal
 from basketstream.events.shape import Field, Shape
-from basketstream.items import Ints, Mask
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.paths import Condition
 

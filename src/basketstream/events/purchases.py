@@ -4,10 +4,10 @@ from itertools import compress
 
 import numpy as np
 
+from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.events.levels import Levels
 from basketstream.events.reading import Reason
 from basketstream.events.shape import BAD_ITEM, BAD_LIST, NO_ITEM, NO_LIST, Field, ItemNumbers
-from basketstream.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.spelling import tidy
 
 

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from basketstream.columns.items import Ints, Mask
 from basketstream.events.batch import Events
 from basketstream.events.levels import Levels, equal_to
 from basketstream.events.purchases import purchases, used_names_only
 from basketstream.events.reading import Reading, Reason
 from basketstream.events.shape import BAD, Field, Shape
 from basketstream.events.times import parse_times
-from basketstream.items import Ints, Mask
 from basketstream.options.mapping import MappingOptions
 from basketstream.spelling import tidy
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import Ints
 from basketstream.events.batch import Events
-from basketstream.items import Ints
 
 
 class Reason(StrEnum):

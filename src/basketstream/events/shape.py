@@ -18,8 +18,8 @@ import numpy as np
 from pydantic_core import CoreSchema, SchemaValidator
 from pydantic_core import core_schema as cs
 
+from basketstream.columns.items import Floats, Ints
 from basketstream.errors import OptionError
-from basketstream.items import Floats, Ints
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.paths import Condition, FieldPath, Hop
 

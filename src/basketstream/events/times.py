@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import polars as pl
 
+from basketstream.columns.items import Ints
 from basketstream.errors import InputError
 from basketstream.events.dates import ORDERS, day_number, orders_of
-from basketstream.items import Ints
 from basketstream.options.mapping import TimeOptions
 
 SECOND = 10**6

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.events.reader import EventReader
 from basketstream.events.times import spell_times
-from basketstream.items import ItemLists
 from basketstream.options.mapping import MappingOptions
 
 # The header of a record that was written here, and so is read by `plain_reader`, whatever the mapping.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
+from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining.compiled import Array, kernel, resized, step, uint64
 from basketstream.mining.intrinsics import AHEAD, prefetch, word_at
 from basketstream.mining.table import scramble

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basketstream.items import Floats, Ints, Mask, row_order
-from basketstream.measures import Measures
+from basketstream.columns.items import Floats, Ints, Mask, row_order
+from basketstream.columns.measures import Measures
 from basketstream.mining.compiled import Array
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET
 from basketstream.mining.frequent import FrequentItemsets
@@ -65,7 +65,7 @@ def _tests(
     if options.min_interest is not None:
         yield counts.interest >= options.min_interest
     if options.max_p:
-        from basketstream.fisher import significant
+        from basketstream.columns.fisher import significant
 
         yield significant(counts.p_value, options.max_p, options.p_adjust)
 

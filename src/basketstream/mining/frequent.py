@@ -7,7 +7,7 @@ rarest-first order.
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists
+from basketstream.columns.items import Ints, ItemLists
 from basketstream.mining.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
 from basketstream.mining.candidates import any_join_is_frequent, generate
 from basketstream.mining.compiled import Array, Full, resized

@@ -6,7 +6,7 @@ trie gets a second set of counts, taken over just the baskets that hold it.
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists
+from basketstream.columns.items import Ints, ItemLists
 from basketstream.mining.compiled import Array, kernel
 from basketstream.mining.counting import count_baskets
 from basketstream.mining.derivation import ANTECEDENT, ITEMSET, SIDES

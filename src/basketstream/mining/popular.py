@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from basketstream.items import Ints
+from basketstream.columns.items import Ints
 
 POPULAR = 50
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
+from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.mining import shelves
 from basketstream.mining.compiled import Array, Full, resized
 from basketstream.mining.popular import POPULAR, Popular

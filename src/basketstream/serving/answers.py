@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from basketstream.rules import Rule
+from basketstream.columns.rules import Rule
 from basketstream.serving.contract import RuleKey, RuleNumbers, RuleValue, WindowLine
 
 

@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from basketstream.items import Ints, ItemLists, Mask
-from basketstream.rules import Rule, Rules
+from basketstream.columns.items import Ints, ItemLists, Mask
+from basketstream.columns.rules import Rule, Rules
 from basketstream.serving.recommend import RuleIndex, rules_at, votes
 from basketstream.spelling import tidy
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from basketstream.columns.items import Floats, Ints, ItemLists, offsets_of
+from basketstream.columns.rules import COUNTS, Rule, Rules
 from basketstream.errors import InputError, OptionError
-from basketstream.items import Floats, Ints, ItemLists, offsets_of
-from basketstream.rules import COUNTS, Rule, Rules
 from basketstream.spelling import tidy
 
 DOUBT = 10  # imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500

@@ -15,9 +15,9 @@ import numpy as np
 
 from basketstream.changes import feed
 from basketstream.changes.update import Update
+from basketstream.columns.items import Vocabulary
+from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
-from basketstream.items import Vocabulary
-from basketstream.rules import Rules
 from basketstream.serving.contract import WindowLine, WindowValue
 from basketstream.serving.recommend import RuleIndex, Suggestion, recommend
 

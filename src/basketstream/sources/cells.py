@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
 from basketstream.errors import InputError
 from basketstream.events.times import DAY, SPREADSHEET_DAYS, SPREADSHEET_EPOCH
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
 from basketstream.options.paths import Condition
 from basketstream.sources.columns import CLOCK
 from basketstream.spelling import tidy

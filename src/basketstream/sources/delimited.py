@@ -9,8 +9,8 @@ from itertools import islice
 
 import polars as pl
 
+from basketstream.columns.items import ItemLists, Vocabulary
 from basketstream.errors import InputError
-from basketstream.items import ItemLists, Vocabulary
 from basketstream.options.files import FileOptions
 from basketstream.sources.cells import CellError, as_code, renamed
 from basketstream.sources.columns import HEADER_WITHIN, find_header

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.errors import OptionError
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import micros
 
 OPENING = datetime(2026, 6, 1, tzinfo=UTC)

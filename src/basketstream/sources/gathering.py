@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from basketstream.columns.items import Ints, ItemLists, offsets_of
 from basketstream.events.batch import Events
-from basketstream.items import Ints, ItemLists, offsets_of
 from basketstream.options.files import FileOptions
 from basketstream.options.windows import micros
 

@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.errors import InputError
-from basketstream.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
 from basketstream.sources.cells import (

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.errors import InputError
-from basketstream.items import ItemLists
 from basketstream.sources import names
 
 _MOST_COLUMNS = 1_000

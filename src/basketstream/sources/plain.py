@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 import numpy as np
 
-from basketstream.items import ItemLists
+from basketstream.columns.items import ItemLists
 from basketstream.notes import notes
 from basketstream.sources import names
 from basketstream.sources.cells import renamed, without_padding

@@ -12,8 +12,8 @@ import zstandard
 from numpy.typing import NDArray
 from pydantic_core import from_json, to_json
 
+from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.errors import BasketstreamError
-from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.windows.rows import FACTS, Rows
 
 _FIELDS = FACTS.names or ()

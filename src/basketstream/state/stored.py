@@ -12,8 +12,8 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from itertools import pairwise
 
+from basketstream.columns.rules import Rules
 from basketstream.pipeline import Pipeline
-from basketstream.rules import Rules
 from basketstream.state import chunks
 from basketstream.state.checkpoint import Checkpoint, mining_of, shape_of
 from basketstream.state.chunks import StateError

@@ -17,6 +17,7 @@ from basketstream import sources
 from basketstream.broker import clients
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics, partitions_of
+from basketstream.columns.items import Ints
 from basketstream.daemon.topics import ensure_retry_topic
 from basketstream.errors import InputError, OptionError
 from basketstream.events.batch import Events
@@ -24,7 +25,6 @@ from basketstream.events.intake import Intake
 from basketstream.events.reader import lowest_versions
 from basketstream.events.times import SECOND, parse_times, spell_times
 from basketstream.events.writer import PLAIN, plain_events, segment_key
-from basketstream.items import Ints
 from basketstream.notes import notes
 from basketstream.options.mapping import TimeOptions
 from basketstream.options.sending import BackfillOptions, HistoryOptions

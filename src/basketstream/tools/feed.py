@@ -13,12 +13,12 @@ from kafka.errors import TopicAlreadyExistsError
 from basketstream.broker import MissingTopicError, clients
 from basketstream.broker.errors import explained
 from basketstream.broker.topics import partitions_of
+from basketstream.columns.items import Ints
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.events.reader import NO_TIME, EventReader
 from basketstream.events.reading import Reason
 from basketstream.events.writer import PLAIN, plain_events, segment_key
-from basketstream.items import Ints
 from basketstream.notes import notes
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.sending import FeedFileOptions

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basketstream.items import Ints
+from basketstream.columns.items import Ints
 
 NEVER = -(2**62)  # before every event, with room for arithmetic
 _WAKING = 1_000_000  # after a silence that all shared, the first to speak waits this long for the rest

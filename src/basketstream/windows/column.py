@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from basketstream.items import Ints
+from basketstream.columns.items import Ints
 
 _SMALL = 2**13  # values; room enough that a short queue seldom moves
 _LARGE = 2**24  # bytes; a smaller column can afford to double

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.items import Ints, Mask, Vocabulary
+from basketstream.columns.items import Ints, Mask, Vocabulary
 from basketstream.windows.index import KeyIndex
 from basketstream.windows.rows import BASKET, REPLACED, RowLog, Rows, runs
 

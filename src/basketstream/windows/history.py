@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from basketstream.options.windows import StreamOptions, micros
 from basketstream.windows.receipts import settle
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.items import Ints
+from basketstream.columns.items import Ints
 from basketstream.windows.column import Column
 from basketstream.windows.rows import NO_KEY, RowLog
 

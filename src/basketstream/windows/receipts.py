@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.events.batch import Events
-from basketstream.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.options.windows import ReceiptOptions, micros
 from basketstream.windows.held import NO_ROWS, Held
 from basketstream.windows.rows import BASKET, EMPTY, FACTS, NO_KEY, STRAY, UNSOLD, VOID, Rows, meaningless

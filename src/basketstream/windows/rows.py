@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offsets_of, spans
 from basketstream.events.batch import Events
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary, offsets_of, spans
 from basketstream.windows.column import Column
 
 BASKET = 0  # a sale that stands

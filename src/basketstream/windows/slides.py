@@ -9,7 +9,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from basketstream.items import Ints, Mask, Vocabulary
+from basketstream.columns.items import Ints, Mask, Vocabulary
 from basketstream.options.windows import StreamOptions, micros
 from basketstream.windows.held import Held
 from basketstream.windows.receipts import Receipts, Settled

@@ -7,11 +7,11 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from basketstream.columns.items import ItemLists
 from basketstream.errors import OptionError, OverBudgetError
-from basketstream.items import ItemLists
 from basketstream.mining import cores
+from basketstream.models.snapshot import Snapshot
 from basketstream.options.mining import MiningOptions
-from basketstream.snapshot import Snapshot
 from tests import oracle
 
 LECTURE = "mcb mpj mb cj mpb mcbj cbj bc"

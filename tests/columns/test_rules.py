@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OptionError
-from basketstream.rules import Rule, Rules
 
 
 @pytest.mark.parametrize(("names", "longest"), [(3, 2), (40, 3), (3000, 12)])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
-from basketstream.items import ItemLists
 from tests.windows.reference import Event
 from tests.windows.streams import SECOND, process
 

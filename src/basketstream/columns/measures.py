@@ -71,7 +71,7 @@ class Measures(Generic[Value]):
     @property
     def p_value(self) -> Value:
         """Fisher's exact test, one-sided and uncorrected: is Y likelier with X than without?"""
-        from basketstream.fisher import p_values
+        from basketstream.columns.fisher import p_values
 
         return self._plain(p_values(self.count, self.antecedent_count, self.consequent_count, self.baskets))
 

@@ -5,13 +5,13 @@ import random
 import numpy as np
 import pytest
 
-from basketstream.items import Vocabulary
+from basketstream.columns.items import Vocabulary
+from basketstream.columns.rules import Rules
 from basketstream.mining import cores, frequent
 from basketstream.mining.budget import Room
 from basketstream.mining.store import BasketStore
-from basketstream.model import Model
+from basketstream.models.model import Model
 from basketstream.options.mining import FeedOptions
-from basketstream.rules import Rules
 from tests import oracle
 
 

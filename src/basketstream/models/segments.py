@@ -7,8 +7,8 @@ from heapq import nsmallest
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.items import Ints, ItemLists, Mask, Vocabulary
-from basketstream.model import Model
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
+from basketstream.models.model import Model
 from basketstream.options.windows import StreamOptions
 from basketstream.windows.column import Column
 from basketstream.windows.held import Held

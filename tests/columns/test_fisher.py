@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from basketstream.fisher import p_values
+from basketstream.columns.fisher import p_values
 
 
 @pytest.mark.parametrize("baskets", [1, 7, 1000, 10_000_000])

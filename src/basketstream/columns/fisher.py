@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from basketstream.items import Floats, Mask
+from basketstream.columns.items import Floats, Mask
 
 # A p-value is a sum of rounded terms; one that equals its limit must still pass.
 ROUNDING = 1 + 1e-9

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from basketstream.changes.rulebook import Rulebook
-from basketstream.items import ItemLists
+from basketstream.columns.items import ItemLists
+from basketstream.columns.rules import Itemsets, Rules
 from basketstream.mining.filters import of_kind
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.store import BasketStore
 from basketstream.options.mining import FeedOptions, MiningOptions
-from basketstream.rules import Itemsets, Rules
 
 
 class Snapshot:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
+from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
 from basketstream.errors import OptionError
 from basketstream.extras import require
-from basketstream.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
-from basketstream.measures import ON_REQUEST, USUAL, Measures
 
 if TYPE_CHECKING:
     import polars as pl

@@ -1,0 +1,1 @@
+"""A model is one window of baskets with its rules: followed as it slides, or mined once."""

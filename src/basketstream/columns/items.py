@@ -80,9 +80,12 @@ class ItemLists:
         offsets, places = spans(starts, self.offsets[rows + 1] - starts)
         return ItemLists(offsets, self.items[places], self.names)
 
-    def without(self, numbers: Ints) -> "ItemLists":
-        kept = ~np.isin(self.items, numbers)
+    def only(self, kept: Mask) -> "ItemLists":
+        """The same lists, with just the places of `items` that the mask marks."""
         return ItemLists(offsets_of(kept)[self.offsets], self.items[kept], self.names)
+
+    def without(self, numbers: Ints) -> "ItemLists":
+        return self.only(~np.isin(self.items, numbers))
 
     def numbers(self, names: Collection[str]) -> Ints:
         """The numbers of those of these names that it knows."""

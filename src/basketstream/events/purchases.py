@@ -50,9 +50,8 @@ def purchases(batch: Levels, voids: Mask) -> ItemLists:
         bought &= ~(quantities <= 0)  # a line without one is a purchase
         if not np.isnan(quantities).all():
             batch.present.add(shape.quantity.option)
-    if bought.all():
-        return ItemLists(offsets, items, names)
-    return used_names_only(ItemLists(offsets_of(bought.astype(np.int64))[offsets], items[bought], names))
+    lines = ItemLists(offsets, items, names)
+    return lines if bought.all() else used_names_only(lines.only(bought))
 
 
 def used_names_only(lists: ItemLists) -> ItemLists:

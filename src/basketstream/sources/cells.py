@@ -91,11 +91,8 @@ def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
     named = np.fromiter(map(bool, names), np.bool_, len(names))
     numbers = np.full(len(names), -1, np.int32)
     numbers[named] = vocabulary.numbers(filter(None, names))
-    items = numbers[lists.items]
-    if named.all():
-        return ItemLists(lists.offsets, items, vocabulary.names)
-    kept = items >= 0
-    return ItemLists(offsets_of(kept.view(np.int8))[lists.offsets], items[kept], vocabulary.names)
+    merged = ItemLists(lists.offsets, numbers[lists.items], vocabulary.names)
+    return merged if named.all() else merged.only(merged.items >= 0)
 
 
 def without_padding(lists: ItemLists) -> ItemLists:

@@ -3,6 +3,7 @@
 Every other one is on new topics. One in ten ends by `kill -9`, so that the next meets a dead member.
 """
 
+import json
 import sys
 import time
 from statistics import median
@@ -12,8 +13,8 @@ from tests.daemon.harness import Shop
 
 
 def check_starts(broker, starts):
-    """Returns the seconds from joining the group to the first window, and the number of warnings."""
-    seconds, warnings = [], 0
+    """Returns the seconds from joining the group to the first window, and the log's warnings."""
+    seconds, warnings = [], []
     for start in range(starts):
         if start % 2 == 0:
             shop = Shop(broker, partitions=3, window=3, min_count=1, idle="200ms")
@@ -24,7 +25,10 @@ def check_starts(broker, starts):
             seconds.append(time.monotonic() - joining)
             if start % 10 != 8:
                 assert daemon.stop() == 0, daemon.log[-10:]
-        warnings += sum(line.get("level") not in ("debug", "info") for line in daemon.log)
+        for line in daemon.log:
+            if line.get("level") not in ("debug", "info"):
+                warnings.append(line)
+                print(f"start {start}: {json.dumps(line)}", flush=True)
         assert [line["window"] for line in shop.windows()] == [1, 2][: start % 2 + 1]
     return seconds, warnings
 
@@ -33,7 +37,7 @@ def main(starts=100):
     with Broker() as broker:
         seconds, warnings = check_starts(broker, starts)
     print(f"from joining to the first window: median {median(seconds):.1f} s, worst {max(seconds):.1f} s")
-    print(f"PASS: {starts} starts reached their first window, with {warnings} warnings")
+    print(f"PASS: {starts} starts reached their first window, with {len(warnings)} warnings")
 
 
 if __name__ == "__main__":

@@ -15,4 +15,4 @@ def test_memory_and_state_stay_flat_as_the_window_turns_over(broker):
 
 
 def test_it_starts_on_new_topics_and_on_old_ones(broker):
-    assert check_starts(broker, 2)[1] == 0
+    assert check_starts(broker, 2)[1] == []

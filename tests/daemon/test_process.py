@@ -1,7 +1,10 @@
 """The daemon as a process: signals, failover, outages, health and secrets."""
 
+import gc
+import logging
 import os
 import signal
+import threading
 
 import pytest
 
@@ -90,6 +93,24 @@ def test_sasl_over_tls_works_and_each_refusal_names_its_cause(broker):
             assert daemon.wait() == status
         assert cause in daemon.log[-1]["message"] and password not in str(daemon.log)
     assert len(shop.windows()) == 1
+
+
+def test_a_run_in_this_process_leaves_nothing_behind(broker):
+    def settings():
+        loggers = map(logging.getLogger, ("basketstream.daemon", "basketstream.notes", "kafka"))
+        return (
+            [(list(logger.handlers), logger.level, logger.propagate) for logger in loggers],
+            [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)],
+            gc.get_threshold(),
+        )
+
+    shop, before, threads = Shop(broker), settings(), set(threading.enumerate())
+    shop.send(PAIR)
+    flags = ["--bootstrap", broker.bootstrap, "--name", shop.name, "--input", shop.input]
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["run", *flags, "--min-count", "1", "--until-end", "--log-level", "debug"])
+    assert settings() == before
+    wait_until(lambda: set(threading.enumerate()) <= threads)
 
 
 def test_a_wrong_address_is_named(broker):

@@ -42,8 +42,8 @@ def mine_itemsets(baskets: Source, kind: Kind = "frequent", **options: Any) -> I
 
 def rules_of(study: Study) -> Rules:
     options = with_threshold(study.baskets, study.options)
-    if options.p_adjust != "none" and options.max_p is None:
-        notes.warning("p_adjust does nothing without max_p")
+    for doubt in options.doubts():
+        notes.warning(doubt)
     mined = Snapshot(study.baskets, options)
     rules = mined.rules()
     if not len(rules) and notes.isEnabledFor(logging.WARNING):

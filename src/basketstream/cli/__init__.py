@@ -60,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         arguments = sys.argv[1:]
         # Walking the libraries' objects, as they load and again at exit, is a quarter of a short run.
+        # And each poll of Kafka makes tens of thousands of objects, none of them in a cycle.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
     called = [name for name in arguments[:1] if name in COMMANDS]

@@ -33,6 +33,8 @@ def check(
 
     intake = Intake(options, options.segment_by)
     say("ok: the settings are valid")
+    for doubt in options.doubts():
+        say(f"note: {doubt}")
     if options.min_support is None and options.min_count is None:
         say("note: `run` will also need min_count or min_support")
     partitions = _check_topics(options)

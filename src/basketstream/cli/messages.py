@@ -4,7 +4,9 @@ import logging
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+
+from basketstream.notes import notes, sent_to
 
 # Control characters, line separators and the marks that reverse the direction of text.
 UNPRINTABLE = r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
@@ -24,19 +26,9 @@ class _Say(logging.Handler):
         say(record.getMessage())
 
 
-@contextmanager
-def show_notes() -> Iterator[None]:
+def show_notes() -> AbstractContextManager[None]:
     """Print what the library logs to `basketstream.notes`, such as how a file was read."""
-    notes, handler = logging.getLogger("basketstream.notes"), _Say()
-    notes.setLevel(logging.INFO)
-    notes.addHandler(handler)
-    notes.propagate = False
-    try:
-        yield
-    finally:
-        notes.setLevel(logging.NOTSET)
-        notes.removeHandler(handler)
-        notes.propagate = True
+    return sent_to(_Say(), notes, logging.INFO)
 
 
 @contextmanager

@@ -78,6 +78,8 @@ def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
     from basketstream.pipeline import Pipeline
     from basketstream.windows.slides import CUT_SHORT
 
+    for doubt in options.doubts():
+        say(doubt)
     pipeline = Pipeline(options)
     windows = added = stale = unmodelled = 0
     # On a terminal the windows themselves show the progress.

@@ -3,11 +3,13 @@
 import json
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import partialmethod
 from typing import Any
 
-from basketstream.notes import notes
+from basketstream.notes import notes, sent_to
 from basketstream.options.daemon import DaemonOptions
 
 _LOGGER = logging.getLogger("basketstream.daemon")
@@ -42,13 +44,15 @@ class _Lines(logging.Formatter):
         return " ".join((time, f"{level:7}", message, *pairs))
 
 
-def start_logging(options: DaemonOptions) -> None:
+@contextmanager
+def logging_to_stderr(options: DaemonOptions) -> Iterator[None]:
+    """The daemon's log, and the library's notes in the same form."""
+    as_json = options.log_format == "json" if options.log_format else not sys.stderr.isatty()
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(
-        _Lines(options.log_format == "json" if options.log_format else not sys.stderr.isatty())
-    )
-    _LOGGER.setLevel(options.log_level.upper())
-    for logger in (_LOGGER, notes):
-        logger.handlers, logger.propagate = [handler], False
-    if options.log_level == "debug":
-        logging.getLogger("kafka").addHandler(handler)
+    handler.setFormatter(_Lines(as_json))
+    with ExitStack() as stack:
+        stack.enter_context(sent_to(handler, _LOGGER, options.log_level.upper()))
+        stack.enter_context(sent_to(handler, notes, logging.INFO))
+        if options.log_level == "debug":
+            stack.enter_context(sent_to(handler, logging.getLogger("kafka"), logging.WARNING))
+        yield

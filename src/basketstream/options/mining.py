@@ -1,6 +1,6 @@
 """Which rules are wanted, and when a published rule is published again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Integral
@@ -21,17 +21,12 @@ def exact(share: float) -> Fraction:
 
 def _as_names(value: Any) -> Any:
     """Each name as given, and as files and events would have it."""
-    given = (
-        value
-        if isinstance(value, Iterable) and not isinstance(value, str)
-        else []
-        if value is None
-        else [value]
-    )
-    names = [str(name) if isinstance(name, Integral) else name for name in given]
-    return (
-        list(dict.fromkeys([*names, *tidy(names)])) if all(isinstance(name, str) for name in names) else names
-    )
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        value = [] if value is None else [value]
+    names = [str(name) if isinstance(name, Integral) else name for name in value]
+    if not all(isinstance(name, str) for name in names):
+        return names  # for pydantic to refuse
+    return list(dict.fromkeys([*names, *tidy(names)]))
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
@@ -68,6 +63,11 @@ class MiningOptions(Options):
             raise ValueError("must be a fraction in (0, 1]; for a number of baskets, give min_count")
         return support
 
+    def doubts(self) -> Iterator[str]:
+        """Settings that are allowed, and yet are most likely a mistake."""
+        if self.p_adjust != "none" and self.max_p is None:
+            yield "p_adjust does nothing without max_p"
+
     def least_count(self, baskets: int, share: float = 1) -> int:
         """The count that meets `share` of the support thresholds among this many baskets."""
         part, whole = exact(share).as_integer_ratio()
@@ -91,3 +91,8 @@ class FeedOptions(MiningOptions):
         if self.retain < 1 and (self.compact or self.max_p):
             raise ValueError("retain below 1 cannot be combined with compact or max_p")
         return self
+
+    def doubts(self) -> Iterator[str]:
+        yield from super().doubts()
+        if (share := self.tolerance) > 1:
+            yield f"tolerance {share:g} means {share:,.0%}; for {share:g}%, give {share / 100:g}"

@@ -10,6 +10,7 @@ from basketstream.daemon.arrivals import Arrivals
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.merge import Merge
 from basketstream.events.batch import Events
+from basketstream.events.future import without_future
 from basketstream.events.reading import Reading, Refusal
 from basketstream.windows.clock import NEVER, Clock
 
@@ -20,13 +21,13 @@ def arrivals_of(records, clock, limit=10**6, refused=()):
     events = [(row, time) for row, record in enumerate(records) for time in record.times]
     rows, times = np.array(events, np.int64).reshape(-1, 2).T
     names = [[f"{records[row].partition}/{records[row].offset}"] for row in rows]
-    reading = Reading(Events(ItemLists.of(names), times), rows, list(refused), np.array([], np.int64))
+    sent = np.full(len(records), limit)
+    reading = Reading(Events(ItemLists.of(names), times), rows, list(refused), rows[:0], record_times=sent)
     stamp = partial(clock.stamp, records[0].partition, now=0)
     fetch = Fetch(records[0].partition, [], range(0))
     fetch.records = records
-    return Arrivals.of(
-        fetch, np.array([record.offset for record in records]), reading, np.full(len(records), limit), stamp
-    )
+    offsets = np.array([record.offset for record in records])
+    return Arrivals.of(fetch, offsets, without_future(reading, max_skew=0), stamp)
 
 
 def start(marks):

@@ -134,6 +134,27 @@ def test_a_live_event_behind_a_fast_one_is_on_time_while_another_partition_holds
     assert shop.dead_reasons() == []
 
 
+def test_a_busy_partition_with_a_stuck_clock_is_named_in_the_log(broker, caplog):
+    caplog.set_level("INFO", "basketstream.daemon")
+    shop = Shop(broker, partitions=2, window="1h", min_count=1, idle="1s", max_skew="0s")
+
+    def said(words):
+        return [record.fields for record in caplog.records if words in record.message]
+
+    def sell():
+        shop.send([event(3 * HOUR, "ab"), event(60, "cd")])
+        return said("holds back every window")
+
+    with shop.running():
+        assert wait_until(sell)[0] == {
+            "partition": 1,
+            "its_time": "2023-11-15T00:01:00Z",
+            "newest_time": "2023-11-15T03:00:00Z",
+        }
+        wait_until(lambda: said("no longer holds"))  # the till has fallen silent
+        shop.wait_for_windows(1)
+
+
 def test_count_windows_close_with_their_last_basket(broker):
     shop = Shop(broker, partitions=2, window=4, slide=2, min_count=1, idle="1h")
     with shop.running():

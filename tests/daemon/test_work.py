@@ -29,9 +29,8 @@ def test_a_window_is_keyed_records_with_headers_and_then_its_line(broker):
         b'{"model":"all","antecedent":["a"],"consequent":["b"],"negative":false}',
         b'{"model":"all","antecedent":["b"],"consequent":["a"],"negative":false}',
     ]
-    assert [record.value and json.loads(record.value)["type"] for record in records] == ["added"] * 2 + [
-        None
-    ] * 2
+    kinds = [record.value and json.loads(record.value)["type"] for record in records]
+    assert kinds == ["added", "added", None, None]
     assert [record.headers for record in records] == [
         [("window", b"1")],
         [("window", b"1"), ("last", b"1")],

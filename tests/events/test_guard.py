@@ -1,8 +1,10 @@
 import pytest
 
+from basketstream.events.future import without_future
 from basketstream.events.guard import MappingError, StartGuard
 from basketstream.events.intake import Intake
 from basketstream.options.daemon import RunOptions
+from basketstream.options.windows import micros
 from tests.events.reading import record
 
 GOOD, BAD = {"items": ["a"], "kind": "sale"}, {"lines": ["a"]}
@@ -11,7 +13,8 @@ GOOD, BAD = {"items": ["a"], "kind": "sale"}, {"lines": ["a"]}
 def watch(events, trial=None, **settings):
     options = RunOptions(**settings)
     guard = StartGuard(options, trial)
-    guard.observe(Intake(options).read([record(event) for event in events]))
+    reading = Intake(options).read([record(event) for event in events])
+    guard.observe(without_future(reading, micros(options.max_skew)))
     return guard
 
 

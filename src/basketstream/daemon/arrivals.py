@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from basketstream.columns.items import Ints, offsets_of, spans
 from basketstream.daemon.fetch import Fetch, Record
-from basketstream.events import future
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Reason
 from basketstream.windows.clock import NEVER
 
-FUTURE = (Reason.FUTURE, future.DETAIL)
 LATE = (Reason.LATE, "its slide had left the window")
 
 
@@ -30,22 +28,15 @@ class Arrivals:
     events: Events
 
     @staticmethod
-    def of(
-        fetch: Fetch, offsets: Ints, reading: Reading, limits: Ints, stamp: Callable[[Ints], Ints]
-    ) -> "Arrivals":
-        """Refuse the events dated after their record's limit. `stamp` turns the others' times into marks."""
+    def of(fetch: Fetch, offsets: Ints, reading: Reading, stamp: Callable[[Ints], Ints]) -> "Arrivals":
+        """`stamp` turns each record's latest event time into its mark."""
         refusals = np.full(len(offsets), None, np.object_)
         for row, reason, detail in reading.refused:
             refusals[row] = (reason, detail)
         events, rows = reading.events, reading.records
         times = np.full(len(offsets), NEVER)
         if events.times is not None:
-            ahead = events.times > limits[rows]
-            np.maximum.at(times, rows[~ahead], events.times[~ahead])
-            if ahead.any():
-                for row in rows[ahead].tolist():
-                    refusals[row] = FUTURE
-                events, rows = events.take(np.flatnonzero(~ahead)), rows[~ahead]
+            np.maximum.at(times, rows, events.times)
         starts = offsets_of(np.bincount(rows, minlength=len(offsets)))
         return Arrivals(stamp(times), offsets, np.full(len(offsets), fetch), refusals, starts, events)
 

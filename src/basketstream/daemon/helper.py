@@ -19,9 +19,11 @@ import numpy as np
 
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.daemon.fetch import Fetch
+from basketstream.events.future import without_future
 from basketstream.events.intake import Intake
 from basketstream.events.reading import Reading
 from basketstream.options.daemon import RunOptions
+from basketstream.options.windows import micros
 
 _BROKEN = (OSError, EOFError, pickle.UnpicklingError)
 Decoded = tuple[Ints, Reading]  # the offsets of a fetch's records, and what they hold
@@ -29,13 +31,14 @@ Decoded = tuple[Ints, Reading]  # the offsets of a fetch's records, and what the
 
 class Decoder:
     def __init__(self, options: RunOptions) -> None:
-        self._input = options.input
+        self._input, self._max_skew = options.input, micros(options.max_skew)
         self._intake = Intake(options, options.segment_by)
 
     def __call__(self, fetch: Fetch) -> Decoded:
         records = fetch.records
         offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        return offsets, self._intake.read(records, fetch.source.topic != self._input)
+        reading = self._intake.read(records, fetch.source.topic != self._input)
+        return offsets, without_future(reading, self._max_skew)
 
 
 class Helper:
@@ -49,10 +52,8 @@ class Helper:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        self._jobs, self._results = (
-            cast(IO[bytes], self._process.stdin),
-            cast(IO[bytes], self._process.stdout),
-        )
+        self._jobs = cast(IO[bytes], self._process.stdin)
+        self._results = cast(IO[bytes], self._process.stdout)
         self._started = self._busy = False
         self._send(options)
 

@@ -14,7 +14,7 @@ from basketstream.events.dead import dead_letter, rebuild_note
 
 class Outbox:
     def __init__(self, topics: Topics, shard: int) -> None:
-        self._topics = topics
+        self.topics = topics
         self._shard = shard
         self._opened = time.monotonic()
         self.records: list[Outgoing] = []
@@ -28,23 +28,23 @@ class Outbox:
         return time.monotonic() - self._opened
 
     def add_window(self, update: Update) -> None:
-        topic, shard = self._topics.rules, self._shard
+        topic, shard = self.topics.rules, self._shard
         headers = [("window", b"%d" % update.window)]
         if changes := [Outgoing(topic, shard, key, value, headers) for key, value in feed.records(update)]:
             changes[-1] = changes[-1]._replace(headers=[*headers, ("last", b"1")])
         line = feed.window_line(update, popular=True).encode()
-        self.records += [*changes, Outgoing(self._topics.windows, shard, update.model.encode(), line)]
+        self.records += [*changes, Outgoing(self.topics.windows, shard, update.model.encode(), line)]
         self.windows += 1
         self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
 
     def add_dead_letter(self, record: Record, reason: str, detail: str, rebuild: str | None) -> None:
         key, value, headers = dead_letter(record, reason, detail, rebuild)
-        self.records.append(Outgoing(self._topics.dead, 0, key, value, headers))
+        self.records.append(Outgoing(self.topics.dead, 0, key, value, headers))
         self.dead[str(reason)] += 1
 
     def add_rebuild_note(self, rebuild: str) -> None:
-        self.records.append(Outgoing(self._topics.retry, 0, *rebuild_note(rebuild)))
+        self.records.append(Outgoing(self.topics.retry, 0, *rebuild_note(rebuild)))
 
     def add_state(self, changes: Mapping[str, bytes | None]) -> None:
-        topic = self._topics.state
+        topic = self.topics.state
         self.records += [Outgoing(topic, self._shard, key.encode(), value) for key, value in changes.items()]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from basketstream.broker import clients
 from basketstream.daemon.logs import log
@@ -58,9 +59,8 @@ class Shard(threading.Thread):
         with ExitStack() as stack:
             stack.callback(discard, admin := clients.admin(options))
             # Fencing on an old belief would stop a successor, which would then fence back.
-            while within(
-                20, "find the shard's owner", lambda: owner_of(admin, options.name, self.number)
-            ) != (instance.member_id()):
+            owner = partial(owner_of, admin, options.name, self.number)
+            while within(20, "find the shard's owner", owner) != instance.member_id():
                 status.wait(0.2)
             started = time.monotonic()
             stack.callback((writer := Writer(options, self.number, status.largest_transaction)).close)

@@ -13,12 +13,12 @@ from basketstream.daemon.checkpoint import RETRY, Checkpoint, Position, number_o
 from basketstream.daemon.decoding import Decoding
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded
+from basketstream.daemon.holdup import Holdup
 from basketstream.daemon.lookout import Lookout, Sighting
 from basketstream.daemon.merge import Merge
 from basketstream.daemon.partitions import Partitions
 from basketstream.daemon.watchdog import wall_time
 from basketstream.events.dead import is_to_be_read
-from basketstream.events.future import latest_times
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros
 from basketstream.windows.clock import NEVER, Clock
@@ -43,6 +43,8 @@ class Source:
         self._options = options
         self._clock = Clock(micros(options.grace), micros(options.idle))
         self._merge = Merge()
+        self._holdup = Holdup(options)
+        self._newest = max(position.mark for position in checkpoint.positions.values())
         self._sources: dict[int, TopicPartition] = {}
         self._received: dict[int, int] = {}  # the offset up to which records have reached the merge
         self._awaited: dict[int, Sighting] = {}  # the oldest sighting whose end is still to be reached
@@ -78,6 +80,7 @@ class Source:
         self._note_progress()
 
         frontier = self._clock.frontier()
+        self._note_holdup(frontier)
         # Live records have no order to keep, and the sooner they go, the fewer are late.
         live = any(self._received[number] > self._end(number) for number in self._sources)
         caught_up = not self._ahead and not self._partitions.unfetched
@@ -132,12 +135,18 @@ class Source:
     def _receive(self, fetch: Fetch, decoded: Decoded) -> None:
         (offsets, reading), number, now = decoded, number_of(fetch.source, self._options), wall_time()
         self._received[number] = fetch.wanted.stop
-        if len(offsets) and (sent := reading.record_times) is not None:
-            limits = latest_times(sent, now, micros(self._options.max_skew))
-            arrivals = Arrivals.of(
-                fetch, offsets, reading, limits, partial(self._clock.stamp, number, now=now)
-            )
+        if len(offsets):
+            arrivals = Arrivals.of(fetch, offsets, reading, partial(self._clock.stamp, number, now=now))
+            self._newest = max(self._newest, int(arrivals.marks[-1]))
             self._merge.add(number, arrivals, 4 * sum(map(len, fetch.batches)) + 400 * len(offsets))
+
+    def _note_holdup(self, frontier: tuple[int, int] | None) -> None:
+        if frontier is None:
+            self._holdup.clear()
+            return
+        mark, number = frontier
+        if mark > NEVER and self._received[number] >= self._lookout.latest.ends.get(self._sources[number], 0):
+            self._holdup.note(number, mark, self._newest, self._clock.heard(number))
 
     def _note_progress(self) -> None:
         """Tell the clock how far each partition is known to have been read."""

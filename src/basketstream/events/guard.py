@@ -7,11 +7,9 @@ from hashlib import sha256
 from pydantic import BaseModel
 
 from basketstream.errors import BasketstreamError
-from basketstream.events.future import without_future
 from basketstream.events.reading import Reading
 from basketstream.options.daemon import RunOptions
 from basketstream.options.mapping import MappingOptions
-from basketstream.options.windows import micros
 
 # How many records are evidence enough: while more are coming, and once the input is read to its end.
 _ENOUGH, _ENOUGH_AT_END = 100, 20
@@ -53,7 +51,7 @@ class StartGuard:
         if not self._watching:
             return
         for reading in readings:
-            self.count(without_future(reading, micros(self._options.max_skew)))
+            self.count(reading)
         self._judge(_ENOUGH, _ALL_SKIPPED)
         if self.trial.read + self.trial.refused.total() >= _ENOUGH and not self.trial.absent:
             self.trial = Trial(mapping=self.trial.mapping, proven=True)

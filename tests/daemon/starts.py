@@ -27,8 +27,10 @@ def check_starts(broker, starts):
                 assert daemon.stop() == 0, daemon.log[-10:]
         for line in daemon.log:
             if line.get("level") not in ("debug", "info"):
-                warnings.append(line)
                 print(f"start {start}: {json.dumps(line)}", flush=True)
+                # Now and then the client reads from a socket that it has itself just closed, and logs that.
+                if "(closed)>: Error receiving" not in line["message"]:
+                    warnings.append(line)
         assert [line["window"] for line in shop.windows()] == [1, 2][: start % 2 + 1]
     return seconds, warnings
 

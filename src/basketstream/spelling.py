@@ -1,6 +1,7 @@
-"""One spelling for each name, in files and in events alike."""
+"""One spelling for each name, in files and in events alike, and a hint for a misspelt one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from unicodedata import is_normalized, normalize
 
 # No-break spaces, the zeros that pad a fixed-width field, and a byte-order mark that has strayed.
@@ -15,3 +16,12 @@ def tidy(names: Iterable[str]) -> list[str]:
     if is_normalized("NFC", text) and not any(unseen in text for unseen in _UNSEEN):
         return stripped
     return [normalize("NFC", name.translate(_PLAIN)).strip() for name in stripped]
+
+
+def did_you_mean(word: str, known: Collection[str]) -> str:
+    """The end of a message about a name that is not known."""
+    by_folded = {name.casefold(): name for name in known}
+    if "," in word and all(part.strip().casefold() in by_folded for part in word.split(",")):
+        return "; give them one at a time, not with commas"
+    near = get_close_matches(word.casefold(), by_folded, 1)
+    return f"; did you mean {by_folded[near[0]]!r}?" if near else ""

@@ -153,7 +153,7 @@ def test_settings_reach_the_clients_that_know_them(broker):
         ({"client": {"isolation.level": "read_uncommitted"}}, "exactly-once"),
         ({"client": "sasl_plain_password=hunter2"}, "through the sasl options"),
         ({"client": "hunter2"}, "KEY=VALUE"),
-        ({"client": "lingr_ms=1"}, "did you mean linger_ms"),
+        ({"client": "lingr_ms=1"}, "did you mean 'linger_ms'"),
         ({"client": "linger_ms=soon"}, "whole number"),
         ({"client": "selector=x"}, "cannot be changed"),
         ({"bootstrap": "kafka://me:hunter2@host:1"}, "HOST:PORT"),

@@ -1,15 +1,18 @@
 """What every command shares: where options come from, help, exits and pipes."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from typer.models import OptionInfo
 
 import basketstream
-from basketstream.cli import COMMANDS
+from basketstream.cli import COMMANDS, command
+from basketstream.cli.flags import own_parameters
 from basketstream.cli.output import write_rows
 from basketstream.cli.reference import reference
 
@@ -81,6 +84,44 @@ def test_exit_codes(cli, tmp_path):
         f"error: {tmp_path}/gone.csv: No such file or directory\n",
     )
     assert cli("mine").code == cli("mien").code == cli("mine", "x", "--min-cuont=1").code == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--min-confidence 50", "min_confidence: must be at most 1; for 50%, give 0.5"),
+        ("--min-confidence 0.5%", "'0.5%' is not a number such as 0.5; for 0.5%, give 0.005"),
+        ("--min-confidence 0,5", "'0,5' is not a number such as 0.5\n"),
+        ("--min-count 0.01", "min_count: '0.01' is not a whole number"),
+        ("--memory-budget 2", "a number without a unit counts bytes"),
+        ("--format json", "format: must be 'table', 'jsonl' or 'csv'"),
+        ("--slide 1d", "`mine` has no --slide; it is for demo, replay, evaluate, check, run, rebuild"),
+    ],
+)
+def test_a_wrong_flag_is_told_in_plain_words(cli, flags, message):
+    result = cli("mine", "sales.csv", *flags.split())
+    assert result.code == 2 and message in result.err
+
+
+def test_a_tolerance_in_percent_is_pointed_out(cli):
+    assert "tolerance 10 means 1,000%; for 10%, give 0.1" in cli("demo", "--tolerance", 10).err
+    assert "tolerance" not in cli("demo", "--tolerance", 1).err
+
+
+def test_words_before_the_command(cli):
+    assert cli("help", "mine") == cli("--help", "mine") == cli("mine", "--help")
+    assert cli("help") == cli("--help")
+    result = cli("--config", "shop.toml", "mine", "sales.csv")
+    assert result.code == 2 and "the command comes before its flags" in result.err
+
+
+def test_every_flag_is_an_option_unless_it_says_what_one_call_does():
+    own = {flag for name in COMMANDS for flag in own_parameters(command(name), OptionInfo)}
+    assert own == {"demo", "follow", "live", "reason", "serve", "since", "until"}
+
+
+def test_help_gives_durations_as_they_are_typed(cli):
+    assert re.search(r"--session-timeout DURATION [^-]* Default: 6s", " ".join(cli("run", "-h").out.split()))
 
 
 def test_help_groups_the_flags_and_secrets_have_none(cli):

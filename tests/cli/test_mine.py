@@ -124,7 +124,7 @@ def test_no_rules_is_a_success_that_says_why(mine):
     ("flag", "message"),
     [
         ("--min-support=0", "(0, 1]; for a number of baskets, give min_count"),
-        ("--min-support=10", "(0, 1]; for a number of baskets, give min_count"),
+        ("--min-support=10", "(0, 1]; for 10%, give 0.1; for a number of baskets, give min_count"),
         ("--measures=convicton", "did you mean 'conviction'"),
         ("--sort=size", "sort: 'size' is unknown"),
         ("--level=category", "give catalog too"),

@@ -126,6 +126,9 @@ def test_a_wrong_address_is_named(broker):
         (["run"], "give min_count or min_support"),
         (["run", "--min-count", "5", "--listen", "everywhere"], "listen: must be a port"),
         (["rebuild", "--since", "last week"], "since: give a time"),
+        (["rebuild", "--since", "28"], "an age such as 28d"),
+        (["rebuild", "--since", "0"], "an age such as 28d"),
+        (["rebuild", "--since", "2099-01-01"], "is still to come"),
     ],
 )
 def test_a_wrong_call_exits_with_2(arguments, cause, capsys):

@@ -3,6 +3,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from basketstream.options.serving import ServerOptions
 from basketstream.serving import follower, rule_table
 from basketstream.serving.server import Server
 from tests.serving.publishing import Publisher
@@ -27,7 +28,7 @@ def served():
     with ExitStack() as stack:
 
         def serve(table, **settings):
-            server = stack.enter_context(closing(Server("127.0.0.1", 0, **settings)))
+            server = stack.enter_context(closing(Server(ServerOptions(port=0, **settings))))
             thread = threading.Thread(target=server.run, args=(table,))
             thread.start()
             stack.callback(thread.join)

@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 import pytest
 
 import basketstream as bs
+from basketstream.options.serving import ServerOptions
 from basketstream.serving.server import Server
 from basketstream.serving.table import Table, Window
 from tests.broker import free_port, wait_until
@@ -106,7 +107,7 @@ def test_wrong_requests_are_refused(url):
 
 
 def test_answers_only_under_its_own_names(served):
-    url = served(Table(), allowed_hosts=["Rules.example"])
+    url = served(Table(), allow_host=["Rules.example"])
     statuses = [
         get(url, "/healthz", {"Host": host})[0] for host in ("localhost:1", "rules.example", "x.example")
     ]
@@ -123,7 +124,7 @@ def test_is_alive_but_not_ready_before_the_load(served):
 
 def test_a_busy_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(bs.BasketstreamError, match="in use"):
-        Server("127.0.0.1", other.getsockname()[1])
+        Server(ServerOptions(port=other.getsockname()[1]))
 
 
 def test_a_misspelt_parameter_is_not_taken_for_an_empty_cart(url):

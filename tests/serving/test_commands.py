@@ -98,6 +98,24 @@ def test_serve_answers_from_the_topic_and_stops_cleanly(publisher, start):
     assert (process.communicate(), process.returncode) == (("", ""), 0)
 
 
+def test_serve_takes_its_address_from_the_file_and_from_variables(publisher, start, tmp_path, monkeypatch):
+    publisher.publish(Story().next(rule("a > b")))
+    (config := tmp_path / "shop.toml").write_text(f"port = {(port := free_port())}")
+    monkeypatch.setenv("BASKETSTREAM_HOST", "localhost")
+    monkeypatch.setenv("BASKETSTREAM_PORT", "tcp://set-by-kubernetes:8080")
+    assert f"127.0.0.1:{port} " in start("serve", "--config", config, *publisher.flags).stderr.readline()
+    monkeypatch.setenv("BASKETSTREAM_PORT", str(port))
+    assert f"cannot listen on localhost:{port}" in start("serve", *publisher.flags).stderr.readline()
+
+
+def test_recommend_takes_its_options_from_the_file(publisher, call, tmp_path):
+    publisher.publish(Story("store=1").next(rule("a > b"), rule("a > c", 5), rule("a > d", 4)))
+    (config := tmp_path / "shop.toml").write_text('model = "store=1"\nk = 1\nexclude = ["b"]')
+    flags = [*publisher.flags, "--config", str(config)]
+    assert [row["item"] for row in json_lines(call("recommend", "a", *flags)[1])] == ["c"]
+    assert call("recommend", "a", *flags, "--model", "all", "--model", "store=1")[0] == 2
+
+
 @pytest.mark.parametrize("command", [["rules"], ["recommend", "a"], ["serve", "--port", "0"]])
 def test_a_wrong_address_is_an_error(call, command):
     nowhere = ["--bootstrap", f"127.0.0.1:{free_port()}", "--client", "bootstrap_timeout_ms=200"]

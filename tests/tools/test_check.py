@@ -43,6 +43,7 @@ def test_reused_receipt_numbers_are_pointed_out(broker, call):
 
 
 def test_a_missing_topic_fails_and_an_empty_one_says_so(broker, call):
-    assert call(Shop(broker, input="no-such-topic"), "check").status == 1
+    status, _, said = call(Shop(broker, input=broker.create_topic("till-sales")[:-1]), "check")
+    assert status == 1 and "the topic till-sale does not exist; did you mean 'till-sales'?" in said
     status, _, said = call(Shop(broker), "check")
     assert status == 0 and "the mapping is untested" in said

@@ -76,7 +76,7 @@ def test_a_record_that_kafka_refuses_fails_the_feed(broker, call, tmp_path):
 
 def test_a_missing_topic_is_created_on_this_machine_or_when_asked(broker, monkeypatch):
     def partitions(**options):
-        return feed.input_partitions(FeedFileOptions(bootstrap=broker.bootstrap, **options), demo=False)
+        return feed.ensure_input(FeedFileOptions(bootstrap=broker.bootstrap, **options), demo=False)
 
     name = Shop(broker).name
     assert partitions(input=f"{name}-local") == 1

@@ -59,7 +59,8 @@ def test_an_oversized_letter_is_cut_flagged_and_not_retried(broker, call, tmp_pa
 
 def test_a_name_that_never_ran_and_an_unknown_reason_are_told(broker, call):
     shop = Shop(broker)
-    assert "has `basketstream run` started" in call(shop, "dead-letters").said
+    for command in ("dead-letters", "retry"):
+        assert call(shop, command).said.endswith("check name, and that `basketstream run` has started\n")
     assert call(shop, "retry", "--reason", "lat").status == 2
 
 
@@ -88,3 +89,9 @@ def test_a_letter_counts_once_through_rebuilds(broker, call):
     assert [row["retried"] for row in call(shop, "dead-letters").rows] == [False, False]
     assert "Sent 2 " in call(shop, "retry").said
     assert baskets() == 3
+
+
+def test_a_rebuild_under_a_name_that_never_ran_says_so(broker, call):
+    shop = Shop(broker)
+    assert "Nothing had run under the name" in call(shop, "rebuild", "--since", "1d").said
+    assert "Nothing had run" not in call(shop, "rebuild", "--since", "1d").said

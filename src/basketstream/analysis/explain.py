@@ -13,9 +13,8 @@ from basketstream.columns.items import ItemLists, Mask
 from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OptionError
 from basketstream.models.snapshot import Snapshot
-from basketstream.options.loading import did_you_mean
 from basketstream.options.mining import MiningOptions
-from basketstream.spelling import tidy
+from basketstream.spelling import did_you_mean, tidy
 
 
 @dataclass(frozen=True)

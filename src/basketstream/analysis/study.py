@@ -8,8 +8,8 @@ from basketstream.columns.items import Ints, ItemLists
 from basketstream.columns.rules import Rules
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
-from basketstream.options.loading import did_you_mean
 from basketstream.sources import Source, read
+from basketstream.spelling import did_you_mean
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ A caller's keywords override the defaults here, and the user's `client` settings
 """
 
 import logging
-from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from kafka.errors import KafkaConfigurationError
 from basketstream.broker.network import network_client
 from basketstream.errors import OptionError
 from basketstream.options.connection import ConnectionOptions
+from basketstream.spelling import did_you_mean
 
 # At DEBUG the client logs whole requests, with their records and SASL passwords.
 if not logging.getLogger("kafka").level:
@@ -82,8 +82,7 @@ def _connect(kind: Any, options: ConnectionOptions, settings: dict[str, Any]) ->
 
 def _check(key: str, value: Any) -> None:
     if key not in _KNOWN:
-        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(key, _KNOWN, 1))
-        raise OptionError(f"client: kafka-python has no setting {key}{hint}")
+        raise OptionError(f"client: kafka-python has no setting {key}{did_you_mean(key, _KNOWN)}")
     default = _KNOWN[key]
     if isinstance(default, int | float) and not (isinstance(value, int) and value >= 0):
         kind = "true or false" if isinstance(default, bool) else "a whole number"

@@ -1,13 +1,10 @@
 """The client's TLS and SASL settings. Files are read for each new client, so secrets can be rotated."""
 
 import ssl
-from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
-
 from basketstream.errors import OptionError
-from basketstream.options.connection import ConnectionOptions
+from basketstream.options.connection import ConnectionOptions, read_secret
 
 
 def security_settings(options: ConnectionOptions) -> dict[str, Any]:
@@ -17,18 +14,8 @@ def security_settings(options: ConnectionOptions) -> dict[str, Any]:
         "ssl_context": _tls_context(options) if options.encrypted else None,
         "sasl_mechanism": options.sasl_mechanism,
         "sasl_plain_username": options.sasl_username,
-        "sasl_plain_password": _secret(options.sasl_password, options.sasl_password_file),
+        "sasl_plain_password": read_secret(options.sasl_password, options.sasl_password_file),
     }
-
-
-def _secret(value: SecretStr | None, file: Path | None) -> str:
-    if file is None:
-        return value.get_secret_value() if value else ""
-    try:
-        return file.read_text("utf-8-sig").rstrip("\r\n")
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
-        raise OptionError(f"cannot read the password file {file}: {cause}") from None
 
 
 def _tls_context(options: ConnectionOptions) -> ssl.SSLContext:
@@ -39,7 +26,7 @@ def _tls_context(options: ConnectionOptions) -> ssl.SSLContext:
         raise OptionError(f"tls_ca: cannot read {options.tls_ca}: {cause}") from None
     if options.tls_cert:
         # With no password at all, OpenSSL would ask for one on the terminal.
-        password = _secret(options.tls_key_password, options.tls_key_password_file)
+        password = read_secret(options.tls_key_password, options.tls_key_password_file)
         try:
             context.load_cert_chain(options.tls_cert, options.tls_key, password)
         except OSError as error:

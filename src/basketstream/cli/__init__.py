@@ -17,32 +17,26 @@ from typing import Annotated
 import typer
 
 import basketstream
-from basketstream.cli.flags import Command, GroupedHelp, options_of, with_flags
+from basketstream.cli.flags import Command, flags_of, options_of, with_flags
+from basketstream.cli.help import commands_page, flags_page
 from basketstream.cli.messages import say, show_notes
 from basketstream.errors import BasketstreamError, OptionError
 
-# Each command's module, in the order of the help page. The function has the command's name.
-COMMANDS: dict[str, str] = {
-    # Files
-    "mine": "mine",
-    "tune": "tune",
-    "explain": "explain",
-    "replay": "replay",
-    "demo": "replay",
-    # Kafka
-    "run": "run",
-    "check": "check",
-    "feed": "feed",
-    "backfill": "feed",
-    "dead-letters": "letters",
-    "retry": "letters",
-    "rebuild": "run",
-    # Consumers
-    "rules": "rules",
-    "recommend": "rules",
-    "serve": "serve",
-    "evaluate": "evaluate",
+# Each command's module, under the headings of the help page. The function has the command's name.
+_SECTIONS = {
+    "With no broker": {name: name for name in ("demo", "mine", "tune", "explain", "replay", "evaluate")},
+    "Into Kafka": {
+        "feed": "feed",
+        "check": "check",
+        "run": "run",
+        "backfill": "feed",
+        "dead-letters": "letters",
+        "retry": "letters",
+        "rebuild": "run",
+    },
+    "Out of Kafka": {"rules": "rules", "recommend": "rules", "serve": "serve"},
 }
+COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
 def command(name: str) -> Command:
@@ -63,8 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # And each poll of Kafka makes tens of thousands of objects, none of them in a cycle.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    called = [name for name in arguments[:1] if name in COMMANDS]
     try:
+        arguments = _command_first(arguments)
+        called = [name for name in arguments[:1] if name in COMMANDS]
         with show_notes():
             _app(called or COMMANDS, flags=bool(called))(arguments, prog_name="basketstream")
     except (BasketstreamError, OSError) as error:
@@ -76,8 +71,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _flush()
 
 
+def _command_first(arguments: Sequence[str]) -> Sequence[str]:
+    named = [word for word in arguments if word in COMMANDS][:1]
+    if arguments and arguments[0] in ("help", "--help", "-h"):
+        return [*named, "--help"]
+    if named and arguments[0] != named[0] and arguments[0].startswith("-"):
+        raise OptionError(f"the command comes before its flags: basketstream {named[0]} {arguments[0]} ...")
+    return arguments
+
+
+def _takers(flag: str) -> list[str]:
+    return [name for name in COMMANDS if flag in flags_of(command(name))]
+
+
 def _app(names: Iterable[str], flags: bool) -> typer.Typer:
     app = typer.Typer(
+        cls=commands_page(_SECTIONS),
+        epilog="Start with `basketstream demo`. Each command has its own --help.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -89,7 +99,7 @@ def _app(names: Iterable[str], flags: bool) -> typer.Typer:
         # The list of commands needs no flags, and building them all would slow it.
         function = with_flags(command(name), every_option) if flags else lambda: None
         text = command(name).__doc__ or ""
-        app.command(name, cls=GroupedHelp, help=text, short_help=text.partition("\n")[0])(function)
+        app.command(name, cls=flags_page(_takers), help=text, short_help=text.partition("\n")[0])(function)
     return app
 
 

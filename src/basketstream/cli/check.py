@@ -2,9 +2,9 @@
 
 from collections import Counter
 from contextlib import closing
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+from pydantic import Field
 
 from basketstream.cli.messages import say
 from basketstream.errors import BasketstreamError
@@ -14,17 +14,15 @@ from basketstream.options.windows import micros
 
 
 class CheckOptions(RunOptions, OutputOptions):
-    pass
+    sample: int = Field(1000, ge=1, description="How many of the newest events to try.")
+    show: int = Field(10, ge=0, description="How many of them to print.")
 
 
-def check(
-    options: CheckOptions,
-    sample: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many of the newest events to try.")
-    ] = 1000,
-    show: Annotated[int, typer.Option(min=0, metavar="N", help="How many of them to print.")] = 10,
-) -> None:
-    """Test the settings, the connection and the topics, and show how the newest events would be read."""
+def check(options: CheckOptions) -> None:
+    """Try the settings of `run` on the newest events.
+
+    It tests the connection and the topics, shows how the events would be read, and writes nothing.
+    """
     from basketstream.cli.output import write_rows
     from basketstream.events.future import without_future
     from basketstream.events.guard import StartGuard
@@ -42,13 +40,13 @@ def check(
         intake.check()
         say(f"ok: the Schema Registry at {options.schema_registry} answers")
 
-    records = check.newest(options, partitions, sample)
+    records = check.newest(options, partitions, options.sample)
     if not records:
         say(f"note: {options.input} is empty, so the mapping is untested")
         return
     reading = without_future(intake.read(records), micros(options.max_skew))
     rows = check.rows(records, reading, bool(options.segment_by))
-    write_rows(rows[max(len(rows) - show, 0) :], options.format)
+    write_rows(rows[max(len(rows) - options.show, 0) :], options.format)
     outcomes = Counter(row["outcome"] for row in rows).most_common()
     say(f"The newest {len(records):,} records: {', '.join(f'{count:,} {name}' for name, count in outcomes)}.")
     guard = StartGuard(options)
@@ -64,13 +62,13 @@ def check(
 def _check_topics(options: RunOptions) -> list[Any]:
     """Returns the input's partitions."""
     from basketstream.broker import MissingTopicError, clients
-    from basketstream.broker.topics import Topics, partitions_of
+    from basketstream.broker.topics import Topics, input_partitions, partitions_of
     from basketstream.daemon.topics import check_settings
 
     topics = Topics(options.name)
     with closing(clients.admin(options)) as admin:
         say(f"ok: connected to Kafka at {options.bootstrap}")
-        partitions = partitions_of(admin, options.input)
+        partitions = input_partitions(admin, options.input)
         say(f"ok: {options.input} exists (partitions: {len(partitions)})")
         missing = []
         for topic in topics.all:

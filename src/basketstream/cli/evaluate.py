@@ -1,7 +1,7 @@
 """`basketstream evaluate`."""
 
+from basketstream.cli.flags import File
 from basketstream.cli.messages import progress, say
-from basketstream.cli.mine import File
 from basketstream.extras import require
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.evaluation import EvaluationOptions
@@ -13,7 +13,10 @@ class EvaluateOptions(EvaluationOptions, OutputOptions, AnalysisOptions):
 
 
 def evaluate(file: File, options: EvaluateOptions) -> None:
-    """Test on a file's history whether rules, and fresh ones, make good suggestions."""
+    """Test the suggestions on a file's history.
+
+    It compares the rules with staler ones, with item-kNN and with popularity.
+    """
     if options.plot:
         require("plot", "a plot")
     with progress(f"Reading {file}") as doing:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from basketstream.cli.flags import File
 from basketstream.cli.messages import printable, progress
-from basketstream.cli.mine import File
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.output import OutputOptions
 
@@ -24,7 +24,10 @@ def explain(
     consequent: Annotated[str, typer.Argument(metavar="Y", help="The item on the right, or several as a,b.")],
     options: ExplainOptions,
 ) -> None:
-    """Show the counts behind one rule, and which tests it passes."""
+    """Show the counts behind one rule, and which tests it passes.
+
+    For the rule {pasta, wine} → cheese: basketstream explain sales.csv pasta wine cheese
+    """
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis import explain as analysis
         from basketstream.analysis.study import Study

@@ -1,6 +1,5 @@
 """`feed` and `backfill`: files into Kafka."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,10 +19,6 @@ def feed(
     live: Annotated[
         bool, typer.Option("--live", help="Send the baskets as new sales made now, over and over.")
     ] = False,
-    in_order: Annotated[
-        bool,
-        typer.Option("--in-order", help="Keep the file's order, in one partition, as count windows need."),
-    ] = False,
 ) -> None:
     """Send a file's baskets to the input topic."""
     if (file is None) != demo:
@@ -36,36 +31,38 @@ def feed(
         load = feed.from_demo(options, live) if file is None else feed.from_file(file, options, live)
         if live and not load.values:
             raise InputError(f"{file}: it holds no baskets")
-        partitions = feed.input_partitions(options, demo)
+        partitions = feed.ensure_input(options, demo)
         if live:
             say(f"Sending to {options.input} until stopped.")
-        messages = load.endlessly(partitions) if live else load.messages(partitions, in_order)
+        messages = load.endlessly(partitions) if live else load.messages(partitions, options.in_order)
         rate = options.rate or (_LIVE_RATE if live else None)
         sent = send(options, options.input, messages, rate, lambda sent: doing(f"sent {sent:,} events"))
     say(f"Sent {sent:,} events to {options.input}.")
 
 
 def backfill(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Past baskets, with their times.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="Past baskets, with their times.")],
     options: BackfillOptions,
-    file_config: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="TOML that says how to read the files, if unlike the topic."),
-    ] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Leave out baskets before this.")] = None,
+    since: Annotated[
+        str, typer.Option(metavar="TIME", help="Leave out baskets before this time, or older than, say, 28d.")
+    ] = "start",
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Leave out baskets from this on.")] = None,
 ) -> None:
-    """Give the daemon history from files. What the input topic also holds counts once."""
+    """Give the daemon history from files.
+
+    What the input topic also holds counts once.
+    """
     from basketstream.tools import backfill
+    from basketstream.tools.moments import moment
 
     reading: HistoryOptions = options
-    if file_config:
+    if file_config := options.file_config:
         try:
             reading = HistoryOptions.checked(**{"segment_by": options.segment_by} | read_toml(file_config))
         except OptionError as error:
             raise OptionError(f"file_config: {error}") from None
     with progress("reading") as doing:
-        span = backfill.moment("since", since, reading), backfill.moment("until", until, reading)
+        span = moment("since", since, reading), None if until is None else moment("until", until, reading)
         history = [backfill.history(file, reading, *span) for file in files]
         doing(f"looking for these baskets in {options.input}")
         sent = backfill.load(history, options, until is not None, lambda sent: doing(f"sent {sent:,} events"))

@@ -1,21 +1,29 @@
 """Turns the fields of a command's options into flags."""
 
 import inspect
-import re
 from collections.abc import Callable, Collection
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from pydantic import ByteSize
 from pydantic.fields import FieldInfo
-from typer.core import TyperCommand
+from typer.models import OptionInfo, ParameterInfo
 
 from basketstream.options.base import Options
 from basketstream.options.loading import alternatives, load, shape, variable
+from basketstream.options.windows import spell
 
 Command = Callable[..., None]
 
+File = Annotated[
+    str,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, JSON Lines, Parquet, xlsx or .dat, perhaps gzipped. - is standard input.",
+    ),
+]
 _CONFIG = Annotated[
     Path | None,
     typer.Option(
@@ -26,29 +34,47 @@ _CONFIG = Annotated[
         help="Options in TOML. BASKETSTREAM_* variables override it, and flags override both.",
     ),
 ]
-_PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "FILE", ByteSize: "SIZE"}
-
-
-class GroupedHelp(TyperCommand):
-    """Lists flags under their groups' titles. Typer's boxes would cut long flags short at 80 columns."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        panels: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if record := parameter.get_help_record(ctx):
-                title = getattr(parameter, "rich_help_panel", None) or f"{parameter.param_type_name}s"
-                if parameter.param_type_name == "argument":  # Typer would add its Python type
-                    record = str(parameter.metavar), record[1]
-                panels.setdefault(title.capitalize(), []).append(record)
-        for title, records in panels.items():
-            with formatter.section(title):
-                formatter.write_dl(records, col_max=26)
+_PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "FILE", ByteSize: "SIZE", timedelta: "DURATION"}
+# The title of each group of options that many commands share, the most needed first.
+_TITLES = {
+    "Input": "Input topic",
+    "Connection": "Connection",
+    "Stream": "Windows",
+    "Mining": "Mining",
+    "Feed": "Change feed",
+    "Output": "Output",
+    "Result": "Listing",
+    "Daemon": "Daemon",
+    "Mapping": "Fields",
+    "Time": "Times",
+    "Receipt": "Receipts",
+    "Segment": "Segments",
+    "File": "Files",
+    "Catalog": "Catalog",
+    "Intake": "Schemas and refusals",
+}
 
 
 def options_of(command: Command) -> type[Options]:
     """The type of a command's `options` parameter."""
     model: type[Options] = inspect.get_annotations(command, eval_str=True).get("options", Options)
     return model
+
+
+def flags_of(command: Command) -> list[str]:
+    options = [name for name, field in options_of(command).model_fields.items() if shape(field) != "secret"]
+    return list(map(flag_name, [*own_parameters(command, OptionInfo), *options]))
+
+
+def own_parameters(command: Command, kind: type[ParameterInfo]) -> dict[str, ParameterInfo]:
+    """The command's arguments, or those of its flags that are no options."""
+    annotations = inspect.get_annotations(command, eval_str=True)
+    return {
+        name: info
+        for name, annotation in annotations.items()
+        for info in get_args(annotation)
+        if isinstance(info, kind)
+    }
 
 
 def with_flags(command: Command, every_option: Callable[[], Collection[str]]) -> Command:
@@ -73,28 +99,22 @@ def with_flags(command: Command, every_option: Callable[[], Collection[str]]) ->
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in {"config": _CONFIG, **flags}.items()
     ]
-    run.__signature__ = inspect.Signature([*parameters.values(), *added])  # type: ignore[attr-defined]
-    run.__annotations__ = {
-        parameter.name: parameter.annotation for parameter in [*parameters.values(), *added]
-    }
+    every = [*parameters.values(), *added]
+    run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
     run.__doc__ = command.__doc__
     return run
 
 
 def groups(model: type[Options]) -> dict[str, dict[str, FieldInfo]]:
-    """The fields under the title of the class that first defines each, in the order of the bases."""
+    """The fields under the title of the class that first defines each. A command's own groups come first."""
     found: dict[str, dict[str, FieldInfo]] = {}
-
-    def visit(group: type) -> None:
-        for base in group.__bases__:
-            visit(base)
-        title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", group.__name__.removesuffix("Options")).capitalize()
+    for group in reversed(model.__mro__):
         for name in inspect.get_annotations(group):
             if name in model.model_fields and not any(name in fields for fields in found.values()):
-                found.setdefault(title, {})[name] = model.model_fields[name]
-
-    visit(model)
-    return found
+                found.setdefault(group.__name__.removesuffix("Options"), {})[name] = model.model_fields[name]
+    own = {name: fields for name, fields in found.items() if name not in _TITLES}
+    return own | {title: found[name] for name, title in _TITLES.items() if name in found}
 
 
 def flag_name(name: str) -> str:
@@ -108,7 +128,7 @@ def placeholder(field: FieldInfo) -> str:
     first, *others = alternatives(field.annotation)
     if get_origin(first) is Literal and not others:
         return "|".join(map(str, get_args(first)))
-    return "TEXT" if others else _PLACEHOLDERS.get(first, "TEXT")
+    return "|".join(dict.fromkeys(_PLACEHOLDERS.get(kind, "TEXT") for kind in (first, *others)))
 
 
 def default_text(field: FieldInfo) -> str:
@@ -118,6 +138,8 @@ def default_text(field: FieldInfo) -> str:
         return ""
     if isinstance(default, ByteSize):
         return default.human_readable().replace(".0", "")
+    if isinstance(default, timedelta):
+        return spell(default)
     if isinstance(default, tuple | list | dict):
         return ", ".join(map(str, default))
     return "on" if default is True else str(default)

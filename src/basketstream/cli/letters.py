@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 import typer
+from pydantic import Field
 
 from basketstream.cli.messages import say
 from basketstream.errors import OptionError
@@ -19,23 +20,20 @@ _TABLE_ROWS = 50
 
 
 class LetterOptions(ConnectionOptions, OutputOptions):
-    pass
+    last: int | None = Field(
+        None, ge=0, description=f"Print only the newest so many. Default: all, or {_TABLE_ROWS} in a table."
+    )
 
 
-def dead_letters(
-    options: LetterOptions,
-    reason: Reasons = None,
-    last: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Only the newest N. Default: all; 50 in a table.")
-    ] = None,
-) -> None:
+def dead_letters(options: LetterOptions, reason: Reasons = None) -> None:
     """List the events that the daemon refused, and why."""
     from basketstream.cli.output import chosen, write_rows
     from basketstream.tools.letters import letters
 
     table = chosen(options.format) == "table"
     counts: Counter[str] = Counter()
-    rows: deque[dict[str, Any]] = deque(maxlen=_TABLE_ROWS if table and last is None else last)
+    last = _TABLE_ROWS if table and options.last is None else options.last
+    rows: deque[dict[str, Any]] = deque(maxlen=last)
     for letter, retried in letters(options, _known(reason)):
         row = _row(letter, retried, _TABLE_EVENT if table else None)
         counts[row["reason"]] += 1
@@ -49,7 +47,10 @@ def dead_letters(
 
 
 def retry(options: ConnectionOptions, reason: Reasons = None) -> None:
-    """Send dead letters through the daemon again, once their cause is mended."""
+    """Send dead letters through the daemon again.
+
+    Mend their cause first. Each letter is sent once, however often this runs.
+    """
     from basketstream.tools import letters
 
     outcomes = letters.retry(options, _known(reason))

@@ -5,9 +5,10 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from pydantic.fields import FieldInfo
+from typer.models import ArgumentInfo, OptionInfo
 
 from basketstream.cli import COMMANDS, command
-from basketstream.cli.flags import default_text, groups, options_of, placeholder
+from basketstream.cli.flags import default_text, flag_name, groups, options_of, own_parameters, placeholder
 from basketstream.options.loading import shape
 
 _INTRODUCTION = """\
@@ -31,6 +32,13 @@ option's. An empty variable counts as unset. Secrets have no flag.
 
 Results go to stdout and messages to stderr. The exit code is 0 on success, 2 for a wrong call, 130 after
 Ctrl-C, and 1 otherwise.
+
+## Commands
+
+The flags in this table say what one call is to do, so they have no variable and no key.
+
+| command | arguments | flags | does |
+|---|---|---|---|
 """
 
 
@@ -49,13 +57,20 @@ def reference() -> str:
         "| option | value | default | meaning |\n|---|---|---|---|\n" + "".join(group.rows)
         for group, names in users.items()
     ]
-    return "\n".join([_INTRODUCTION, *sections])
+    return "\n".join([_INTRODUCTION + "".join(map(_command_row, COMMANDS)), *sections])
+
+
+def _command_row(name: str) -> str:
+    function = command(name)
+    arguments = " ".join(f"`{info.metavar}`" for info in own_parameters(function, ArgumentInfo).values())
+    flags = ", ".join(f"`{flag_name(flag)}`" for flag in own_parameters(function, OptionInfo))
+    return f"| `{name}` | {arguments} | {flags} | {(function.__doc__ or '').splitlines()[0]} |\n"
 
 
 def _row(name: str, field: FieldInfo) -> str:
     value = placeholder(field).lower().replace("|", ", ")
     value = {"switch": "switch", "secret": "secret", "list": "list", "table": "key=value pairs"}.get(
-        shape(field), "whole number" if value == "n" else value
+        shape(field), re.sub(r"\bn$", "whole number", value)
     )
     default = default_text(field)
     cells = [

@@ -1,17 +1,14 @@
-"""`replay` and `demo`: the daemon's pipeline in one process, from a file to the change feed."""
+"""`basketstream replay`: the daemon's pipeline in one process, from a file to the change feed."""
 
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
-
+from basketstream.cli.flags import File
 from basketstream.cli.messages import progress, say
-from basketstream.cli.mine import File
-from basketstream.cli.serve import DEFAULT_PORT, Host, Port, serve_demo
 from basketstream.errors import OptionError
 from basketstream.options.files import FileOptions
-from basketstream.options.output import OutputOptions
+from basketstream.options.output import Format, OutputOptions
 from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, spell
 
 if TYPE_CHECKING:
@@ -23,12 +20,8 @@ class ReplayOptions(StreamOptions, FileOptions, OutputOptions):
     pass
 
 
-class DemoOptions(StreamOptions, OutputOptions):
-    pass
-
-
 def replay(file: File, options: ReplayOptions) -> None:
-    """Put a file through moving windows, and print the changes that the daemon would publish."""
+    """Print the changes that the daemon would publish for a file."""
     from basketstream.sources import read
 
     with progress("reading"):
@@ -44,26 +37,7 @@ def replay(file: File, options: ReplayOptions) -> None:
         with progress("choosing a threshold"):
             options = options.model_copy(update={"min_count": _chosen_count(events, options)})
         say(f"No threshold given: using --min-count {options.min_count}, which suits the fullest window.")
-    _print_feed(events, options)
-
-
-def demo(
-    options: DemoOptions,
-    serve: Annotated[bool, typer.Option("--serve", help="Show it on the live page, until Ctrl-C.")] = False,
-    host: Host = "127.0.0.1",
-    port: Port = DEFAULT_PORT,
-) -> None:
-    """Replay a built-in store, and watch rules come and go with a promotion."""
-    from basketstream.sources.demo import STORY, demo_events, demo_settings
-
-    given = {name: getattr(options, name) for name in options.model_fields_set}
-    if serve:
-        serve_demo(given, host, port)
-        return
-    options = DemoOptions.checked(**demo_settings(given))
-    window, slide = map(spell, options.spans)
-    say(f"{STORY}\nA window of {window} moves by {slide}. Rules are added (+), updated (~) and removed (-).")
-    _print_feed(demo_events(), options)
+    print_feed(events, options, options.format)
 
 
 def _chosen_count(events: "Events", options: StreamOptions) -> int:
@@ -73,7 +47,7 @@ def _chosen_count(events: "Events", options: StreamOptions) -> int:
     return max(choose_count(fullest_window(events, options), options), STREAM_MIN_COUNT)
 
 
-def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
+def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
     from basketstream.windows.slides import CUT_SHORT
@@ -84,7 +58,7 @@ def _print_feed(events: "Events", options: ReplayOptions | DemoOptions) -> None:
     windows = added = stale = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
-        printer = FeedPrinter(options.format)
+        printer = FeedPrinter(format)
         for update in pipeline.replay(events):
             printer.add(update)
             windows, added, stale = windows + 1, added + len(update.added), stale + update.stale

@@ -5,40 +5,40 @@ import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from pydantic import Field
 
 from basketstream.cli.messages import progress, say
-from basketstream.cli.mine import ResultOptions, extra_measures, write_results
+from basketstream.cli.results import ResultOptions, extra_measures, write_results
 from basketstream.errors import BasketstreamError, OptionError
 from basketstream.options.connection import ConnectionOptions
-from basketstream.options.loading import did_you_mean
+from basketstream.options.mining import Names
 from basketstream.options.output import OutputOptions
+from basketstream.options.serving import ModelOptions, SuggestionOptions
+from basketstream.spelling import did_you_mean, tidy
 
 if TYPE_CHECKING:
     from basketstream.serving.recommend import Suggestion
     from basketstream.serving.table import ModelView
 
 
-class RulesOptions(ResultOptions, ConnectionOptions):
+class RulesOptions(ResultOptions, ModelOptions, ConnectionOptions):
     pass
 
 
-class RecommendOptions(OutputOptions, ConnectionOptions):
-    pass
+class RecommendOptions(OutputOptions, SuggestionOptions, ModelOptions, ConnectionOptions):
+    exclude: Names = Field((), description="Items never to suggest.")
 
 
 def rules(
     options: RulesOptions,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Only this model, such as all or store=s12. Repeat for more."),
-    ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Print the table as a change feed, and then each change.")
     ] = False,
 ) -> None:
     """Print the rules that a daemon has published."""
+    models = sorted(set(tidy(options.model))) or None
     if follow:
-        _follow(options, model)
+        _follow(options, models)
         return
     measures = extra_measures(options)
     with progress("Loading the rules"):
@@ -48,12 +48,12 @@ def rules(
         from basketstream.columns.rules import Rules
         from basketstream.serving.rule_table import RuleTable
 
-        with RuleTable(options, models=model) as table:
+        with RuleTable(options, models=models) as table:
             views = table.models
-    for name in model or ():
+    for name in models or ():
         if name not in views:
             raise BasketstreamError(_no_window(name) + did_you_mean(name, views))
-    shown = {name: views[name].rules for name in sorted(set(model or views))} or {"all": Rules.of([])}
+    shown = {name: views[name].rules for name in models or sorted(views)} or {"all": Rules.of([])}
     frame = pl.concat(
         rules.to_polars(measures).select(pl.lit(name).alias("model"), pl.all())
         for name, rules in shown.items()
@@ -83,24 +83,19 @@ def _follow(options: RulesOptions, models: list[str] | None) -> None:
 def recommend(
     options: RecommendOptions,
     cart: Annotated[list[str] | None, typer.Argument(metavar="ITEM", help="What is in the cart.")] = None,
-    k: Annotated[int, typer.Option("--k", "-k", metavar="N", min=1, help="How many suggestions.")] = 10,
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="Ask this model first, such as store=s12.")
-    ] = "all",
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="ITEM", help="Never suggest this. Repeat for more.")
-    ] = None,
 ) -> None:
-    """Suggest items for a cart, from the rules that a daemon has published."""
+    """Suggest items for a cart, from the published rules."""
+    model, *others = set(tidy(options.model)) or ["all"]
+    if others:
+        raise OptionError("model: `recommend` takes only one")
     with progress("Loading the rules"):
         from basketstream.cli.output import chosen, write_rows
         from basketstream.serving.rule_table import RuleTable
         from basketstream.serving.table import consulted
-        from basketstream.spelling import tidy
 
         with RuleTable(options, models=[model]) as table:
             views = consulted(table.models, model)
-            found = table.recommend(cart or [], k, model=model, exclude=exclude or [])
+            found = table.recommend(cart or [], options.k, model=model, exclude=options.exclude)
     if model not in table.models and (views or model != "all"):
         say(_no_window(model) + ("; using all" if views else ""))
     known = {item for view in views for item in (*view.index.numbers, *view.index.popular)}
@@ -140,6 +135,4 @@ def _say_freshness(views: list["ModelView"]) -> None:
     say(f"{newest.line.model}: window {newest.window:,}, published {count:.0f} {unit} ago")
     for view in views:
         if view.line.stale:
-            say(
-                f"{view.line.model} is stale: its window is over memory_budget, and the last good rules stand"
-            )
+            say(f"{view.line.model} is stale: it is over memory_budget, and the last good rules stand")

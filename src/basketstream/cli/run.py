@@ -8,7 +8,7 @@ import typer
 from basketstream.cli.messages import say
 from basketstream.errors import OptionError
 from basketstream.options.daemon import RunOptions
-from basketstream.options.windows import Duration, micros
+from basketstream.options.windows import spell
 
 
 def run(options: RunOptions) -> None:
@@ -30,25 +30,17 @@ def rebuild(
     ],
     options: RunOptions,
 ) -> None:
-    """Drop the daemon's window, so that `run` reads the input again from a given time."""
+    """Make `run` read the input again from a given time.
+
+    It drops the stored window. Stop every instance first, and give the settings that `run` will have.
+    """
     from basketstream.daemon import rebuild
+    from basketstream.tools.moments import moment
 
-    events = rebuild.rebuild(options, _milliseconds(since, options))
-    say(f"The window is empty. `basketstream run` will read {events:,} records again, then go on.")
-
-
-def _milliseconds(since: str, options: RunOptions) -> int:
-    import polars as pl
-    from pydantic import TypeAdapter
-
-    from basketstream.events.times import parse_times
-
-    if since == "start":
-        return 0
-    try:
-        moment = time.time_ns() // 1000 - micros(TypeAdapter(Duration).validate_python(since))
-    except ValueError:
-        moment = parse_times(pl.Series([since]), options)[0]
-    if moment is None:
-        raise OptionError("since: give a time such as 2027-01-02T09:00:00Z, an age such as 28d, or start")
-    return max(int(moment) // 1000, 0)
+    since_ms = max(moment("since", since, options) // 1000, 0)
+    if since_ms > time.time() * 1000:
+        raise OptionError(f"since: {since} is still to come, so the whole input would be passed over")
+    records = rebuild.rebuild(options, since_ms)
+    window, slide = map(spell, options.spans)
+    say(f"The window is now {window} by {slide}, and empty.")
+    say(f"`basketstream run` with the same settings will read {records:,} records again, then go on.")

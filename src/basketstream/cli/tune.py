@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from pydantic import ByteSize, Field
 
+from basketstream.cli.flags import File
 from basketstream.cli.messages import progress, say
-from basketstream.cli.mine import File
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.output import OutputOptions
 from basketstream.options.windows import Span
@@ -19,7 +19,7 @@ class TuneOptions(OutputOptions, AnalysisOptions):
 
 
 def tune(file: File, options: TuneOptions) -> None:
-    """Show rules, coverage and memory over a range of thresholds."""
+    """Try a range of thresholds on a file, and recommend one."""
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis import tune as analysis
         from basketstream.analysis.empty import why_no_rules

@@ -17,6 +17,7 @@ from basketstream.daemon.restore import restore
 from basketstream.daemon.topics import prepare_topics
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
+from basketstream.notes import notes
 from basketstream.options.daemon import RunOptions
 
 
@@ -30,7 +31,10 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
         closing(clients.admin(options)) as admin,
         closing(clients.consumer(options)) as consumer,
     ):
+        is_new = set(Topics(options.name).all).isdisjoint(admin.list_topics())
         shards = prepare_topics(admin, options)
+        if is_new:
+            notes.warning(f"Nothing had run under the name {options.name}, so its topics were created.")
         if members := len(describe_group(admin, options.name)["members"]):
             raise BasketstreamError(
                 f"stop every instance of {options.name} first: its group still has {members}. "

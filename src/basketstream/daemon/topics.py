@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from kafka import KafkaAdminClient, errors
+from kafka import KafkaAdminClient
 from kafka.admin import ConfigResource, ConfigResourceType
 
 from basketstream.broker.errors import BrokerError, MissingTopicError, explained
-from basketstream.broker.topics import Topics, partitions_of
+from basketstream.broker.topics import Topics, create, input_partitions, partitions_of
 from basketstream.daemon.logs import log
 from basketstream.errors import OptionError
 from basketstream.options.daemon import RunOptions
@@ -24,11 +24,7 @@ _LETTERS = {"cleanup.policy": "delete", "retention.ms": 7 * _DAY}
 def prepare_topics(admin: KafkaAdminClient, options: RunOptions) -> int:
     """Make sure of every topic, and return the number of shards."""
     topics = Topics(options.name)
-    try:
-        partitions_of(admin, options.input)
-    except MissingTopicError as error:
-        raise BrokerError(f"{error}; create it, or name the topic of baskets in input") from None
-
+    input_partitions(admin, options.input)
     shards = _ensure(admin, topics.state, options.shards or 1, _STATE)
     if options.shards not in (None, shards):
         raise OptionError(
@@ -56,15 +52,8 @@ def _ensure(admin: KafkaAdminClient, topic: str, partitions: int, settings: dict
     try:
         return len(partitions_of(admin, topic))
     except MissingTopicError:
-        configs = {key: str(value) for key, value in settings.items()}
-    with explained(f"create the topic {topic}"):
-        layout = {topic: {"num_partitions": partitions, "configs": configs}}
-        outcome = admin.create_topics(layout, raise_errors=False)["topics"][0]
-        if (error := errors.for_code(outcome["error_code"])) is errors.NoError:
+        if create(admin, topic, partitions, settings):
             log.info("topic created", topic=topic, partitions=partitions)
-        elif error is not errors.TopicAlreadyExistsError:  # another instance may have been first
-            raise error(outcome["error_message"])
-        admin.wait_for_topics([topic], timeout_ms=30_000)
     return len(partitions_of(admin, topic))
 
 

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from urllib.request import Request, urlopen
 
 from basketstream.errors import BasketstreamError, OptionError
+from basketstream.options.connection import read_secret
 from basketstream.options.intake import IntakeOptions
 
 TIMEOUT = 5  # seconds
@@ -72,14 +73,7 @@ class Registry:
     def _login(self) -> str | None:
         """Read each time, so that a password in a file can be rotated."""
         options = self._options
-        password = (
-            options.schema_registry_password.get_secret_value() if options.schema_registry_password else ""
-        )
-        if file := options.schema_registry_password_file:
-            try:
-                password = file.read_text("utf-8-sig", "replace").rstrip("\r\n")
-            except OSError as error:
-                raise OptionError(f"cannot read the password file {file}: {error.strerror}") from None
+        password = read_secret(options.schema_registry_password, options.schema_registry_password_file)
         user = options.schema_registry_username
         return user and b64encode(f"{user}:{password}".encode()).decode()
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
+from basketstream.errors import OptionError
 from basketstream.options.base import Options
 
 # Pass-through settings that are refused, by how their names begin.
@@ -107,11 +108,11 @@ class ConnectionOptions(Options):
         for secret in ("sasl_password", "tls_key_password"):
             if getattr(self, secret) and getattr(self, f"{secret}_file"):
                 raise ValueError(f"give {secret} or {secret}_file, not both")
+        password = self.sasl_password or self.sasl_password_file
         login = {
             "sasl_mechanism": self.sasl_mechanism,
             "sasl_username": self.sasl_username,
-            "a password (BASKETSTREAM_SASL_PASSWORD or sasl_password_file)": self.sasl_password
-            or self.sasl_password_file,
+            "a password (BASKETSTREAM_SASL_PASSWORD or sasl_password_file)": password,
         }
         if any(login.values()) and not all(login.values()):
             raise ValueError(f"SASL also needs {' and '.join(part for part in login if not login[part])}")
@@ -125,6 +126,16 @@ class ConnectionOptions(Options):
     def encrypted(self) -> bool:
         """A password travels unencrypted only when `tls` is turned off in so many words."""
         return bool(self.tls_ca or self.tls_cert or self.sasl_mechanism) if self.tls is None else self.tls
+
+
+def read_secret(value: SecretStr | None, file: Path | None) -> str:
+    if file is None:
+        return value.get_secret_value() if value else ""
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise OptionError(f"cannot read the password file {file}: {cause}") from None
 
 
 def _typed(setting: Any) -> Any:

@@ -20,7 +20,7 @@ class DaemonOptions(Options):
         None,
         ge=1,
         le=256,
-        description="Instances that can share the models. Fixed at first start. Default 1.",
+        description="Instances that can share the models. Fixed at first start. Default: 1.",
     )
     session_timeout: Duration = Field(
         timedelta(seconds=6), description="An instance silent for this long loses its shards to a standby."
@@ -30,10 +30,10 @@ class DaemonOptions(Options):
     )
     skip_lost: bool = Field(False, description="Go on when unread events have fallen out of retention.")
     log_format: Literal["json", "text"] | None = Field(
-        None, description="Default: text on a terminal, else JSON Lines."
+        None, description="The form of the log on stderr. Default: text on a terminal, else JSON Lines."
     )
     log_level: Literal["debug", "info", "warning"] = Field(
-        "info", description="debug adds the Kafka client's own warnings."
+        "info", description="debug adds each commit and the Kafka client's own warnings."
     )
 
     @field_validator("listen", mode="before")

@@ -7,19 +7,18 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from basketstream.errors import InputError
-from basketstream.options.base import Options
+from basketstream.options.serving import SuggestionOptions
 from basketstream.options.windows import Shift, Span, StreamOptions, spell
 
 _SLIDES_IN_A_WINDOW = 50  # for baskets without times, when no window is given
 
 
-class EvaluationOptions(Options):
+class EvaluationOptions(SuggestionOptions):
     window: Span | None = Field(
         None, description="As in run. Default: 28d sliding by 1h, or half of a file that has no times."
     )
     slide: Span | None = Field(None, description=StreamOptions.model_fields["slide"].description)
     offset: Shift = Field(timedelta(0), description="Slides and nights start this long after midnight UTC.")
-    k: int = Field(10, ge=1, le=1000, description="Suggestions for each cart.")
     carts: int = Field(20_000, ge=20, description="Most baskets to try, drawn at random.")
     plot: Path | None = Field(None, description="Draw the result in this .png, .svg or .pdf file.")
 

@@ -15,6 +15,7 @@ from pydantic.fields import FieldInfo
 
 from basketstream.errors import OptionError
 from basketstream.options.base import Options
+from basketstream.spelling import did_you_mean
 
 PREFIX = "BASKETSTREAM_"
 
@@ -35,6 +36,8 @@ def load(
         for name, value in os.environ.items()
         if name.startswith(PREFIX) and value and name != f"{PREFIX}CONFIG"
     }
+    if from_variables.get("port", "").startswith("tcp://"):  # what Kubernetes sets for a service of our name
+        del from_variables["port"]
     fields = model.model_fields
     for key in sorted(from_file.keys() - fields):
         if key in every_option():
@@ -74,15 +77,6 @@ def load(
 
 def variable(name: str) -> str:
     return PREFIX + name.upper()
-
-
-def did_you_mean(word: str, known: Collection[str]) -> str:
-    """The end of a message about a name that is not known."""
-    by_folded = {name.casefold(): name for name in known}
-    if "," in word and all(part.strip().casefold() in by_folded for part in word.split(",")):
-        return "; give them one at a time, not with commas"
-    near = get_close_matches(word.casefold(), by_folded, 1)
-    return f"; did you mean {by_folded[near[0]]!r}?" if near else ""
 
 
 def alternatives(annotation: Any) -> Iterator[Any]:

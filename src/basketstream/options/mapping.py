@@ -43,7 +43,7 @@ class MappingOptions(TimeOptions):
         (), description="What marks a void: a field that is set, as cancelled_at, or state=CANCELED."
     )
     filter: Names = Field((), description="Read only events that meet all of these, as type=sale or !test.")
-    max_event_size: ByteSize = Field(ByteSize(2**20), ge=64, description="Largest event, as 1MiB.")
+    max_event_size: ByteSize = Field(ByteSize(2**20), ge=64, description="Largest event, as 512KiB.")
     max_basket_items: int = Field(10_000, ge=1, description="Most lines in one event.")
     max_name_length: int = Field(1_000, ge=1, description="Most characters in an item, id or store.")
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ByteSize, Field, field_validator, model_validator
 
-from basketstream.options.base import Options
+from basketstream.options.base import Options, as_a_fraction
 from basketstream.spelling import tidy
 
 
@@ -34,7 +34,9 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
 
 class MiningOptions(Options):
     min_support: float | None = Field(None, description="Least share of baskets that hold a rule, in (0, 1].")
-    min_count: int | None = Field(None, ge=1, description="Least number of baskets that hold a rule.")
+    min_count: int | None = Field(
+        None, ge=1, description="Least number of baskets that hold a rule. In a stream, 5 unless given."
+    )
     min_confidence: float = Field(0.02, ge=0, le=1, description="Least confidence, in [0, 1].")
     max_length: int = Field(4, ge=0, description="Most items in a rule, both sides together. 0: no limit.")
     max_consequent: int = Field(1, ge=0, description="Most items on the right. 0: no limit.")
@@ -53,15 +55,23 @@ class MiningOptions(Options):
     ignore: Names = Field((), description="Items left out of baskets.")
     never_recommend: Names = Field((), description="Items never on the right of a rule.")
     memory_budget: ByteSize = Field(
-        ByteSize(2 * 2**30), ge=2**16, description="Most memory for one model's itemsets and rules, as 2GiB."
+        ByteSize(2 * 2**30), description="Most memory for one model's itemsets and rules, as 500MiB."
     )
 
     @field_validator("min_support")
     @classmethod
     def _is_a_share(cls, support: float | None) -> float | None:
         if support is not None and not 0 < support <= 1:
-            raise ValueError("must be a fraction in (0, 1]; for a number of baskets, give min_count")
+            hints = f"{as_a_fraction(support)}; for a number of baskets, give min_count"
+            raise ValueError(f"must be a fraction in (0, 1]{hints}")
         return support
+
+    @field_validator("memory_budget")
+    @classmethod
+    def _is_a_budget(cls, budget: ByteSize) -> ByteSize:
+        if budget < 2**16:
+            raise ValueError("must be at least 64KiB; a number without a unit counts bytes")
+        return budget
 
     def doubts(self) -> Iterator[str]:
         """Settings that are allowed, and yet are most likely a mistake."""
@@ -94,5 +104,5 @@ class FeedOptions(MiningOptions):
 
     def doubts(self) -> Iterator[str]:
         yield from super().doubts()
-        if (share := self.tolerance) > 1:
-            yield f"tolerance {share:g} means {share:,.0%}; for {share:g}%, give {share / 100:g}"
+        if hint := as_a_fraction(self.tolerance):
+            yield f"tolerance {self.tolerance:g} means {self.tolerance:,.0%}{hint}"

@@ -10,4 +10,6 @@ Format: TypeAlias = Literal["table", "jsonl", "csv"]
 
 
 class OutputOptions(Options):
-    format: Format | None = Field(None, description="Default: a table on a terminal, else JSON Lines.")
+    format: Format | None = Field(
+        None, description="The form of the results. Default: a table on a terminal, else JSON Lines."
+    )

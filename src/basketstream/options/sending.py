@@ -1,5 +1,7 @@
 """What `feed` and `backfill` need."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from basketstream.options.base import Options
@@ -14,6 +16,7 @@ class SendingOptions(Options):
     partitions: int | None = Field(
         None, ge=1, le=1000, description="Create the input topic with this many, if it is missing."
     )
+    in_order: bool = Field(False, description="Keep the file's order in one partition, for count windows.")
 
 
 class SegmentOptions(Options):
@@ -29,4 +32,4 @@ class FeedFileOptions(SendingOptions, HistoryOptions, InputOptions):
 
 
 class BackfillOptions(HistoryOptions, IntakeOptions, InputOptions):
-    pass
+    file_config: Path | None = Field(None, description="TOML on how to read the files, if unlike the topic.")

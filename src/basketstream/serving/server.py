@@ -1,7 +1,7 @@
 """Runs the API on a port."""
 
 import socket
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
 from ipaddress import ip_address
 
 import uvicorn
@@ -9,6 +9,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
 from basketstream.errors import BasketstreamError
+from basketstream.options.serving import ServerOptions
 from basketstream.serving.api import app_for
 from basketstream.serving.table import Table
 
@@ -22,7 +23,8 @@ _HEADERS = {
 class Server:
     """Takes the port at once, so that a busy one is reported before any other work."""
 
-    def __init__(self, host: str, port: int, allowed_hosts: Collection[str] = ()) -> None:
+    def __init__(self, options: ServerOptions) -> None:
+        host, port = options.host, options.port
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             self._socket = socket.create_server((host, port), family=family)
@@ -33,8 +35,8 @@ class Server:
         address, port = self._socket.getsockname()[:2]
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         # A web page elsewhere can point its own name at this machine, and so read what listens on loopback.
-        checked = ip_address(address).is_loopback or allowed_hosts
-        names = {"localhost", "127.0.0.1", "::1", address, host, *allowed_hosts}
+        checked = ip_address(address).is_loopback or options.allow_host
+        names = {"localhost", "127.0.0.1", "::1", address, host, *options.allow_host}
         self._names = {name.lower() for name in names} if checked else None
         # No access log: the addresses hold customers' carts.
         config = uvicorn.Config(
@@ -60,7 +62,7 @@ class Server:
 
     async def _guard(self, request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
         if self._names and request.url.hostname not in self._names:
-            return JSONResponse({"detail": "this host name is not allowed; see --allow-host"}, 400)
+            return JSONResponse({"detail": "this host name is not allowed; see allow_host"}, 400)
         response = await answer(request)
         response.headers.update(_HEADERS)
         return response

@@ -7,11 +7,11 @@ from itertools import pairwise
 
 from basketstream.errors import InputError
 from basketstream.options.files import FileOptions
-from basketstream.options.loading import did_you_mean
 from basketstream.options.paths import Condition
 from basketstream.sources import names
 from basketstream.sources.names import folded, matching
 from basketstream.sources.table import Table
+from basketstream.spelling import did_you_mean
 
 CLOCK = r"(?i)^(?:1899-12-3\d |190[04]-01-01 )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)?)$"
 FLAGS = ({"1", "0", "1.0", "0.0", "true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f", "?"}, {"x"})

@@ -1,14 +1,11 @@
 """A made-up grocery, the same on every run, in which a promotion starts and ends."""
 
-from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from basketstream.columns.items import ItemLists
-from basketstream.errors import OptionError
 from basketstream.events.batch import Events
 from basketstream.options.windows import micros
 
@@ -16,8 +13,6 @@ OPENING = datetime(2026, 6, 1, tzinfo=UTC)
 DAYS = 12
 PROMOTION = range(4, 7)  # days after the opening
 STORY = "A grocery, 1 to 12 June. From 5 to 7 June, strawberries come with cream at half price."
-# Settings under which the story fits on one screen.
-SETTINGS = {"window": "3d", "slide": "1d", "min_support": 0.05, "min_confidence": 0.55, "tolerance": 0.5}
 
 _BASKETS_A_DAY = 900
 _STORES = ("harbour", "market", "station")
@@ -40,18 +35,6 @@ _STAPLES = {
     "biscuits": 0.04, "cream": 0.03, "coffee": 0.03, "pasta": 0.02, "tomato sauce": 0.02, "salsa": 0.01,
     "jam": 0.01, "meringues": 0.005,
 }  # fmt: skip
-
-
-def demo_settings(given: Mapping[str, Any], usual: Mapping[str, Any] = SETTINGS) -> dict[str, Any]:
-    """The demo's settings under the given ones. A window drops their slide, and a count their share."""
-    if given.get("segment_by") not in (None, "store"):
-        raise OptionError("segment_by: the demo's baskets have only a store")
-    settings = dict(usual)
-    if "window" in given:
-        del settings["slide"]
-    if "min_count" in given:
-        del settings["min_support"]
-    return settings | dict(given)
 
 
 def demo_events(seed: int = 0) -> Events:

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from basketstream.errors import InputError
-from basketstream.options.loading import did_you_mean
+from basketstream.spelling import did_you_mean
 
 _GZIP, _PARQUET, _ZIP, _XLS = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 

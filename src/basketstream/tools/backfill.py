@@ -10,43 +10,32 @@ from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
-import polars as pl
 from kafka import KafkaAdminClient, TopicPartition
 
 from basketstream import sources
 from basketstream.broker import clients
 from basketstream.broker.reading import read_to_end
-from basketstream.broker.topics import Topics, partitions_of
+from basketstream.broker.topics import Topics, input_partitions
 from basketstream.columns.items import Ints
 from basketstream.daemon.topics import ensure_retry_topic
-from basketstream.errors import InputError, OptionError
+from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.events.intake import Intake
 from basketstream.events.reader import lowest_versions
-from basketstream.events.times import SECOND, parse_times, spell_times
+from basketstream.events.times import SECOND, spell_times
 from basketstream.events.writer import PLAIN, plain_events, segment_key
 from basketstream.notes import notes
-from basketstream.options.mapping import TimeOptions
 from basketstream.options.sending import BackfillOptions, HistoryOptions
 from basketstream.options.windows import micros
 from basketstream.tools.sending import Message, send
 
 
-def moment(option: str, text: str | None, options: TimeOptions) -> int | None:
-    if text is None:
-        return None
-    time: int | None = parse_times(pl.Series([text]), options)[0]
-    if time is None:
-        raise OptionError(f"{option}: give a time such as 2027-01-31 or 2027-01-31T09:15:00Z")
-    return time
-
-
-def history(file: str, options: HistoryOptions, since: int | None, until: int | None) -> Events:
+def history(file: str, options: HistoryOptions, since: int, until: int | None) -> Events:
     """A file's events, each with an id and a version, so that a second load changes nothing."""
     events = sources.read(file, options, options.segment_by, timed=True)
     if events.times is None:
         raise InputError(f"{file}: history needs times; name their column in time_field")
-    wanted = np.ones(len(events), np.bool_) if since is None else events.times >= since
+    wanted = events.times >= since
     events = events.take(np.flatnonzero(wanted if until is None else wanted & (events.times < until)))
     ids = _or_none(events, events.ids)
     if None in ids:
@@ -139,7 +128,7 @@ class Overlap:
 def _input_until(end: int, admin: KafkaAdminClient, options: BackfillOptions) -> Iterator[Events]:
     """The input's oldest events. A partition is left once a batch of it lies wholly after `end`."""
     intake = Intake(options, options.segment_by)
-    partitions = partitions_of(admin, options.input)
+    partitions = input_partitions(admin, options.input)
     with closing(clients.consumer(options)) as consumer:
         for records in filter(None, read_to_end(admin, consumer, partitions)):
             reading = intake.read(records)

@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import cycle, repeat
 from zlib import crc32
 
 import numpy as np
-from kafka.errors import TopicAlreadyExistsError
 
 from basketstream.broker import MissingTopicError, clients
-from basketstream.broker.errors import explained
-from basketstream.broker.topics import partitions_of
+from basketstream.broker.topics import create, partitions_of
 from basketstream.columns.items import Ints
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
@@ -115,7 +113,7 @@ def _from_lines(file: str, lines: Sequence[str], options: FeedFileOptions) -> Lo
     return Load(values, ids.tolist(), times[timed])
 
 
-def input_partitions(options: FeedFileOptions, demo: bool) -> int:
+def ensure_input(options: FeedFileOptions, demo: bool) -> int:
     """How many partitions the input has. On a shared cluster a missing topic is most likely a typo."""
     with closing(clients.admin(options)) as admin:
         try:
@@ -123,11 +121,8 @@ def input_partitions(options: FeedFileOptions, demo: bool) -> int:
         except MissingTopicError as error:
             if not (options.partitions or demo or _is_local(options.bootstrap)):
                 raise MissingTopicError(f"{error}; to create it, give --partitions") from None
-        with explained(f"create the topic {options.input}"):
-            with suppress(TopicAlreadyExistsError):
-                admin.create_topics({options.input: {"num_partitions": options.partitions or 1}})
-                notes.info(f"Created the topic {options.input}.")
-            admin.wait_for_topics([options.input], timeout_ms=30_000)
+        if create(admin, options.input, options.partitions or 1, {}):
+            notes.info(f"Created the topic {options.input}.")
         return len(partitions_of(admin, options.input))
 
 

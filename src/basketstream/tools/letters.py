@@ -52,7 +52,7 @@ def _records(options: ConnectionOptions, topic: str) -> Iterator[Any]:
         try:
             partitions = partitions_of(admin, topic)
         except MissingTopicError as error:
-            raise MissingTopicError(f"{error}; has `basketstream run` started under this name?") from None
+            raise MissingTopicError(f"{error}: check name, and that `basketstream run` has started") from None
         ends = {partition.partition: end for partition, end in log_ends(admin, partitions).items()}
         for batch in read_to_end(admin, consumer, partitions):
             yield from (record for record in batch if record.offset < ends[record.partition])

@@ -64,7 +64,7 @@ def send(
                     settle()
             settle()
     except BrokerError as error:
-        raise type(error)(f"{error}; records sent: {sent:,}") from None
+        raise type(error)(f"{error}; records sent: {sent:,}" if begun else str(error)) from None
     finally:
         # `close` flushes first, and raises if that times out, as after an interrupt or with the broker down.
         with suppress(KafkaError):

@@ -44,9 +44,8 @@ def why_no_itemsets(baskets: ItemLists, options: MiningOptions) -> str:
     if not len(found):
         return "no itemsets: there are no items"
     most = int(max(found))
-    return (
-        f"no itemsets: the commonest item is in {most:,} baskets, so try {_support(most, baskets, options)}"
-    )
+    support = _support(most, baskets, options)
+    return f"no itemsets: the commonest item is in {most:,} baskets, so try {support}"
 
 
 def _rules(baskets: ItemLists, options: MiningOptions, **changes: Any) -> Rules:

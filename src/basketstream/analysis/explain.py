@@ -114,7 +114,6 @@ def _negative_checks(rule: Rule, checks: list[Check], options: MiningOptions) ->
     option = "min_count" if least == options.min_count else "min_support"
     yield Check(option, rarer >= least, f"the rarer side is in {rarer:,} baskets, and needs {least:,}")
     passed = rule.interest <= -options.negative_interest
-    detail = (
-        f"interest {rule.interest:.4g} is {'at most' if passed else 'above'} {-options.negative_interest}"
-    )
+    relation = "at most" if passed else "above"
+    detail = f"interest {rule.interest:.4g} is {relation} {-options.negative_interest}"
     yield Check("negative_interest", passed, detail)

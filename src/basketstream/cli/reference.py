@@ -68,10 +68,11 @@ def _command_row(name: str) -> str:
 
 
 def _row(name: str, field: FieldInfo) -> str:
-    value = placeholder(field).lower().replace("|", ", ")
-    value = {"switch": "switch", "secret": "secret", "list": "list", "table": "key=value pairs"}.get(
-        shape(field), re.sub(r"\bn$", "whole number", value)
-    )
+    kind, value = shape(field), placeholder(field).lower().replace("|", ", ")
+    if kind == "value":
+        value = re.sub(r"\bn$", "whole number", value)
+    else:
+        value = "key=value pairs" if kind == "table" else kind
     default = default_text(field)
     cells = [
         f"`{name}`",

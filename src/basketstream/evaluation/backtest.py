@@ -55,9 +55,8 @@ def backtest(study: Study, options: EvaluationOptions, tell: Callable[[str], Non
     opening = history.baskets.slice(*history.window(history.slide_of(history.places[first])))
     cut = max(len(opening) * 4 // 5, len(opening) - _TUNING_CARTS)
     barred = study.options.never_recommend
-    knn = Trial.of(
-        opening.slice(0, cut), opening.slice(cut, len(opening)), options.k, draw, barred
-    ).best_knn()
+    tuning = Trial.of(opening.slice(0, cut), opening.slice(cut, len(opening)), options.k, draw, barred)
+    knn = tuning.best_knn()
 
     # When the rules that each recommender holds in each slide were mined.
     mined_at = {"rules": slides} | {name: history.refreshed(slides, name) for name in history.periods}
@@ -105,9 +104,8 @@ class _Miner:
         overlaps = self._start <= start <= self._stop <= stop
         self._model.remove(self._handles[self._start : start if overlaps else self._stop])
         new = self._stop if overlaps else start
-        self._handles[new:stop] = self._model.add(self._history.baskets.slice(new, stop)) + np.arange(
-            stop - new
-        )
+        first = self._model.add(self._history.baskets.slice(new, stop))
+        self._handles[new:stop] = first + np.arange(stop - new)
         self._start, self._stop = start, stop
         if self._model.close().stale:
             raise OverBudgetError("a window is over memory_budget; raise min_count or lower max_length")

@@ -36,9 +36,8 @@ class History:
         if self.by_time:
             periods = {"rules, nightly": _DAY, "rules, weekly": 7 * _DAY}
         else:
-            periods = {
-                f"rules, every {size:,} baskets": size for size in sorted([10 * self._slide, self._window])
-            }
+            sizes = sorted([10 * self._slide, self._window])
+            periods = {f"rules, every {size:,} baskets": size for size in sizes}
         # A period that the history does not hold twice would leave nothing to try.
         span = int(np.ptp(self.places)) + 1 if len(self.places) else 0
         self.periods = {name: period for name, period in periods.items() if self._slide < period <= span / 2}

@@ -29,9 +29,8 @@ def verdicts(result: Backtest) -> list[str]:
     said = []
     for name in ("popularity", "item-kNN", *result.stale):
         gain = result.scores["rules"].gain_over(result.scores[name])
-        points = (
-            f"{100 * gain.value:+.2f} points, 95% interval {100 * gain.low:+.2f} to {100 * gain.high:+.2f}"
-        )
+        interval = f"{100 * gain.low:+.2f} to {100 * gain.high:+.2f}"
+        points = f"{100 * gain.value:+.2f} points, 95% interval {interval}"
         if name in result.stale:
             verdict = "Freshness helps" if gain.low > 0 else "Freshness does not measurably help"
             said.append(f"{verdict} against rules refreshed {name.removeprefix('rules, ')} ({points}).")

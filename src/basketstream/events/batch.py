@@ -62,9 +62,7 @@ class Events:
             joined("ids", lambda part: np.full(len(part), None)),
             joined("stores", lambda part: np.full(len(part), None)),
             joined("segments", lambda part: np.full(len(part), None)),
-            joined(
-                "versions", lambda part: np.zeros(len(part), np.int64) if part.times is None else part.times
-            ),
+            joined("versions", lambda part: np.full(len(part), 0) if part.times is None else part.times),
             joined("voids", lambda part: np.zeros(len(part), np.bool_)),
         )
 

@@ -107,9 +107,9 @@ class Shape:
         self.segment = self.store if segment_by in ("store", self.store.text) else None
         if segment_by and not self.segment:
             self.segment = self._add("segment_by", segment_by, name)
-        self.version = (
-            self._add("version_field", options.version_field, text) if options.version_field else None
-        )
+        self.version = None
+        if options.version_field:
+            self.version = self._add("version_field", options.version_field, text)
         self.voids = [
             (self._add("void_field", condition.field, mark), condition)
             for condition in map(Condition.parse, options.void_field or ["void"])
@@ -125,9 +125,8 @@ class Shape:
         self.listed = item_text.endswith("[]") or not (lines or in_lines)
         self._either = not self.listed and not in_lines
         one_or_list = cs.union_schema([text, texts], mode="left_to_right")
-        self.item = self._add(
-            "item_field", item_text, texts if self.listed else one_or_list if self._either else text
-        )
+        items = texts if self.listed else one_or_list if self._either else text
+        self.item = self._add("item_field", item_text, items)
         self.quantity = None
         if options.quantity_field:
             self.quantity = self._add("quantity_field", options.quantity_field, number)

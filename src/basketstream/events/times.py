@@ -70,9 +70,8 @@ def parse_column(values: pl.Series, options: TimeOptions) -> Ints:
 
 def spell_times(times: Ints) -> pl.Series:
     """ISO 8601 in UTC, with a fraction of a second only where there is one."""
-    return (
-        pl.Series(times).clip(EARLIEST, LATEST).cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-    )
+    moments = pl.Series(times).clip(EARLIEST, LATEST).cast(pl.Datetime("us"))
+    return moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
 def _quoted(values: pl.Series, row: int) -> str:
@@ -122,9 +121,8 @@ def _from_zone(local: pl.Series, options: TimeOptions) -> pl.Series:
 
     def utc(times: pl.Series) -> pl.Series:
         naive = times.cast(pl.Datetime("us")).dt
-        return naive.replace_time_zone(
-            options.time_zone, ambiguous="earliest", non_existent="null"
-        ).dt.epoch()
+        zoned = naive.replace_time_zone(options.time_zone, ambiguous="earliest", non_existent="null")
+        return zoned.dt.epoch()
 
     times = utc(local)
     return times.fill_null(utc(local - DAY) + DAY) if times.null_count() > local.null_count() else times

@@ -17,9 +17,7 @@ PLAIN = ("basketstream.plain", b"1")
 
 
 def plain_reader(options: MappingOptions, segment_by: str | None) -> EventReader:
-    limits = {
-        name: getattr(options, name) for name in ("max_event_size", "max_basket_items", "max_name_length")
-    }
+    limits = options.model_dump(include={"max_event_size", "max_basket_items", "max_name_length"})
     key = segment_key(options, segment_by)
     path = key if key in (None, "store") else f'"{key}"'
     return EventReader(MappingOptions(version_field="version?", **limits), path)
@@ -58,6 +56,5 @@ def _items(baskets: ItemLists) -> pl.Series:
     rows = np.arange(len(baskets))
     lines = pl.DataFrame({"row": np.repeat(rows, baskets.lengths), "items": names.gather(baskets.items)})
     lists = lines.group_by("row").agg("items")
-    return (
-        pl.DataFrame({"row": rows}).join(lists, "row", "left", maintain_order="left")["items"].fill_null([])
-    )
+    every_row = pl.DataFrame({"row": rows}).join(lists, "row", "left", maintain_order="left")
+    return every_row["items"].fill_null([])

@@ -114,13 +114,10 @@ class Table:
                 views.pop(model, None)
                 keyed.pop(model, None)
             else:
-                views[model] = _next_view(
-                    views.get(model), keyed.setdefault(model, _KeyedRules()), its_windows
-                )
+                rules = keyed.setdefault(model, _KeyedRules())
+                views[model] = _next_view(views.get(model), rules, its_windows)
                 if not afresh and len(views[model].rules) != last.rules:
-                    raise BasketstreamError(
-                        f"some changes before window {last.window} of {model!r} were missed"
-                    )
+                    raise BasketstreamError(f"changes before window {last.window} of {model!r} were missed")
         self._views, self._keyed = views, keyed
 
 
@@ -161,19 +158,15 @@ def _next_view(view: ModelView | None, keyed: _KeyedRules, windows: Sequence[Win
         keyed.change(changes)
     listed = WindowValue.model_validate_json(windows[-1].value).popular
     rules = replace(keyed.rules, popular=[(entry.item, entry.count) for entry in listed])
-    appeared = (
-        value for _, value in _newest_first(windows) if value and value.startswith(b'{"type":"added"')
-    )
+    values = filter(None, (value for _, value in _newest_first(windows)))
+    appeared = (value for value in values if value.startswith(b'{"type":"added"'))
     vanished = (key for key, value in _newest_first(windows) if value is None)
-    history, old_appeared, old_vanished = (
-        (view.history, view.appeared, view.vanished) if view else ((), (), ())
-    )
     return ModelView(
         RuleIndex(rules, windows[-1].line.model),
-        (*history, *(window.line for window in windows))[-HISTORY:],
+        (*(view.history if view else ()), *(window.line for window in windows))[-HISTORY:],
         windows[-1].published,
-        (*islice(appeared, NEWS), *old_appeared)[:NEWS],
-        (*islice(vanished, NEWS), *old_vanished)[:NEWS],
+        (*islice(appeared, NEWS), *(view.appeared if view else ()))[:NEWS],
+        (*islice(vanished, NEWS), *(view.vanished if view else ()))[:NEWS],
     )
 
 

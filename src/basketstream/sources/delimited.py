@@ -99,9 +99,8 @@ class Delimited:
             if strict:
                 cause = "a cell that opens with a quote must close with one, and double those inside it"
                 if "field limit" in str(error):
-                    cause = (
-                        f"a cell is over {csv.field_size_limit():,} characters, or its quote is never closed"
-                    )
+                    most = csv.field_size_limit()
+                    cause = f"a cell is over {most:,} characters, or its quote is never closed"
                 raise InputError(f"line {self.skipped + line + 1}: {cause}") from None
 
     def baskets(self) -> ItemLists:

@@ -28,9 +28,10 @@ from basketstream.sources.names import folded, matching
 from basketstream.sources.table import Table
 from basketstream.spelling import tidy
 
-_WORDS = dict.fromkeys(["true", "t", "yes", "y", "x"], "1") | dict.fromkeys(
-    ["false", "f", "no", "n", "?", "nan"], "0"
-)
+_WORDS = {
+    **dict.fromkeys(["true", "t", "yes", "y", "x"], "1"),
+    **dict.fromkeys(["false", "f", "no", "n", "?", "nan"], "0"),
+}
 _TIMES = r"^\s*[1-9]\d*\s?[xX\u00d7]\s"  # as in "2 x Tea"
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?")
 

@@ -53,9 +53,8 @@ def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table |
         name = next(iter(tables or sheets), "")
         return sheets.get(name) or Delimited("", commas), f" in sheet {name}"
     text = file.text(options.encoding)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or jsonl.looks_like_json(
-        text, file.suffix in _LIKELY_SEPARATOR
-    ):
+    named_json = file.suffix in (".jsonl", ".ndjson", ".json")
+    if named_json or jsonl.looks_like_json(text, file.suffix in _LIKELY_SEPARATOR):
         return jsonl.json_lines(text), ""
     cells = Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix))
     return cells if options.separator else cells.unwrapped(), ""

@@ -209,9 +209,8 @@ class _Reading:
 
     def refuse_rival_ids(self, rows: pl.DataFrame) -> None:
         for place in self.columns.rival_ids:
-            pairs = (
-                rows.select("id", rival=as_text(self.cells[place]).gather(rows["row"])).drop_nulls().unique()
-            )
+            rival = as_text(self.cells[place]).gather(rows["row"])
+            pairs = rows.select("id", rival=rival).drop_nulls().unique()
             if len(pairs) > min(pairs["id"].n_unique(), pairs["rival"].n_unique()):
                 choices = f"{self.used['id']} or {self.header[place]}"
                 raise InputError(f"either {choices} could name the receipt; choose with --id-field")
@@ -223,10 +222,11 @@ class _Reading:
         partly = rows.filter(pl.col("void") & (pl.col("length") > 0) & ~pl.col("void").all().over(receipt))
         if len(partly):
             name = self.used["void"]
-            advice = (
-                f"give --filter '!{name}' to drop such lines, or --void-field {name} to drop their receipts"
+            raise CellError(
+                partly["row"][0],
+                f"only a part of this receipt is void; give --filter '!{name}' to drop such lines, "
+                f"or --void-field {name} to drop their receipts",
             )
-            raise CellError(partly["row"][0], f"only a part of this receipt is void; {advice}")
 
 
 def _is_given(place: int | None) -> TypeGuard[int]:

@@ -53,13 +53,12 @@ def rows(records: Sequence[Any], reading: Reading, segmented: bool) -> list[dict
     names = {"id": events.ids, "store": events.stores} | ({"segment": events.segments} if segmented else {})
     blank = dict.fromkeys(["timestamp", *names, "items", "detail"])
     outcomes: list[tuple[int, dict[str, Any]]] = []
-    for row, (items, moment) in enumerate(
-        zip(events.baskets.to_tuples(), spell_times(events.times), strict=True)
-    ):
+    moments = spell_times(events.times).to_list()
+    for row, items in enumerate(events.baskets.to_tuples()):
         void = events.voids is not None and events.voids[row]
         found = {name: None if column is None else column[row] for name, column in names.items()}
         outcome = "void" if void else "basket" if items else "no purchase"
-        shown = found | {"outcome": outcome, "timestamp": moment, "items": sorted(set(items))}
+        shown = found | {"outcome": outcome, "timestamp": moments[row], "items": sorted(set(items))}
         outcomes.append((int(reading.records[row]), shown))
     outcomes += [(row, {"outcome": str(reason), "detail": detail}) for row, reason, detail in reading.refused]
     outcomes += [(row, {"outcome": "skipped"}) for row in reading.skipped.tolist()]
@@ -77,11 +76,10 @@ def doubts(reading: Reading, options: RunOptions) -> Iterator[str]:
     if (events.times == reading.record_times[reading.records]).all():
         yield "no event has a time of its own, so Kafka's record times serve; see time_field"
     if events.ids is None:
-        yield (
-            "no event has an id, so a resent one counts twice"
-            if not options.lines
-            else ("no event has an id, so each line is a basket of its own; see id_field")
-        )
+        if options.lines:
+            yield "no event has an id, so each line is a basket of its own; see id_field"
+        else:
+            yield "no event has an id, so a resent one counts twice"
     elif not options.lines and (clashes := _clashes(reading, micros(options.id_span))):
         yield (
             f"{clashes:,} events would replace another with the same store and id within "
@@ -98,9 +96,8 @@ def _clashes(reading: Reading, id_span: int) -> int:
     stores = [None] * len(events) if events.stores is None else events.stores
     last: dict[object, tuple[int, set[str]]] = {}
     clashes = 0
-    for store, name, moment, items in zip(
-        stores, events.ids, events.times, events.baskets.to_tuples(), strict=True
-    ):
+    baskets = events.baskets.to_tuples()
+    for store, name, moment, items in zip(stores, events.ids, events.times, baskets, strict=True):
         if name and items:
             then, before = last.get((store, name), (moment, set(items)))
             clashes += bool(abs(moment - then) <= id_span and before.isdisjoint(items))

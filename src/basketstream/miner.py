@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,8 +18,6 @@ from basketstream.options.windows import StreamOptions, micros
 from basketstream.pipeline import Pipeline
 from basketstream.sources import read
 from basketstream.sources.lists import from_lists
-
-_PLAIN_BASKETS = {list, tuple, set, frozenset}
 
 
 class MinerOptions(StreamOptions, FileOptions):
@@ -107,13 +104,9 @@ class Miner:
         return replace(events, times=moments)
 
     def _lists(self, baskets: list[Any]) -> ItemLists:
-        """Plain baskets go straight into the pipeline's numbers. Others are cleaned, or refused, first."""
-        if _PLAIN_BASKETS.issuperset(map(type, baskets)):
-            with suppress(InputError, TypeError):
-                lists = self._encoder.encode(baskets)
-                if "" not in self._pipeline.vocabulary:
-                    return lists
-        return from_lists(baskets)
+        """Lists of text go straight into the pipeline's numbers. Others are cleaned, or refused, first."""
+        lists = self._encoder.encode(baskets)
+        return from_lists(baskets) if lists is None or "" in self._pipeline.vocabulary else lists
 
     def _times(self, times: Any) -> Ints:
         import polars as pl

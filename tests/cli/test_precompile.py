@@ -7,7 +7,7 @@ runpy.run_module("basketstream.cli.precompile", run_name="__main__")
 for package in ("basketstream.mining", "basketstream.changes"):
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, package + "."):
         for name, value in vars(importlib.import_module(module.name)).items():
-            if getattr(value, "targetoptions", {}).get("nogil"):
+            if "nogil" in getattr(value, "targetoptions", {}):
                 print(name, bool(value.signatures))
 """
 

@@ -19,6 +19,9 @@ def test_it_gives_the_numbers_that_the_vocabulary_would(batches):
     encoder = Encoder(vocabulary)
     for rows in batches:
         lists = encoder.encode(rows)
+        if lists is None:
+            assert any("\ud800" in row for row in rows)
+            continue
         assert lists.to_tuples() == list(map(tuple, rows))
         assert lists.items.tolist() == vocabulary.encode(rows).items.tolist()
         vocabulary.keep_only([lists.items[::2]])

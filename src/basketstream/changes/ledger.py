@@ -1,40 +1,43 @@
 """The rules that meet support and confidence, each beside the counts that it was last published with."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.changes.verdicts import (
+    ADDED,
+    BASKETS,
+    BLOCK,
+    DROPPED,
+    FIELDS,
+    REMOVED,
+    SHIFT,
+    UPDATED,
+    Policy,
+    find_verdicts,
+)
 from basketstream.columns.items import Ints, Mask
-from basketstream.mining.compiled import Array, kernel, step, uint64
-from basketstream.mining.cores import in_parts
-from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, ITEMSET, SIDES, Bar, clears
+from basketstream.mining.compiled import Array, kernel, uint64
+from basketstream.mining.cores import in_spans
+from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES
 from basketstream.mining.table import ABSENT, positions, table_of
 
-# A rule is a column: its three nodes, then its published counts in the same order, then BASKETS.
-BASKETS = 2 * SIDES  # 0 while it is not published
-FIELDS = BASKETS + 1
-ADDED, UPDATED, REMOVED, DROPPED = 1, 2, 4, 8  # bits of a verdict; a dropped rule leaves the ledger
-ROUNDING = 1e-12  # a measure that has moved by exactly the tolerance has not moved by more
-MARGIN = 1e-5
-BLOCK = 512
-
-Counts: TypeAlias = tuple[
-    Any, Any, Any, Any
-]  # of the itemset, the antecedent, the consequent and all baskets
+_ALL_WANTED = np.ones(BLOCK, np.bool_)
 
 
-class Policy(NamedTuple):
-    to_add: Bar
-    to_keep: Bar
-    tolerance: float
-    watches_interest: bool  # in place of support, confidence and lift
+class Review(NamedTuple):
+    """The rules added, updated and removed, in that order."""
+
+    sides: Array  # all their antecedents, then all their consequents
+    counts: Array
+    cuts: tuple[int, int]  # where the last two kinds start
+    dropped: Array  # the rules that have left the ledger
 
 
 class Ledger:
     def __init__(self) -> None:
         self._entries = np.empty((FIELDS, 0), np.int32)
         self._size = 0
-        self.dropped = self._entries[:SIDES]  # by the last review
 
     def __len__(self) -> int:
         return self._size
@@ -63,36 +66,23 @@ class Ledger:
         _copy_counts(np.ascontiguousarray(published), places, self._entries)
         return np.equal(places, ABSENT)
 
-    def review(
-        self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None
-    ) -> tuple[Array, int, int]:
-        """The entries added, updated and removed, in that order, and where the last two kinds start."""
-        wanted = np.ones(self._size, np.bool_) if wanted is None else wanted
-        doubtful = np.empty(self._size, np.bool_)
+    def review(self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None) -> Review:
+        entries, wanted = self._entries, _ALL_WANTED if wanted is None else wanted
 
-        def screen(part: int, parts: int) -> None:
-            span = self._size * part // parts, self._size * (part + 1) // parts
-            _screen(
-                self._entries,
-                counts,
-                baskets,
-                policy,
-                wanted,
-                doubtful,
-                *span,
-                np.empty((SIDES, BLOCK), np.int32),
-            )
+        def sweep(start: int, stop: int) -> Array:
+            verdicts, block = np.empty(stop - start, np.int64), np.empty((SIDES + 1, BLOCK), np.int32)
+            return verdicts[: find_verdicts(entries, counts, baskets, policy, wanted, start, block, verdicts)]
 
-        in_parts(self._size / 2, screen)
-        rules = doubtful.nonzero()[0]
-        verdicts = np.empty(len(rules), np.uint8)
-        added, updated, removed = _judge(self._entries, counts, baskets, policy, wanted, rules, verdicts)
-        self.dropped = self._entries[:SIDES].take(rules[verdicts >= DROPPED], axis=1)
-        changes = np.empty((FIELDS, added + updated + removed), np.int32)
-        self._size = _apply(
-            self._entries, self._size, counts, baskets, rules, verdicts, changes, added, updated
+        verdicts = in_spans(self._size, 0.5, sweep)
+        most = len(verdicts)
+        sides, published = np.empty(2 * most, np.int32), np.empty((FIELDS - SIDES, most), np.int64)
+        dropped = np.empty((SIDES, most), np.int32)
+        added, updated, changed = _apply(entries, counts, baskets, verdicts, sides, published)
+        gone = _drop(entries, self._size, verdicts, dropped)
+        self._size -= gone
+        return Review(
+            sides[: 2 * changed], published[:, :changed], (added, added + updated), dropped[:, :gone]
         )
-        return changes, added, added + updated
 
 
 def _keys(antecedents: Ints, consequents: Ints) -> Ints:
@@ -108,140 +98,43 @@ def _copy_counts(published: Array, places: Array, entries: Array) -> None:
 
 
 @kernel
-def _screen(
-    entries: Array,
-    counts: Array,
-    baskets: int,
-    policy: Policy,
-    wanted: Array,
-    doubtful: Array,
-    first: int,
-    stop: int,
-    now: Array,
-) -> None:
-    """Mark the rules that may change. Every rule passes here in every window, so this is made for the
-    vector unit: it has no branches, and it works in single precision, with a margin for the rounding.
-    """
-    total, keep = np.float32(baskets), policy.to_keep
-    tolerance = np.float32(
-        -1 if policy.watches_interest else policy.tolerance - MARGIN * (1 + policy.tolerance)
-    )
-    confidence = np.float32(keep.numerator / keep.denominator * (1 + MARGIN))
-    for start in range(first, stop, BLOCK):
-        block, is_wanted = doubtful[start : min(start + BLOCK, stop)], wanted[start:]
-        for side in range(SIDES):
-            nodes, current = entries[side][start:], now[side]
-            for i in range(len(block)):
-                current[i] = counts[np.uint32(nodes[i])]
-        olds, old_baskets = entries[SIDES + ITEMSET][start:], entries[BASKETS][start:]
-        old_xs, old_ys = entries[SIDES + ANTECEDENT][start:], entries[SIDES + CONSEQUENT][start:]
-        for i in range(len(block)):
-            count, x, y = (
-                np.float32(now[ITEMSET, i]),
-                np.float32(now[ANTECEDENT, i]),
-                np.float32(now[CONSEQUENT, i]),
-            )
-            old = (
-                np.float32(olds[i]),
-                np.float32(old_xs[i]),
-                np.float32(old_ys[i]),
-                np.float32(old_baskets[i]),
-            )
-            weak = (now[ITEMSET, i] < np.int32(keep.count)) | (count <= x * confidence)
-            published = old_baskets[i] > 0
-            moved = _measures_moved((count, x, y, total), old, tolerance) | (tolerance < 0)
-            block[i] = weak | (published != is_wanted[i]) | published & moved
-
-
-@kernel
-def _judge(
-    entries: Array, counts: Array, baskets: int, policy: Policy, wanted: Array, rules: Array, verdicts: Array
-) -> tuple[int, int, int]:
-    """Decide what happens to each of these rules, and count those added, updated and removed."""
-    added = updated = removed = 0
-    for i in range(len(rules)):
-        entry = entries[:, rules[i]]
-        count, x, y = counts[entry[ITEMSET]], counts[entry[ANTECEDENT]], counts[entry[CONSEQUENT]]
-        old = (
-            float(entry[SIDES + ITEMSET]),
-            float(entry[SIDES + ANTECEDENT]),
-            float(entry[SIDES + CONSEQUENT]),
-            float(entry[BASKETS]),
-        )
-        drifted = _has_drifted((float(count), float(x), float(y), float(baskets)), old, policy)
-        stays, published = clears(policy.to_keep, count, x), entry[BASKETS] > 0
-        add = (not published) & wanted[rules[i]] & clears(policy.to_add, count, x)
-        remove = published & (not wanted[rules[i]] & stays)
-        update = published & (not remove) & drifted
-        verdicts[i] = ADDED * add | UPDATED * update | REMOVED * remove | DROPPED * (not stays)
-        added, updated, removed = added + add, updated + update, removed + remove
-    return added, updated, removed
-
-
-@step
-def _has_drifted(now: Counts, published: Counts, policy: Policy) -> bool:
-    if policy.tolerance == 0:
-        return now != published
-    if not policy.watches_interest:
-        return _measures_moved(now, published, policy.tolerance + ROUNDING)
-    (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
-    shortfall, old_shortfall = x * y - count * baskets, old_x * old_y - old * old_baskets
-    return _is_off(
-        shortfall * (old_x * old_baskets), old_shortfall * (x * baskets), policy.tolerance + ROUNDING
-    )
-
-
-@step
-def _measures_moved(now: Counts, published: Counts, tolerance: Any) -> bool:
-    """Support, confidence or lift. Each test compares two fractions, multiplied out."""
-    (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
-    return (
-        _is_off(count * old_baskets, old * baskets, tolerance)
-        | _is_off(count * old_x, old * x, tolerance)
-        | _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
-    )
-
-
-@step
-def _is_off(now: float, then: float, tolerance: float) -> bool:
-    return abs(now - then) > then * tolerance
-
-
-@kernel
 def _apply(
-    entries: Array,
-    size: int,
-    counts: Array,
-    baskets: int,
-    rules: Array,
-    verdicts: Array,
-    changes: Array,
-    added: int,
-    updated: int,
-) -> int:
-    """Carry out the verdicts and copy the changed entries into `changes`. Returns the ledger's new size."""
-    added_end, updated_end, removed_end = added, added + updated, changes.shape[1]
-    for i in range(
-        len(rules) - 1, -1, -1
-    ):  # backwards, so that the last entry can fill a dropped one's place
-        rule, verdict = uint64(rules[i]), verdicts[i]
-        if verdict & (ADDED | UPDATED):
-            for side in range(SIDES):
-                entries[SIDES + side, rule] = counts[np.uint32(entries[side, rule])]
-            entries[BASKETS, rule] = baskets
-        if verdict & (ADDED | UPDATED | REMOVED):
-            added_end -= verdict == ADDED
-            updated_end -= verdict == UPDATED
-            removed_end -= verdict >= REMOVED
-            place = uint64(
-                added_end if verdict == ADDED else updated_end if verdict == UPDATED else removed_end
-            )
-            for field in range(FIELDS):
-                changes[field, place] = entries[field, rule]
-        if verdict & REMOVED:
-            entries[BASKETS, rule] = 0
+    entries: Array, counts: Array, baskets: int, verdicts: Array, sides: Array, published: Array
+) -> tuple[int, int, int]:
+    """Note what is now published, and list it. Returns how many rules were added, updated, and changed."""
+    added = updated = changed = 0
+    for verdict in verdicts:
+        added, updated = added + (verdict & ADDED != 0), updated + (verdict & UPDATED != 0)
+        changed += verdict & (ADDED | UPDATED | REMOVED) != 0
+    next_added, next_updated, next_removed = 0, added, added + updated
+    for verdict in verdicts:
+        if not verdict & (ADDED | UPDATED | REMOVED):
+            continue
+        entry, removed = uint64(verdict >> SHIFT), verdict & REMOVED != 0
+        place = uint64(next_removed if removed else next_added if verdict & ADDED else next_updated)
+        next_added, next_updated = (
+            next_added + (verdict & ADDED != 0),
+            next_updated + (verdict & UPDATED != 0),
+        )
+        next_removed += removed
+        sides[place], sides[uint64(changed) + place] = entries[ANTECEDENT, entry], entries[CONSEQUENT, entry]
+        for side in range(SIDES):  # a removed rule keeps the counts that it was published with
+            old, new = entries[SIDES + side, entry], counts[np.uint32(entries[side, entry])]
+            published[side, place] = entries[SIDES + side, entry] = old if removed else new
+        published[SIDES, place] = entries[BASKETS, entry] if removed else baskets
+        entries[BASKETS, entry] = 0 if removed else baskets
+    return added, updated, changed
+
+
+@kernel
+def _drop(entries: Array, size: int, verdicts: Array, dropped: Array) -> int:
+    gone = 0
+    for verdict in verdicts[::-1]:  # backwards, so that the last entry can fill the gap
         if verdict & DROPPED:
-            size -= 1
+            entry = uint64(verdict >> SHIFT)
+            for side in range(SIDES):
+                dropped[side, gone] = entries[side, entry]
+            gone += 1
             for field in range(FIELDS):
-                entries[field, rule] = entries[field, uint64(size)]
-    return size
+                entries[field, entry] = entries[field, uint64(size - gone)]
+    return gone

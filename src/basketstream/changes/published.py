@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.changes.ledger import FIELDS
+from basketstream.changes.verdicts import FIELDS
 from basketstream.columns.items import ItemLists, Mask, Vocabulary
 from basketstream.columns.rules import COUNTS, Rules
 from basketstream.mining.compiled import Array

@@ -1,14 +1,17 @@
 """The rules of one trie, and how they differ from what was published."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from basketstream.changes.ledger import BASKETS, Ledger, Policy
+from basketstream.changes.ledger import Ledger, Review
 from basketstream.changes.published import Published
+from basketstream.changes.verdicts import BASKETS, Policy
 from basketstream.columns.items import Ints, Mask, offsets_of
 from basketstream.columns.rules import Rules
 from basketstream.mining import filters
 from basketstream.mining.budget import over_budget, rule_limit
-from basketstream.mining.compiled import Array, Full
+from basketstream.mining.compiled import Full
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES, Bar, Derivation, clears
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.negative import NegativeRules
@@ -22,8 +25,8 @@ class Rulebook:
 
     def __init__(self, frequent: FrequentItemsets, options: FeedOptions) -> None:
         self.frequent, self._options = frequent, options
-        self._has_filters = filters.has_filters(options)
-        self._derivation = Derivation(frequent.trie, options.max_consequent)
+        self._has_filters, self._limit = filters.has_filters(options), rule_limit(options)
+        self._derivation = Derivation(options.max_consequent)
         self._baskets = len(frequent.store)
         self._policy = _policy(options, self._baskets)
         self._ledger = Ledger()
@@ -43,7 +46,7 @@ class Rulebook:
 
     def derive(self) -> None:
         """Enter the rules that have become confident. If it raises, what is published is still known."""
-        limit = rule_limit(self._options)
+        limit = self._limit
         try:
             room = limit - len(self._ledger)
             self._ledger.extend(self._derivation.new_rules(self.frequent.trie, self._policy.to_keep, room))
@@ -64,11 +67,13 @@ class Rulebook:
     def review(self) -> list[Rules]:
         """The rules added, updated and removed since the last review."""
         wanted = self._wanted() if self._has_filters else None
-        changes = self._review(self._ledger, self.frequent.counts, self._policy, wanted)
-        self._derivation.watch(self._ledger.dropped)
+        review = self._ledger.review(self.frequent.trie.counts, self._baskets, self._policy, wanted)
+        self._derivation.watch(review.dropped)
+        changes = self._changes(review, negative=False)
         if self._negatives:
             policy = Policy(_NO_BAR, _NO_BAR, self._policy.tolerance, watches_interest=True)
-            negatives = self._review(self._negative_ledger, self._negative_counts, policy, None)
+            review = self._negative_ledger.review(self._negative_counts, self._baskets, policy, None)
+            negatives = self._changes(review, negative=True)
             changes = list(map(Rules.concat, zip(changes, negatives, strict=True)))
         if self._lost:
             changes[-1], self._lost = Rules.concat([*self._lost, changes[-1]]), []
@@ -79,18 +84,35 @@ class Rulebook:
         parts = []
         ledgers = (self._ledger, self.frequent.counts), (self._negative_ledger, self._negative_counts)
         for ledger, counts in ledgers:
-            entries = ledger.published()
-            entries[SIDES:BASKETS], entries[BASKETS] = counts[entries[:SIDES]], self._baskets
-            parts.append(self._rules(entries, ledger))
+            nodes = ledger.published()[:SIDES]
+            left, right = map(self.frequent.items_of, nodes[ANTECEDENT:])
+            negative, baskets = (
+                np.full(len(left), one) for one in (ledger is not self._ledger, self._baskets)
+            )
+            count, x, y = counts[nodes].astype(np.int64)
+            parts.append(Rules(left, right, negative, count, x, y, baskets))
         return Rules.concat(parts)
 
     @property
     def nbytes(self) -> int:
         return self.frequent.nbytes + self._ledger.entries.nbytes + self._negative_ledger.entries.nbytes
 
-    def _review(self, ledger: Ledger, counts: Ints, policy: Policy, wanted: Mask | None) -> list[Rules]:
-        entries, first_updated, first_removed = ledger.review(counts, self._baskets, policy, wanted)
-        return self._rules(entries, ledger).split(first_updated, first_removed)
+    def _changes(self, review: Review, negative: bool) -> list[Rules]:
+        sides, (count, x, y, baskets) = self.frequent.items_of(review.sides), review.counts
+        size = len(count)
+        sign = (np.ones if negative else np.zeros)(size, np.bool_)
+        return [
+            Rules(
+                sides.slice(a, b),
+                sides.slice(size + a, size + b),
+                sign[a:b],
+                count[a:b],
+                x[a:b],
+                y[a:b],
+                baskets[a:b],
+            )
+            for a, b in pairwise((0, *review.cuts, size))
+        ]
 
     def _wanted(self) -> Mask:
         entries, policy = self._ledger.entries, self._policy
@@ -129,14 +151,6 @@ class Rulebook:
         if len(published.negative):
             lost = ledger.mark_published(published.entries, self.frequent.nodes_of(published.itemsets))
             self._lost.append(published.only(lost).rules())
-
-    def _rules(self, entries: Array, ledger: Ledger) -> Rules:
-        return Rules(
-            self.frequent.items_of(entries[ANTECEDENT]),
-            self.frequent.items_of(entries[CONSEQUENT]),
-            np.full(entries.shape[1], ledger is self._negative_ledger),
-            *entries[SIDES:].astype(np.int64),
-        )
 
 
 def _policy(options: FeedOptions, baskets: int) -> Policy:

@@ -73,7 +73,10 @@ class ItemLists:
 
     def slice(self, start: int, stop: int) -> "ItemLists":
         offsets = self.offsets[start : stop + 1]
-        return ItemLists(offsets - offsets[0], self.items[offsets[0] : offsets[-1]], self.names)
+        first = offsets.item(0)
+        return ItemLists(
+            offsets - first if first else offsets, self.items[first : offsets.item(-1)], self.names
+        )
 
     def take(self, rows: Ints) -> "ItemLists":
         starts = self.offsets[rows]

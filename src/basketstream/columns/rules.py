@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -77,20 +76,6 @@ class Rules(Measures[Floats]):
 
     def take(self, rows: Ints) -> "Rules":
         return replace(self, **{name: getattr(self, name).take(rows) for name in _COLUMNS})
-
-    def split(self, *cuts: int) -> list["Rules"]:
-        """The rules before, between and after these rows."""
-        columns: tuple[Any, ...] = (
-            self.negative,
-            self.count,
-            self.antecedent_count,
-            self.consequent_count,
-            self.baskets,
-        )
-        return [
-            Rules(self.antecedents.slice(a, b), self.consequents.slice(a, b), *[c[a:b] for c in columns])
-            for a, b in pairwise((0, *cuts, len(self)))
-        ]
 
     @cached_property
     def sorted(self) -> "Rules":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from basketstream.errors import OverBudgetError
 from basketstream.options.mining import MiningOptions
 
-NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 72, 16, 4
+NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 68, 20, 4
 RULE_BYTES = 144  # its entry in the ledger, and the columns that are handed out
 _MOST = 2**31 - 2  # positions are int32
 
@@ -23,7 +23,7 @@ class Room(NamedTuple):
 
 def trie_limit(options: MiningOptions) -> Room:
     budget = options.memory_budget
-    shares = Room(budget // 5 // NODE_BYTES, budget // 7 // MEMBER_BYTES, budget // 4 // CELL_BYTES)
+    shares = Room(budget // 6 // NODE_BYTES, budget // 6 // MEMBER_BYTES, budget // 4 // CELL_BYTES)
     return shares.within(Room(_MOST, _MOST, _MOST))
 
 

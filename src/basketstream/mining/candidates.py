@@ -10,6 +10,7 @@ from basketstream.mining.expansion import expand, tally_joins
 from basketstream.mining.shelves import Shelves, find_rows
 from basketstream.mining.table import ABSENT
 from basketstream.mining.trie import (
+    NO_SLOT,
     ROOT,
     Trie,
     add_node,
@@ -26,7 +27,7 @@ from basketstream.mining.workspace import Workspace
 
 @kernel
 def generate(
-    trie: Trie, shelves: Shelves, work: Workspace, new_items: Array, from_scratch: bool, part: int, parts: int
+    trie: Trie, shelves: Shelves, work: Workspace, suspects: Array, from_scratch: bool, part: int, parts: int
 ) -> None:
     """Promote the items that have become frequent, then the suspects that prove to be, shortest first.
 
@@ -34,9 +35,13 @@ def generate(
     """
     state = trie.state[0]
     first = state.nodes
-    for item in new_items:
-        node = add_node(trie, int64(ROOT), item, item, int64(shelves.counts[item]))
-        trie.item_slot[item] = trie.nodes[node].slot
+    for i in range(len(suspects)):
+        node, partner = int64(suspects[i, 0]), int64(suspects[i, 1])
+        if node != ROOT:
+            suspect(work.noted, work.suspects, node, partner)
+        elif trie.item_slot[partner] == NO_SLOT:
+            node = add_node(trie, node, partner, partner, int64(shelves.counts[partner]))
+            trie.item_slot[partner] = trie.nodes[node].slot
     for node in range(first + part, state.nodes, parts):
         expand(trie, shelves, work, node, from_scratch)
 

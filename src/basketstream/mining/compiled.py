@@ -51,8 +51,17 @@ register("numba:compile", _FirstRunNotice())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
+    return _cached(function, nogil=True)
+
+
+def kernel_with_gil(function: Function) -> Function:
+    """A kernel that may read Python's objects."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
     function.__qualname__ += f"_{_SOURCES}"
-    compiled = numba.njit(nogil=True, **_FLAGS)(function)
+    compiled = numba.njit(nogil=nogil, **_FLAGS)(function)
     with suppress(RuntimeError):  # no folder can be written: compile at every start
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -60,7 +69,7 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
 
 
 def view(function: Function) -> Function:

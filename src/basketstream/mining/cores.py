@@ -6,6 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
+import numpy as np
+
+from basketstream.mining.compiled import Array
+
 Result = TypeVar("Result")
 
 WORTH_SPLITTING = 30_000  # steps of a few nanoseconds; with fewer, waking a thread costs more than it saves
@@ -28,3 +32,13 @@ def in_parts(steps: float, work: Callable[[int, int], Result]) -> list[Result]:
         if not other.cancel():
             wait([other])  # it must not go on writing behind the caller's back
         raise
+
+
+def in_spans(size: int, steps_each: float, work: Callable[[int, int], Array]) -> Array:
+    """What `work(start, stop)` finds among `size` things, in order."""
+    if size * steps_each < WORTH_SPLITTING:
+        return work(0, size)
+    spans = in_parts(
+        size * steps_each, lambda part, parts: work(size * part // parts, size * (part + 1) // parts)
+    )
+    return np.concatenate(spans)

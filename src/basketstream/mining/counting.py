@@ -1,7 +1,8 @@
 """Count baskets in or out: walk each down the trie, and touch every join inside it.
 
 An itemset's count can only rise when an arriving basket holds it. So a candidate that has become frequent
-is always seen here, with its cell at the threshold. It is noted as a *suspect*, for candidates.py.
+is always seen here, with its cell at the threshold. It is noted as a *suspect*, for candidates.py: a node and
+its partner, or ROOT and an item.
 
 The walk goes level by level, for a few baskets at once. A *visit* is a node that lies in a basket. Siblings
 stand together, in slot order, so a visit's partners are the visits just before it. Each level is a few long,
@@ -28,13 +29,14 @@ def count_slide(
 
     def count_part(part: int, parts: int) -> tuple[int, Array]:
         with scratch(shelves, len(trie.nodes)) as work:
-            joins = count_baskets(trie, shelves, work, left, trie.counts, -1, -1, part, parts)
-            joins += count_baskets(trie, shelves, work, arrived, trie.counts, 1, 1, part, parts)
-            noted, work.noted[0] = work.noted[0], 0
+            joins = count_baskets(trie, shelves, work, arrived, left, trie.counts, True, part, parts)
+            noted, work.noted[0] = work.noted.item(), 0
             return joins, work.suspects[:noted].copy()
 
-    joins, suspects = zip(*in_parts(expected_joins, count_part), strict=True)
-    return sum(joins), np.concatenate(suspects)
+    (joins, suspects), *others = in_parts(expected_joins, count_part)
+    for more_joins, more_suspects in others:
+        joins, suspects = joins + more_joins, np.concatenate([suspects, more_suspects])
+    return joins, suspects
 
 
 @kernel
@@ -42,42 +44,50 @@ def count_baskets(
     trie: Trie,
     shelves: Shelves,
     work: Workspace,
-    rows: Array,
+    arrived: Array,
+    left: Array,
     counts: Array,
-    change: int,
-    border_change: int,
+    with_border: bool,
     part: int,
     parts: int,
 ) -> int:
-    """Add `change` to `counts` for each node in each basket, and `border_change` to each candidate's cell.
+    """Bring `counts`, which has one for each node, up to date, and `with_border` each candidate's cell too.
 
     Of two parts, each takes the branches under every other item, so they never write to the same place.
     """
     joins = 0
-    for start in range(0, len(rows), BASKETS_AT_ONCE):
-        head, end = int64(0), _visit_items(trie, shelves, work, rows[start : start + BASKETS_AT_ONCE])
-        for length in range(1, trie.state[0].max_length + 1):
-            for node in work.visit_node[head : end if length > 1 or part == 0 else head]:
-                counts[node] += change
-            if head == end or length == trie.state[0].max_length:
-                break
-            _line_up(work.visit_node, work.visit_family, trie.nodes, head, end)
-            tail = end
-            while head < end:
-                head, pairs = _pair_up(trie, work, head, end, part, parts - 1 if length == 1 else 0)
-                tail = _count_pairs(trie, work, pairs, tail, border_change)
-                joins += pairs
-            end = tail
+    for change in range(-1, 2, 2):
+        rows = arrived if change > 0 else left
+        for start in range(0, len(rows), BASKETS_AT_ONCE):
+            baskets, notes_items = (
+                rows[start : start + BASKETS_AT_ONCE],
+                with_border and change > 0 and part == 0,
+            )
+            head, end = int64(0), _visit_items(trie, shelves, work, baskets, notes_items)
+            for length in range(1, trie.state[0].max_length + 1):
+                for node in work.visit_node[head : end if length > 1 or part == 0 else head]:
+                    counts[node] += change
+                if head == end or length == trie.state[0].max_length:
+                    break
+                _line_up(work.visit_node, work.visit_family, trie.nodes, head, end)
+                tail = end
+                while head < end:
+                    head, pairs = _pair_up(trie, work, head, end, part, parts - 1 if length == 1 else 0)
+                    tail = _count_pairs(trie, work, pairs, tail, change * with_border)
+                    joins += pairs
+                end = tail
     return joins
 
 
 @step
-def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array) -> int:
-    nodes, size = work.visit_node, uint64(0)
+def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array, notes_items: bool) -> int:
+    nodes, size, threshold = work.visit_node, uint64(0), trie.state[0].threshold
     for basket in range(len(rows)):
         for item in shelves.items[shelves.offsets[rows[basket]] : shelves.offsets[rows[basket] + 1]]:
             nodes[size], work.visit_family[size] = trie.item_slot[item], basket
             size += uint64(trie.item_slot[item] != NO_SLOT)
+            if notes_items and shelves.counts[item] * (trie.item_slot[item] == NO_SLOT) >= threshold:
+                suspect(work.noted, work.suspects, int64(ROOT), int64(item))
     for visit in range(int64(size)):
         nodes[visit] = child_of(trie, int64(ROOT), int64(nodes[visit]))
     return int64(size)

@@ -1,7 +1,8 @@
 """Rule derivation: the rules that meet support and confidence now, and did not one window ago.
 
-An itemset I gives the rules I - Y → Y. Moving an item to the right can only lower confidence, so a
-consequent is tried only when every consequent one item shorter has passed.
+An itemset I gives the rules I - Y → Y. Moving an item to the right can only lower confidence, so a longer
+consequent is a candidate only once the rule before it has held. Every candidate is either *watched* here,
+or holds and has been handed out.
 """
 
 from fractions import Fraction
@@ -10,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
-from basketstream.mining.cores import in_parts
-from basketstream.mining.intrinsics import popcount
-from basketstream.mining.trie import ROOT, Trie, child_of, item_key, members_of, node_with
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.cores import in_spans
+from basketstream.mining.trie import ROOT, Trie, child_of, item_key, length_of, members_of, node_with
 
 # Rules are the columns of an array whose rows are these nodes.
 ITEMSET, ANTECEDENT, CONSEQUENT = range(SIDES := 3)
+_HAS_HELD = np.int32(-(2**31))  # a bit in a watched consequent: its longer ones are candidates already
 _MOST = 2**31 - 1  # more than any count
 
 
@@ -49,153 +50,122 @@ def clears(bar: Bar, count: int, antecedent_count: int) -> bool:
     return (count >= bar.count) & (count * bar.denominator >= antecedent_count * bar.numerator)
 
 
-@kernel
-def _list_links(trie: Trie, first: int, links: Array, size: int) -> int:
-    """Append an itemset and an antecedent for each one-item consequent of the nodes from `first` on."""
-    for node in range(first, trie.state[0].nodes):
-        for subset in trie.subsets[trie.offsets[node] : trie.offsets[node + 1]]:
-            links[uint64(size), ITEMSET], links[uint64(size), ANTECEDENT] = node, subset
-            size += subset != ROOT
-    return size
+class Derivation:
+    def __init__(self, max_consequent: int) -> None:
+        self._max_consequent = max_consequent
+        self._watched = np.empty((SIDES, 0), np.int32)
+        self._size = 0
+        self._nodes = 0  # whose rules have been listed
+
+    def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
+        """Raises `Full` at more than `most`."""
+        counts, watched = trie.counts, self._watched
+
+        def sweep(start: int, stop: int) -> Array:
+            places = np.empty(stop - start, np.int32)
+            return places[: _find_cleared(counts, bar, watched, start, places)]
+
+        cleared = in_spans(self._size, 0.25, sweep)
+        first, self._nodes = self._nodes, trie.state["nodes"].item()
+        links = trie.offsets.item(self._nodes) - trie.offsets.item(first)
+        self._make_room(links)
+        rules = np.empty((SIDES, min(len(cleared) + links, most) + 1), np.int32)
+        self._size, found = derive(trie, bar, cleared, first, self._watched, self._size, rules)
+        rules = rules[:, :found]
+        return rules if self._max_consequent == 1 else self._with_longer_consequents(trie, bar, rules, most)
+
+    def watch(self, rules: Array) -> None:
+        """These rules no longer hold."""
+        self._make_room(rules.shape[1])
+        start, self._size = self._size, self._size + rules.shape[1]
+        self._watched[:, start : self._size] = rules
+        if self._max_consequent != 1:
+            self._watched[CONSEQUENT, start : self._size] ^= _HAS_HELD
+
+    def _with_longer_consequents(self, trie: Trie, bar: Bar, rules: Array, most: int) -> Array:
+        levels = [rules]
+        while (parents := levels[-1]).size:
+            most -= parents.shape[1]
+            lengths = trie.offsets[parents[ANTECEDENT] + 1] - trie.offsets[parents[ANTECEDENT]]
+            self._make_room(candidates := int(lengths.sum()))
+            rules = np.empty((SIDES, min(candidates, most) + 1), np.int32)
+            arrays = np.ascontiguousarray(parents), self._watched, self._size, rules
+            self._size, found = lengthen(trie, bar, self._max_consequent, *arrays)
+            levels.append(rules[:, :found])
+        rules = np.concatenate(levels, axis=1)
+        rules[CONSEQUENT] &= ~_HAS_HELD
+        return rules
+
+    def _make_room(self, more: int) -> None:
+        if (needed := self._size + more + 1) > self._watched.shape[1]:
+            old, self._watched = self._watched, np.empty((SIDES, needed + needed // 2), np.int32)
+            self._watched[:, : self._size] = old[:, : self._size]
 
 
 @kernel
-def _find_cleared(counts: Array, bar: Bar, links: Array, start: int, found: Array) -> int:
-    """Of `len(found)` links from `start`, list those that clear the bar, and say how many."""
-    size = 0
-    for i in range(len(found)):
-        link = uint64(start + i)
-        if clears(bar, counts[links[link, ITEMSET]], counts[links[link, ANTECEDENT]]):
-            found[size] = start + i
+def _find_cleared(counts: Array, bar: Bar, watched: Array, start: int, places: Array) -> int:
+    """Of `len(places)` watched rules from `start`, list those that clear the bar, and say how many."""
+    itemsets, antecedents, size = watched[ITEMSET][start:], watched[ANTECEDENT][start:], 0
+    for i in range(len(places)):
+        if clears(bar, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]):
+            places[size] = start + i
             size += 1
     return size
 
 
 @kernel
-def _take_out(links: Array, size: int, places: Array) -> int:
-    for place in places[::-1]:
+def derive(
+    trie: Trie, bar: Bar, cleared: Array, first: int, watched: Array, size: int, rules: Array
+) -> tuple[int, int]:
+    """Move the cleared rules into `rules`, and sort those of the nodes from `first` on, one item on the right.
+
+    Returns the sizes of `watched` and `rules`.
+    """
+    if len(cleared) >= rules.shape[1]:
+        raise Full
+    for found in range(len(cleared)):
+        place = cleared[len(cleared) - 1 - found]  # backwards, so that the last rule can fill the gap
         size -= 1
-        links[place, ITEMSET], links[place, ANTECEDENT] = links[size, ITEMSET], links[size, ANTECEDENT]
-    return size
+        for side in range(SIDES):
+            rules[side, found], watched[side, place] = watched[side, place], watched[side, size]
+    found = len(cleared)
+    for node in range(first, trie.state[0].nodes):
+        for link in range(trie.offsets[node], trie.offsets[node + 1] if length_of(trie, node) > 1 else 0):
+            item = child_of(trie, int64(ROOT), int64(trie.item_slot[trie.members[uint64(link)]]))
+            rule = int64(node), int64(trie.subsets[uint64(link)]), item
+            size, found = _sort(trie.counts, bar, rule, watched, size, rules, found)
+    return size, found
 
 
 @kernel
-def derive(
-    trie: Trie,
-    itemsets: Array,
-    before: Array,
-    bar: Bar,
-    bar_before: Bar,
-    max_consequent: int,
-    queue: Array,
-    passed: Array,
-    rules: Array,
-) -> int:
-    """Write the sorted itemsets' new rules into `rules`. A consequent is a bit mask over the members."""
-    size, last = 0, ROOT
-    for node in itemsets:
-        if node == last:
+def lengthen(
+    trie: Trie, bar: Bar, max_consequent: int, parents: Array, watched: Array, size: int, rules: Array
+) -> tuple[int, int]:
+    """Sort the rules that move one more item to the right, from those that hold for the first time."""
+    found = int64(0)
+    for parent in range(parents.shape[1]):
+        left, right = int64(parents[ANTECEDENT, parent]), int64(parents[CONSEQUENT, parent])
+        if right < 0 or length_of(trie, left) == 1 or length_of(trie, right) == max_consequent:
             continue
-        last = node
-        members = members_of(trie, node)
-        longest = min(max_consequent or len(members), len(members) - 1)
-        queue[0], passed[0] = 0, True
-        head, tail = 0, 1
-        while head < tail and popcount(queue[head]) < longest:
-            for place in range(len(members) - 1, -1, -1):
-                if queue[head] >> place:
-                    break
-                consequent = queue[head] | 1 << place
-                if head and not _shorter_ones_passed(passed, consequent, len(members)):
-                    continue
-                left, right = _sides(trie, int64(node), consequent)
-                if not clears(bar, trie.counts[node], trie.counts[left]):
-                    continue
-                queue[tail], passed[consequent] = consequent, True
-                tail += 1
-                if not clears(bar_before, before[node], before[left]):
-                    if size == rules.shape[1]:
-                        raise Full
-                    rules[ITEMSET, size], rules[ANTECEDENT, size], rules[CONSEQUENT, size] = node, left, right
-                    size += 1
-            head += 1
-        for consequent in queue[:tail]:
-            passed[consequent] = False
-    return size
+        last = 0  # only a later item may follow, so that each consequent is reached once
+        for item in members_of(trie, right):
+            last = max(last, item)
+        for link in range(trie.offsets[left], trie.offsets[left + 1]):
+            if trie.members[link] > last:
+                longer = node_with(trie, trie.keys[right] + item_key(trie, int64(trie.members[link])))
+                rule = int64(parents[ITEMSET, parent]), int64(trie.subsets[link]), longer
+                size, found = _sort(trie.counts, bar, rule, watched, size, rules, found)
+    return size, found
 
 
 @step
-def _shorter_ones_passed(passed: Array, consequent: int, length: int) -> bool:
-    for place in range(length):
-        if consequent >> place & 1 and not passed[consequent ^ 1 << place]:
-            return False
-    return True
-
-
-@view
-def _sides(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
-    if consequent & (consequent - 1):
-        return _sides_by_key(trie, node, consequent)
-    link = uint64(trie.offsets[node] + popcount(consequent - 1))
-    return int64(trie.subsets[link]), child_of(trie, int64(ROOT), int64(trie.item_slot[trie.members[link]]))
-
-
-@step
-def _sides_by_key(trie: Trie, node: int, consequent: int) -> tuple[int, int]:
-    members = members_of(trie, node)
-    key = 0
-    for place in range(len(members)):
-        if consequent >> place & 1:
-            key += item_key(trie, int64(members[place]))
-    return node_with(trie, trie.keys[node] - key), node_with(trie, key)
-
-
-class Derivation:
-    """Watches the rules with one item on the right that do not hold, and derives an itemset when one does.
-
-    A longer consequent can appear under any rule that holds, so where those are wanted it watches all.
-    """
-
-    def __init__(self, trie: Trie, max_consequent: int) -> None:
-        self._max_consequent = max_consequent
-        self._counts, self._bar = np.zeros(len(trie.counts), np.int32), Bar(1, 0, 1)  # one window ago
-        self._links = np.empty((len(trie.subsets), 2), np.uint32)
-        self._watched = self._nodes = 0
-
-    def watch(self, rules: Array) -> None:
-        """These rules no longer hold."""
-        if self._max_consequent == 1:
-            start, self._watched = self._watched, self._watched + rules.shape[1]
-            self._links[start : self._watched] = rules[:CONSEQUENT].T
-
-    def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
-        """Raises `Full` at more than `most`."""
-        watched = self._watched = _list_links(trie, self._nodes, self._links, self._watched)
-        nodes = self._nodes = int(trie.state[0]["nodes"])
-
-        def sweep(part: int, parts: int) -> Array:
-            start = watched * part // parts
-            found = np.empty(watched * (part + 1) // parts - start, np.int32)
-            return found[: _find_cleared(trie.counts, bar, self._links, start, found)]
-
-        cleared = np.concatenate(in_parts(watched / 4, sweep))
-        stirred = np.sort(self._links[:, ITEMSET][cleared])
-        if self._max_consequent == 1:
-            self._watched = _take_out(self._links, watched, cleared)
-        # An itemset with k members has 2**k subsets, and each of them is a node.
-        masks = min(nodes, 2 ** int(trie.state[0]["max_length"]))
-        room = len(stirred)
-        while True:
-            rules = np.empty((SIDES, min(room, most)), np.int32)
-            scratch = np.empty(masks, np.int64), np.zeros(masks, np.bool_)
-            try:
-                size = derive(
-                    trie, stirred, self._counts, bar, self._bar, self._max_consequent, *scratch, rules
-                )
-            except Full:
-                if room >= most:
-                    raise
-                room *= 8
-            else:
-                self._counts[:nodes], self._bar = trie.counts[:nodes], bar
-                return rules[:, :size]
+def _sort(
+    counts: Array, bar: Bar, rule: tuple[int, int, int], watched: Array, size: int, rules: Array, found: int
+) -> tuple[int, int]:
+    """Append a rule to `rules` if it holds, or else to `watched`. Both have a column to spare."""
+    for side in range(SIDES):
+        watched[side, uint64(size)] = rules[side, uint64(found)] = rule[side]
+    holds = clears(bar, counts[uint64(rule[ITEMSET])], counts[uint64(rule[ANTECEDENT])])
+    if found + holds == rules.shape[1]:
+        raise Full
+    return size + (not holds), found + holds

@@ -1,7 +1,7 @@
 """Number Python's lists of item names, several times faster than a dict can.
 
-Looking each name up in a large dict misses the cache three or four times, which costs more than mining
-it. Joining all the names into one string is cheap, and a kernel then finds them in a compact table.
+Looking each name up in a large dict misses the cache three or four times, which costs more than mining it.
+A kernel reads the lists where they lie, and finds a batch of names at once in a compact table.
 """
 
 from collections.abc import Collection, Sequence
@@ -9,63 +9,65 @@ from typing import Any
 
 import numpy as np
 
-from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
-from basketstream.mining.compiled import Array, kernel, resized, step, uint64
-from basketstream.mining.intrinsics import AHEAD, prefetch, word_at
+from basketstream.columns.items import Ints, ItemLists, Vocabulary
+from basketstream.mining.compiled import Array, int64, kernel, kernel_with_gil, resized, step, uint64
+from basketstream.mining.intrinsics import AHEAD, prefetch, prefetch_at, word_at
+from basketstream.mining.objects import (
+    NULL,
+    clear_error,
+    list_append,
+    list_item,
+    list_size,
+    prefetch_items,
+    prefetch_string,
+    utf8,
+)
 from basketstream.mining.table import scramble
 
 # A name under eight bytes is its own key. A longer one's is a negative hash, so its spelling is checked.
-PLACE = np.dtype([("key", np.int64), ("number", np.int32), ("start", np.int32)])
-EMPTY = 0
-PADDING = b"\0" * 8  # so that a whole word can be read at any name's end
-ROWS_AT_ONCE = 2**12  # their text then stays in the cache
+PLACE = np.dtype([("key", np.int64), ("number", np.int32), ("spelling", np.int32)])
+NAME = np.dtype([(field, np.int64) for field in ("size", "string", "bytes", "key", "home")])
+EMPTY, UNREADABLE = 0, -1
+NAMES_AT_ONCE = 128
+_COLLECTIONS = {list, tuple, set, frozenset}
 
 
 class NameTable:
     def __init__(self) -> None:
         self.names: list[str] = []
         self._places = np.zeros(2**10, PLACE)
-        self._spelled = np.empty(0, np.uint8)  # the names end to end, each with a zero byte after it
+        self._spellings = np.empty(2**10, np.int64)  # of each long name: its size, then its words
         self._used = 0
+        self._batch = np.empty(NAMES_AT_ONCE, NAME)
 
     def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists | None:
-        """None if an item is not plain text. Then a `Vocabulary` must do the work."""
-        lengths, items = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
-        for start in range(0, len(lists), ROWS_AT_ONCE):
-            rows = lists[start : start + ROWS_AT_ONCE]
-            try:
-                lengths.append(np.fromiter(map(len, rows), np.int64, len(rows)))
-                text = "\0".join(map("\0".join, rows if lengths[-1].all() else filter(len, rows))).encode()
-            except (TypeError, UnicodeError):
+        """None unless these are plain collections of text. Then a `Vocabulary` must do the work."""
+        offsets = np.empty(len(lists) + 1, np.int64)
+        if not _measure(id(lists), offsets):
+            is_plain = _COLLECTIONS.issuperset(map(type, lists))
+            return self.encode(list(map(list, lists))) if is_plain else None
+        numbers, done = np.empty(offsets[-1], np.int32), 0
+        while True:
+            new: list[str] = []
+            table = self._places, self._spellings, self._used, len(self.names)
+            done, self._used = _number(id(lists), offsets, done, self._batch, *table, id(new), numbers)
+            self.names += map(str.__str__, new)  # as plain strings
+            if done == UNREADABLE:
                 return None
-            if total := lengths[-1].sum():
-                data = np.frombuffer(text + PADDING, np.uint8)
-                ends = (data[: len(text) + 1] == 0).nonzero()[0]
-                if len(ends) != total:  # a name holds the separator
-                    return None
-                items.append(self._number(data, ends))
-        return ItemLists(offsets_of(np.concatenate(lengths)), np.concatenate(items), self.names)
+            if done == len(numbers):
+                return ItemLists(offsets, numbers, self.names)
+            self._grow()
 
-    def _number(self, data: Array, ends: Ints) -> Ints:
-        keys, numbers = np.empty(len(ends), np.int64), np.empty(len(ends), np.int32)
-        _make_keys(data, ends, keys)
-        if self._used + len(data) > len(self._spelled):
-            self._spelled = resized(self._spelled, self._used, 2 * (self._used + len(data)))
-        done = 0
-        while done < len(ends):
-            if 2 * len(self.names) >= len(self._places):
-                old, self._places = self._places, np.zeros(4 * len(self._places), PLACE)
-                _move(old, self._places)
-            start = self._used
-            done, self._used = _look_up(
-                self._places, self._spelled, start, len(self.names), data, ends, keys, numbers, done
-            )
-            self.names += self._spelled[start : self._used].tobytes().decode().split("\0")[:-1]
-        return numbers
+    def _grow(self) -> None:
+        if 2 * len(self.names) >= len(self._places):
+            old, self._places = self._places, np.zeros(4 * len(self._places), PLACE)
+            _move(old, self._places)
+        else:
+            self._spellings = resized(self._spellings, self._used, 4 * len(self._spellings))
 
 
 class Encoder:
-    """Does what `vocabulary.encode` does."""
+    """Numbers a stream's lists as its vocabulary would."""
 
     _numbers: Ints
 
@@ -73,19 +75,22 @@ class Encoder:
         self._vocabulary = vocabulary
         self._start_afresh()
 
-    def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists:
+    def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists | None:
+        """None unless these are plain collections of text."""
         if self._names is not self._vocabulary.names:  # it has forgotten items
             self._start_afresh()
-        encoded = self._table.encode(lists)
-        if encoded is None:
-            return self._vocabulary.encode(lists)
-        if new := self._table.names[len(self._numbers) :]:
-            self._numbers = np.concatenate([self._numbers, self._vocabulary.numbers(new)])
-        return ItemLists(encoded.offsets, self._numbers.take(encoded.items), self._names)
+        if (encoded := self._table.encode(lists)) is None:
+            return None
+        if (known := self._known) < (total := len(encoded.names)):
+            if total > len(self._numbers):
+                self._numbers = resized(self._numbers, known, 2 * total)
+            self._numbers[known:total], self._known = self._vocabulary.numbers(encoded.names[known:]), total
+        _translate(encoded.items, self._numbers)
+        return ItemLists(encoded.offsets, encoded.items, self._names)
 
     def _start_afresh(self) -> None:
         self._table, self._names = NameTable(), self._vocabulary.names
-        self._numbers = np.empty(0, np.int32)  # the vocabulary's, for each name in the table
+        self._numbers, self._known = np.empty(0, np.int32), 0  # the vocabulary's, for the table's names
 
 
 def encode(lists: Sequence[Collection[Any]]) -> ItemLists:
@@ -94,67 +99,130 @@ def encode(lists: Sequence[Collection[Any]]) -> ItemLists:
     return ItemLists.of(lists) if encoded is None else encoded
 
 
-@step
-def _word(data: Array, start: int, end: int) -> int:
-    """Up to seven bytes, with their number above them."""
-    length = min(end - start, 7)
-    return word_at(data, start) & ((1 << 8 * length) - 1) | (length + 1) << 56
+@kernel_with_gil
+def _measure(lists: int, offsets: Array) -> bool:
+    """Write the lists' offsets. False unless it is a list of lists."""
+    offsets[0] = 0
+    for row in range(len(offsets) - 1):
+        one = list_item(lists, row)
+        size = UNREADABLE if one == NULL else list_size(one)
+        if size == UNREADABLE:
+            clear_error()
+            return False
+        offsets[row + 1] = offsets[row] + size
+    return True
 
 
-@kernel
-def _make_keys(data: Array, ends: Array, keys: Array) -> None:
-    start = 0
-    for i in range(len(ends)):
-        key = _word(data, start, ends[i])
-        for more in range(start + 7, ends[i], 7):
-            key = scramble(key) ^ _word(data, more, ends[i]) | -1 << 63
-        keys[i], start = key, ends[i] + 1
-
-
-@kernel
-def _look_up(
+@kernel_with_gil
+def _number(
+    lists: int,
+    offsets: Array,
+    first: int,
+    batch: Array,
     places: Array,
-    spelled: Array,
+    spellings: Array,
     used: int,
     known: int,
-    data: Array,
-    ends: Array,
-    keys: Array,
+    new_names: int,
     numbers: Array,
-    first: int,
 ) -> tuple[int, int]:
-    """Stops early when the table is half full. Returns how far it got, and how much of `spelled` is used."""
-    mask = len(places) - 1
-    for i in range(first, len(keys)):
-        prefetch(places, scramble(keys[min(i + AHEAD, len(keys) - 1)]) & mask)
-        start, at = ends[i - 1] + 1 if i else 0, scramble(keys[i]) & mask
-        while places[uint64(at)].key != EMPTY:
-            place = places[uint64(at)]
-            if place.key == keys[i] and (
-                keys[i] > 0 or _is_spelled(spelled, place.start, data, start, ends[i])
-            ):
-                break
-            at = (at + 1) & mask
-        place = places[uint64(at)]
-        if place.key == EMPTY:
-            if 2 * known >= len(places):
-                return i, used
-            place.key, place.number, place.start = keys[i], known, used
-            known += 1
-            for byte in data[start : ends[i] + 1]:
-                spelled[used] = byte
-                used += 1
-        numbers[i] = place.number
-    return len(keys), used
+    """Stops early when an array is full. Returns how far it got, and how much of `spellings` is used."""
+    row = 0
+    for start in range(first, len(numbers), len(batch)):
+        names = batch[: len(numbers) - start]
+        row = _fetch(lists, offsets, row, start, names, places)
+        if row == UNREADABLE:
+            clear_error()
+            return UNREADABLE, used
+        for i in range(len(names)):
+            name = names[i]
+            place = places[uint64(_find(places, spellings, name))]
+            if place.key == EMPTY:
+                if 2 * known >= len(places) or used + _words(name) >= len(spellings):
+                    return start + i, used
+                if list_append(new_names, name.string):
+                    raise MemoryError
+                place.key, place.number, place.spelling = name.key, known, used
+                known += 1
+                used = _keep_spelling(spellings, used, name)
+            numbers[uint64(start + i)] = place.number
+    return len(numbers), used
 
 
 @step
-def _is_spelled(spelled: Array, at: int, data: Array, start: int, end: int) -> bool:
-    """Compares a name of eight bytes or more, and the zero after it."""
-    difference = word_at(spelled, at + end - 7 - start) ^ word_at(data, end - 7)
-    for i in range(0, end - 7 - start, 8):
-        difference |= word_at(spelled, at + i) ^ word_at(data, start + i)
-    return difference == 0
+def _fetch(lists: int, offsets: Array, row: int, start: int, names: Array, places: Array) -> int:
+    """Describe the names from `start` on, and begin to load their places. Returns the last one's row."""
+    done, last = 0, len(offsets) - 2
+    while done < len(names):
+        while offsets[row + 1] <= start + done:
+            row += 1
+        one = list_item(lists, row)
+        near, far = list_item(lists, min(row + AHEAD, last)), list_item(lists, min(row + 2 * AHEAD, last))
+        if NULL in (one, near, far):
+            return UNREADABLE
+        prefetch_at(far + 16)
+        prefetch_items(near)
+        for i in range(done, min(offsets[row + 1] - start, len(names))):
+            names[i].string = list_item(one, start + i - offsets[row])
+            prefetch_string(names[i].string)
+            done += 1
+    for i in range(len(names)):
+        name = names[i]
+        name.bytes = NULL if name.string == NULL else utf8(name.string, names[i:].ctypes.data)  # into `size`
+        if name.bytes == NULL:
+            return UNREADABLE
+        key = _word(name, 0) ^ (name.size + 1) << 56
+        for word in range(1, _words(name)):
+            key = scramble(key) ^ _word(name, word) | -1 << 63
+        name.key, name.home = key, scramble(key) & (len(places) - 1)
+        prefetch(places, name.home)
+    return row
+
+
+@step
+def _words(name: Any) -> int:
+    """How many words a name takes, with the zero that ends it."""
+    return int64(name.size >> 3) + 1
+
+
+@step
+def _word(name: Any, word: int) -> int:
+    """Eight of a name's bytes, with zeros beyond its end."""
+    half = 4 * min(name.size - 8 * word, 8)  # a shift by all 64 bits is undefined
+    return word_at(name.bytes + 8 * word) & ((1 << half << half) - 1)
+
+
+@step
+def _find(places: Array, spellings: Array, name: Any) -> int:
+    """The name's place, or the empty one that it would take."""
+    at: int = name.home
+    while True:
+        place = places[uint64(at)]
+        if place.key == name.key and (name.key > 0 or _is_spelled(spellings, place.spelling, name)):
+            return at
+        if place.key == EMPTY:
+            return at
+        at = (at + 1) & (len(places) - 1)
+
+
+@step
+def _is_spelled(spellings: Array, start: int, name: Any) -> bool:
+    if spellings[start] != name.size:
+        return False
+    for word in range(_words(name)):  # noqa: SIM110
+        if spellings[uint64(start + 1 + word)] != _word(name, word):
+            return False
+    return True
+
+
+@step
+def _keep_spelling(spellings: Array, used: int, name: Any) -> int:
+    if name.key > 0:
+        return used
+    spellings[used] = name.size
+    for word in range(_words(name)):
+        spellings[used + 1 + word] = _word(name, word)
+    return used + 1 + _words(name)
 
 
 @kernel
@@ -165,3 +233,9 @@ def _move(old: Array, new: Array) -> None:
             while new[at].key != EMPTY:
                 at = (at + 1) & (len(new) - 1)
             new[at] = place
+
+
+@kernel
+def _translate(items: Array, numbers: Array) -> None:
+    for i in range(len(items)):
+        items[i] = numbers[uint64(items[i])]

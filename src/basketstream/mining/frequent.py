@@ -18,6 +18,7 @@ from basketstream.mining.table import table_of
 from basketstream.mining.trie import (
     LONGEST,
     NO_SLOT,
+    ROOT,
     Trie,
     copy_members,
     empty_trie,
@@ -84,8 +85,8 @@ class FrequentItemsets:
 
     def items_of(self, nodes: Ints) -> ItemLists:
         nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
-        items = np.empty(measure_nodes(self.trie, nodes, offsets), np.int32)
-        copy_members(self.trie, nodes, self.store.shelves.vocabulary_number, items)
+        items = np.empty(measure_nodes(self.trie.offsets, nodes, offsets), np.int32)
+        copy_members(self.trie.offsets, self.trie.members, nodes, self.store.shelves.vocabulary_number, items)
         return ItemLists(offsets, items, self.store.vocabulary.names)
 
     def nodes_of(self, itemsets: ItemLists) -> Ints:
@@ -104,17 +105,11 @@ class FrequentItemsets:
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
         self._state["threshold"] = threshold
-        new_items = (store.counts >= threshold).nonzero()[0]
-        new_items = new_items[item_slot[new_items] == NO_SLOT]
-        new_items = new_items[(-store.counts[new_items]).argsort()]
         baskets = max(len(arrived) + len(left), 1)
         joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
         self._joins_a_basket = joins / baskets
         with scratch(store.shelves) as work:
-            if len(suspects) > len(work.suspects):
-                raise Full
-            work.suspects[: len(suspects)], work.noted[0] = suspects, len(suspects)
-            generate(self.trie, store.shelves, work, new_items, False, 0, 1)
+            generate(self.trie, store.shelves, work, suspects, False, 0, 1)
         link_subsets(self.trie)
 
     def has_longer(self) -> bool:
@@ -126,11 +121,12 @@ class FrequentItemsets:
 
     def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
         shelves, items = self.store.shelves, np.arange(np.count_nonzero(self.store.counts >= threshold))
+        suspects = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
 
         def build_part(part: int, parts: int) -> Trie:
             trie = empty_trie(room, len(shelves.counts), max_length, threshold, has_border=follows)
             with scratch(shelves) as work:
-                generate(trie, shelves, work, items, True, part, parts)
+                generate(trie, shelves, work, suspects, True, part, parts)
             return trie
 
         # A border cannot be grafted.

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from basketstream.mining.compiled import Array
+from basketstream.mining.compiled import Array, int64, step
 
 AHEAD = 8  # how many steps before its use to prefetch something
 
@@ -18,33 +18,34 @@ def _popcount(_typing: Any, word: Any) -> Any:
     return types.int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
-def _prefetch(_typing: Any, array: Any, _index: Any) -> Any:
-    """Start loading `array[index]` into the cache. Any index is harmless."""
+def _prefetch_at(_typing: Any, _address: Any) -> Any:
+    """Start loading an address into the cache. Any address is harmless."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, args), cgutils.voidptr_t)
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> None:
         for_reading, keep_cached, is_data = map(cgutils.int32_t, (0, 3, 1))
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, for_reading, keep_cached, is_data])
+        builder.call(
+            function, [builder.inttoptr(args[0], cgutils.voidptr_t), for_reading, keep_cached, is_data]
+        )
 
-    return types.void(array, types.int64), generate
-
-
-def _word_at(_typing: Any, array: Any, _index: Any) -> Any:
-    """The eight bytes from `array[index]` on, as an int64."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, array, args), ir.IntType(64).as_pointer())
-        return builder.load(address, align=1)
-
-    return types.int64(array, types.int64), generate
+    return types.void(types.int64), generate
 
 
-def _address(context: Any, builder: Any, array: Any, args: Any) -> Any:
-    return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+def _word_at(_typing: Any, _address: Any) -> Any:
+    """The eight bytes at an address, as an int64."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(types.int64), generate
 
 
 popcount: Callable[[int], int] = intrinsic(_popcount)
-prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
-word_at: Callable[[Array, int], int] = intrinsic(_word_at)
+prefetch_at: Callable[[int], None] = intrinsic(_prefetch_at)
+word_at: Callable[[int], int] = intrinsic(_word_at)
+
+
+@step
+def prefetch(array: Array, index: int) -> None:
+    prefetch_at(int64(array.ctypes.data) + array.itemsize * int64(index))

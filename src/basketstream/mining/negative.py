@@ -28,10 +28,11 @@ class NegativeRules:
     def follow(self, arrived: Ints, left: Ints) -> None:
         """Take in the slide that the trie has just followed."""
         trie, store = self._frequent.trie, self._frequent.store
-        slide = [(rows, store.rows(rows), change) for rows, change in ((arrived, 1), (left, -1))]
+        slide = [(rows, store.rows(rows)) for rows in (arrived, left)]
         for item, counts in self._counts_with.items():
-            for rows, baskets, change in slide:
-                self._count(np.repeat(rows, baskets.lengths)[baskets.items == item], counts, change)
+            self._count(
+                counts, *(np.repeat(rows, lists.lengths)[lists.items == item] for rows, lists in slide)
+            )
             with scratch(store.shelves) as work:
                 _count_new_nodes(trie, store.shelves, work, self._nodes, item, counts)
 
@@ -49,7 +50,7 @@ class NegativeRules:
         for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
             if item not in self._counts_with:
                 self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
-                self._count(store.holding(item), self._counts_with[item], 1)
+                self._count(self._counts_with[item], store.holding(item), np.empty(0, np.int64))
             joint = self._counts_with[item][antecedents]
             # An antecedent that holds the item has full confidence, so it does not pass.
             measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
@@ -63,10 +64,10 @@ class NegativeRules:
         rules[ITEMSET] = len(frequent) + np.arange(rules.shape[1])
         return rules, np.concatenate(counts)
 
-    def _count(self, rows: Ints, counts: Ints, change: int) -> None:
+    def _count(self, counts: Ints, arrived: Ints, left: Ints) -> None:
         trie, shelves = self._frequent.trie, self._frequent.store.shelves
         with scratch(shelves, len(trie.nodes)) as work:
-            count_baskets(trie, shelves, work, rows, counts, change, 0, 0, 1)
+            count_baskets(trie, shelves, work, arrived, left, counts, False, 0, 1)
 
 
 @kernel

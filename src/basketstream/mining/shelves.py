@@ -60,9 +60,34 @@ def append(shelves: Shelves, offsets: Array, items: Array, row: int, known: int)
 
 
 @kernel
-def count_items(shelves: Shelves, rows: Array, change: int) -> None:
-    for row in rows:
-        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+def settle(shelves: Shelves, leaving: Array, settled: int, head: int, arrived: Array) -> tuple[int, int, int]:
+    """Count out the leaving rows, and count in the `len(arrived)` rows from `settled` on.
+
+    A row that is both is neither. The others are listed, in `leaving` and `arrived`. Returns how many of each
+    there are, and the first live row from `head` on.
+    """
+    left = come = 0
+    for row in leaving:
+        shelves.alive[row], leaving[left] = False, row
+        left += row < settled
+    for row in range(settled, settled + len(arrived)):
+        arrived[come] = row
+        come += shelves.alive[row]
+    _count_items(shelves, leaving[:left], int64(-1))
+    _count_items(shelves, arrived[:come], int64(1))
+    while head < settled + len(arrived) and not shelves.alive[head]:
+        head += 1
+    return come, left, head
+
+
+@step
+def _count_items(shelves: Shelves, rows: Array, change: int) -> None:
+    done = 0
+    while done < len(rows):  # neighbouring rows make one loop
+        start = done = done + 1
+        while done < len(rows) and rows[done] == rows[done - 1] + 1:
+            done += 1
+        for item in shelves.items[shelves.offsets[rows[start - 1]] : shelves.offsets[rows[done - 1] + 1]]:
             shelves.counts[item] += change
 
 

@@ -21,6 +21,7 @@ class BasketStore:
         self.vocabulary = vocabulary
         self._ignored = vocabulary.numbers(ignore)
         self.known = 0  # item numbers handed out
+        self.unshelved: ItemLists | None = None  # the last batch waits, so that one visit does all its work
         self._size = 0
         self._popular_count = 1
         self._first_handle = 0  # of row 0
@@ -69,19 +70,13 @@ class BasketStore:
 
     def add(self, baskets: ItemLists) -> int:
         """Returns the first basket's handle. The others follow it."""
-        if len(self._ignored):
-            baskets = baskets.without(self._ignored)
-        self._make_room(baskets)
-        handle = self._first_handle + self._rows
-        offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.uint32)
-        self.known = shelves.append(self.shelves, offsets, items, self._rows, self.known)
-        self._rows += len(baskets)
+        self._shelve()
+        self.unshelved = baskets
         self._size += len(baskets)
-        return handle
+        return self._first_handle + self._rows
 
     def remove(self, handles: Ints) -> None:
-        self.shelves.alive[handles - self._first_handle] = False
-        self._leaving.append(handles.astype(np.int64))
+        self._leaving.append(handles)
         self._size -= len(handles)
 
     def rows(self, rows: Ints) -> ItemLists:
@@ -104,15 +99,13 @@ class BasketStore:
 
     def settle(self) -> tuple[Ints, Ints]:
         """Count the rows that arrived and left since the last call. They can be read until the next `add`."""
-        arrived = self._live_rows(self._settled)
-        left = np.concatenate([_NO_ROWS, *self._leaving]) - self._first_handle
-        left = left[left < self._settled]
-        shelves.count_items(self.shelves, arrived, 1)
-        shelves.count_items(self.shelves, left, -1)
+        self._shelve()
+        left = np.concatenate([_NO_ROWS, *self._leaving])
+        left -= self._first_handle
+        arrived = np.empty(self._rows - self._settled, np.int64)
+        come, gone, self._head = shelves.settle(self.shelves, left, self._settled, self._head, arrived)
         self._settled, self._leaving = self._rows, []
-        alive = self.shelves.alive[self._head : self._rows]
-        self._head += int(alive.argmax()) if self._size else len(alive)
-        return arrived, left
+        return arrived[:come], left[:gone]
 
     def index(self, arrived: Ints) -> None:
         """Enter the rows that have arrived in the posting lists. Each `settle` needs this or `reorder`."""
@@ -137,6 +130,17 @@ class BasketStore:
         """After `reorder`, this is needed before rows can be found by more than one item."""
         self.shelves.planes[:] = 0
         shelves.sign(self.shelves, self._live_rows(self._head))
+
+    def _shelve(self) -> None:
+        baskets, self.unshelved = self.unshelved, None
+        if baskets is None:
+            return
+        if len(self._ignored):
+            baskets = baskets.without(self._ignored)
+        self._make_room(baskets)
+        offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.uint32)
+        self.known = shelves.append(self.shelves, offsets, items, self._rows, self.known)
+        self._rows += len(baskets)
 
     def _live_rows(self, start: int) -> Ints:
         return self.shelves.alive[start : self._rows].nonzero()[0] + start

@@ -179,21 +179,22 @@ def link_subsets(trie: Trie) -> None:
 
 
 @kernel
-def measure_nodes(trie: Trie, nodes: Array, offsets: Array) -> int:
+def measure_nodes(starts: Array, nodes: Array, offsets: Array) -> int:
     """Write where each node's members would start if they lay end to end. Returns their total."""
-    offsets[0] = 0
+    total = offsets[0] = 0
     for i in range(len(nodes)):
-        offsets[i + 1] = offsets[i] + length_of(trie, int64(nodes[i]))
-    return int64(offsets[len(nodes)])
+        total += starts[uint64(nodes[i] + 1)] - starts[uint64(nodes[i])]
+        offsets[i + 1] = total
+    return total
 
 
 @kernel
-def copy_members(trie: Trie, nodes: Array, numbers: Array, items: Array) -> None:
+def copy_members(starts: Array, members: Array, nodes: Array, numbers: Array, items: Array) -> None:
     """Write the nodes' members end to end, translated by `numbers`."""
     size = uint64(0)
     for node in nodes:
-        for member in members_of(trie, node):
-            items[size] = numbers[member]
+        for place in range(starts[uint64(node)], starts[uint64(node + 1)]):
+            items[size] = numbers[members[uint64(place)]]
             size += uint64(1)
 
 

@@ -1,10 +1,8 @@
 """Scratch arrays for the kernels. All the models of a thread share one set."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from operator import le
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -34,32 +32,35 @@ class Workspace(NamedTuple):
     noted: Array  # one number: how many suspects there are
 
 
-class _Kept(threading.local):
-    work: Workspace | None = None
-    sizes = (0, 0, 0, 0)
+class _Scratch(threading.local):
+    """`with scratch(shelves) as work` lends this thread's workspace."""
+
+    work: Workspace
+    sizes = (-1, 0, 0, 0)
+
+    def __call__(self, shelves: Shelves, nodes: int = 0) -> Self:
+        """`nodes` is the room of the trie, if baskets are to be counted."""
+        needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
+        if not all(map(le, needed, self.sizes)):
+            rows, entries, items, nodes = map(max, needed, self.sizes)
+            self.work, self.sizes = _workspace(rows, entries, items, nodes), (rows, entries, items, nodes)
+        return self
+
+    def __enter__(self) -> Workspace:
+        return self.work
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure:
+            del self.work, self.sizes  # `tally`, `sibling_slot` and `noted` may not be clean
 
 
-_kept = _Kept()
+scratch = _Scratch()
 
 
-@contextmanager
-def scratch(shelves: Shelves, nodes: int = 0) -> Iterator[Workspace]:
-    """This thread's workspace. `nodes` is the room of the trie, if baskets are to be counted."""
-    try:
-        yield _large_enough(shelves, nodes)
-    except BaseException:
-        _kept.work = None  # `tally`, `sibling_slot` and `noted` may not be clean
-        raise
-
-
-def _large_enough(shelves: Shelves, nodes: int) -> Workspace:
-    needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
-    if _kept.work and all(map(le, needed, _kept.sizes)):
-        return _kept.work
-    rows, entries, items, nodes = map(max, needed, _kept.sizes)
+def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
     pairs, visits = entries + PAIRS_AT_ONCE + 8 * STRIDE, BASKETS_AT_ONCE * nodes + STRIDE
     # These are worst cases. The system backs only the part that is used with memory.
-    _kept.work = Workspace(
+    return Workspace(
         rows=np.empty(rows + 1, np.uint32),
         pair_partner=np.empty(pairs, np.uint32),
         pair_basket=np.empty(pairs, np.uint32),
@@ -76,5 +77,3 @@ def _large_enough(shelves: Shelves, nodes: int) -> Workspace:
         suspects=np.empty((entries + 2**16, 2), np.int32),
         noted=np.zeros(1, np.int64),
     )
-    _kept.sizes = rows, entries, items, nodes
-    return _kept.work

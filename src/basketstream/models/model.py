@@ -76,6 +76,8 @@ class Model:
         yield self._store.shelves.vocabulary_number[: self._store.known]
         yield self._vocabulary.numbers(self._options.ignore)
         yield self._set_aside.itemsets.items
+        if self._store.unshelved:
+            yield self._store.unshelved.items
 
     @property
     def nbytes(self) -> int:

@@ -1,0 +1,41 @@
+"""Read Python's lists and strings from a kernel, through CPython's stable C API.
+
+An object is its address, as `id` gives it. The kernel must hold the GIL. A call that fails returns NULL or -1
+and leaves an exception, which must be cleared.
+"""
+
+from collections.abc import Callable
+from typing import cast
+
+from numba import types
+
+from basketstream.mining.compiled import step
+from basketstream.mining.intrinsics import prefetch_at, word_at
+
+NULL = 0
+_LIST_ITEMS, _STRING_TEXT = 24, 48  # where these usually lie in their objects; used only to prefetch
+
+
+def _api(name: str, result: types.Type, arguments: int) -> Callable[..., int]:
+    return cast(Callable[..., int], types.ExternalFunction(name, result(*[types.intp] * arguments)))
+
+
+list_size = _api("PyList_Size", types.intp, 1)
+list_item = _api("PyList_GetItem", types.intp, 2)
+list_append = _api("PyList_Append", types.intc, 2)
+# The address of a string's bytes, given where to write how many there are. They are aligned to a word.
+utf8 = _api("PyUnicode_AsUTF8AndSize", types.intp, 2)
+clear_error = _api("PyErr_Clear", types.void, 0)
+
+
+@step
+def prefetch_items(one_list: int) -> None:
+    first = word_at(one_list + _LIST_ITEMS)
+    prefetch_at(first)
+    prefetch_at(first + 64)
+
+
+@step
+def prefetch_string(string: int) -> None:
+    prefetch_at(string)
+    prefetch_at(string + _STRING_TEXT)

@@ -14,11 +14,12 @@ import numpy as np
 from basketstream.mining.border import UNFOLDED, follow_chain
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
 from basketstream.mining.cores import in_parts
-from basketstream.mining.intrinsics import AHEAD, prefetch
+from basketstream.mining.intrinsics import AHEAD, LANES, copy_lanes, prefetch
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import NO_SLOT, ROOT, Trie, child_of
-from basketstream.mining.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE, Workspace, scratch
+from basketstream.mining.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, Workspace, scratch
 
+OWN_CELL = -(2**31)  # added to a partner whose cell is known to be its own
 WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
 
 
@@ -69,7 +70,7 @@ def count_baskets(
                     counts[node] += change
                 if head == end or length == trie.state[0].max_length:
                     break
-                _line_up(work.visit_node, work.visit_family, trie.nodes, head, end)
+                _line_up(trie, work, head, end)
                 tail = end
                 while head < end:
                     head, pairs = _pair_up(trie, work, head, end, part, parts - 1 if length == 1 else 0)
@@ -94,18 +95,20 @@ def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array, not
 
 
 @step
-def _line_up(visited: Array, family: Array, nodes: Array, start: int, stop: int) -> None:
+def _line_up(trie: Trie, work: Workspace, start: int, stop: int) -> None:
     """Sort siblings by node, which is also by slot. Each one's `family` becomes the place of the first."""
-    first, current = start, -1
+    visited, family, first, current = work.visit_node, work.visit_family, start, -1
     for visit in range(start, stop):
         node, place = visited[uint64(visit)], visit
-        prefetch(nodes, node)
+        prefetch(trie.nodes, node)
         first = first if family[uint64(visit)] == current else visit
         current, family[uint64(visit)] = family[uint64(visit)], first
         while (place - first) * (visited[uint64(max(place - 1, 0))] > node):
             visited[uint64(place)] = visited[uint64(place - 1)]
             place -= 1
         visited[uint64(place)] = node
+    for visit in range(start, stop):
+        work.visit_slot[uint64(visit)] = trie.nodes[visited[uint64(visit)]].slot
 
 
 @step
@@ -114,15 +117,13 @@ def _pair_up(trie: Trie, work: Workspace, visit: int, stop: int, part: int, spli
     pairs = int64(0)
     while visit < stop and pairs < PAIRS_AT_ONCE:
         node, first = trie.nodes[work.visit_node[uint64(visit)]], int64(work.visit_family[uint64(visit)])
-        work.visit_slot[uint64(visit)] = node.slot
-        row, fold, own = node.row, node.fold, -int64(node.fold == UNFOLDED)
+        row, fold, own = node.row, node.fold, OWN_CELL * (node.fold == UNFOLDED)
         partners, done = (visit - first) * ((node.slot ^ part) & split == 0), 0
-        while True:
-            for i in range(STRIDE):  # what lies beyond the last partner is written over by the next visit
-                partner, pair = work.visit_slot[uint64(first + done + i)], uint64(pairs + done + i)
-                work.pair_cell[pair], work.pair_basket[pair] = row + (partner & fold), visit
-                work.pair_partner[pair] = partner ^ own  # inverted where the cell is known to be its own
-            done += STRIDE
+        while True:  # what lies beyond the last partner is written over by the next visit
+            copy_lanes(work.pair_cell, pairs + done, work.visit_slot, first + done, fold, row)
+            copy_lanes(work.pair_partner, pairs + done, work.visit_slot, first + done, -1, own)
+            copy_lanes(work.pair_basket, pairs + done, work.visit_slot, first + done, 0, visit)
+            done += LANES
             if done >= partners:
                 break
         pairs += partners
@@ -133,25 +134,34 @@ def _pair_up(trie: Trie, work: Workspace, visit: int, stop: int, part: int, spli
 @step
 def _count_pairs(trie: Trie, work: Workspace, pairs: int, tail: int, change: int) -> int:
     """Count the joins that are not frequent. Those that are become visits, from `tail` on."""
-    cells, threshold, size = trie.cells, trie.state[0].threshold, uint64(tail)
+    cells, threshold = trie.cells, trie.state[0].threshold
     alarm = threshold - 1 if change > 0 else NO_SLOT
+    # Most cells only need counting. A pointer, which is huge when unsigned, or an alarm is set aside.
+    nodes, families, aside = work.visit_node, work.visit_family, uint64(tail)
     for pair in range(pairs):
         prefetch(cells, work.pair_cell[uint64(pair + 4 * AHEAD)])
-        cell, partner, visit = (
-            int64(work.pair_cell[pair]),
-            int64(np.int32(work.pair_partner[pair])),
-            work.pair_basket[pair],
-        )
-        own = partner < 0
-        if cells[uint64(cell)] & ~partner < 0:
-            cell, own = follow_chain(cells, cell, partner)
-        value = cells[uint64(cell)]
-        work.visit_node[size], work.visit_family[size] = ~value, visit
+        cell = work.pair_cell[pair]
+        value = cells[cell]
+        cells[cell] = value + (change & ~(value >> 31))
+        nodes[aside], families[aside] = value, pair
+        aside += uint64(np.uint32(value) >= np.uint32(alarm))
+
+    size = uint64(tail)
+    for place in range(uint64(tail), aside):
+        value, pair = np.int32(nodes[place]), uint64(families[place])
+        partner, visit = int64(np.int32(work.pair_partner[pair])), work.pair_basket[pair]
+        if value & partner >= 0:  # anything but a node in a cell that is known to be its own
+            own = partner < 0
+            if value < 0:
+                cell, own = follow_chain(cells, int64(work.pair_cell[pair]), partner)
+                value = cells[cell]
+                cells[cell] += change * (value >= 0)
+            if value >= alarm and not (own and value >= threshold):  # or it has been noted already
+                _raise_alarm(
+                    trie.nodes, work.noted, work.suspects, int64(nodes[visit]), partner & ~OWN_CELL, own
+                )
+        nodes[size], families[size] = ~value, visit
         size += uint64(value < 0)
-        cells[uint64(cell)] = value + (change & ~(value >> 31))
-        if value >= alarm and not (own and value >= threshold):  # or it has been noted already
-            node = int64(work.visit_node[visit])
-            _raise_alarm(trie.nodes, work.noted, work.suspects, node, max(partner, ~partner), own)
     return int64(size)
 
 

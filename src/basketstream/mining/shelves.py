@@ -13,7 +13,8 @@ from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint6
 from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.table import ABSENT, home, probe, scramble
 
-PLANES = 256
+OWN_PLANES, SHARED_PLANES = 128, 128
+PLANES = OWN_PLANES + SHARED_PLANES
 
 POSTING = np.dtype([("start", np.uint32), ("stop", np.uint32), ("limit", np.uint32)])
 
@@ -158,6 +159,7 @@ def find_rows(shelves: Shelves, itemset: Array, rows: Array) -> int:
             rarest = i
     posting = shelves.posting[itemset[rarest]]
     source = shelves.postings[posting.start : posting.stop]
+    is_sure = True
     for i in range(len(itemset)):
         if i != rarest:
             first, second = _planes_of(itemset[i])
@@ -165,23 +167,26 @@ def find_rows(shelves: Shelves, itemset: Array, rows: Array) -> int:
             for row in source:
                 rows[found] = row
                 found += uint64((one[row >> 6] & other[row >> 6]) >> int64(row & 63) & 1)
-            source = rows[:found]
+            source, is_sure = rows[:found], is_sure & (itemset[i] < OWN_PLANES)
 
     found = uint64(0)
-    if len(itemset) == 1:
+    if is_sure:
         for row in source:
             rows[found] = row
             found += uint64(shelves.alive[row])
         return int64(found)
     for place in range(len(source)):
         prefetch_rows(shelves, source, place)
-        row, held = source[place], 0
+        row, holds_all = source[place], shelves.alive[source[place]]
         basket = shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]
-        for item in itemset:
-            for i in range(len(basket)):
-                held += basket[i] == item
+        for member in range(len(itemset)):
+            if member != rarest and itemset[member] >= OWN_PLANES:
+                item, held = itemset[member], False
+                for i in range(len(basket)):
+                    held |= basket[i] == item
+                holds_all &= held
         rows[found] = row
-        found += uint64(shelves.alive[row] & (held == len(itemset)))
+        found += uint64(holds_all)
     return int64(found)
 
 
@@ -195,4 +200,5 @@ def prefetch_rows(shelves: Shelves, rows: Array, place: int) -> None:
 @step
 def _planes_of(item: int) -> tuple[int, int]:
     random = scramble(int64(item))
-    return random & (PLANES - 1), (random >> 32) & (PLANES - 1)
+    first, second = random & (SHARED_PLANES - 1), (random >> 32) & (SHARED_PLANES - 1)
+    return (int64(item), int64(item)) if item < OWN_PLANES else (OWN_PLANES + first, OWN_PLANES + second)

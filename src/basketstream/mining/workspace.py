@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from basketstream.mining.compiled import Array
+from basketstream.mining.intrinsics import LANES
 from basketstream.mining.shelves import Shelves
 from basketstream.mining.trie import LONGEST, NO_SLOT
 
-BASKETS_AT_ONCE, PAIRS_AT_ONCE, STRIDE = 32, 2048, 8  # see counting.py
+BASKETS_AT_ONCE, PAIRS_AT_ONCE = 32, 2048  # see counting.py
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
@@ -58,7 +59,8 @@ scratch = _Scratch()
 
 
 def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    pairs, visits = entries + PAIRS_AT_ONCE + 8 * STRIDE, BASKETS_AT_ONCE * nodes + STRIDE
+    pairs = entries + PAIRS_AT_ONCE + 4 * LANES
+    visits = BASKETS_AT_ONCE * nodes + pairs
     # These are worst cases. The system backs only the part that is used with memory.
     return Workspace(
         rows=np.empty(rows + 1, np.uint32),

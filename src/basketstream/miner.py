@@ -106,7 +106,7 @@ class Miner:
     def _lists(self, baskets: list[Any]) -> ItemLists:
         """Lists of text go straight into the pipeline's numbers. Others are cleaned, or refused, first."""
         lists = self._encoder.encode(baskets)
-        return from_lists(baskets) if lists is None or "" in self._pipeline.vocabulary else lists
+        return from_lists(baskets) if lists is None else lists
 
     def _times(self, times: Any) -> Ints:
         import polars as pl

@@ -15,7 +15,7 @@ from basketstream.mining.intrinsics import AHEAD, prefetch, prefetch_at, word_at
 from basketstream.mining.objects import (
     NULL,
     clear_error,
-    list_append,
+    append_string,
     list_item,
     list_size,
     prefetch_items,
@@ -41,17 +41,15 @@ class NameTable:
         self._batch = np.empty(NAMES_AT_ONCE, NAME)
 
     def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists | None:
-        """None unless these are plain collections of text. Then a `Vocabulary` must do the work."""
+        """None unless these are plain collections of strings, none of them empty."""
         offsets = np.empty(len(lists) + 1, np.int64)
         if not _measure(id(lists), offsets):
             is_plain = _COLLECTIONS.issuperset(map(type, lists))
             return self.encode(list(map(list, lists))) if is_plain else None
         numbers, done = np.empty(offsets[-1], np.int32), 0
         while True:
-            new: list[str] = []
-            table = self._places, self._spellings, self._used, len(self.names)
-            done, self._used = _number(id(lists), offsets, done, self._batch, *table, id(new), numbers)
-            self.names += map(str.__str__, new)  # as plain strings
+            table = self._places, self._spellings, self._used, id(self.names)
+            done, self._used = _number(id(lists), offsets, done, self._batch, *table, numbers)
             if done == UNREADABLE:
                 return None
             if done == len(numbers):
@@ -67,7 +65,7 @@ class NameTable:
 
 
 class Encoder:
-    """Numbers a stream's lists as its vocabulary would."""
+    """Does what a `NameTable` does, in a vocabulary's numbers."""
 
     _numbers: Ints
 
@@ -76,7 +74,6 @@ class Encoder:
         self._start_afresh()
 
     def encode(self, lists: Sequence[Collection[Any]]) -> ItemLists | None:
-        """None unless these are plain collections of text."""
         if self._names is not self._vocabulary.names:  # it has forgotten items
             self._start_afresh()
         if (encoded := self._table.encode(lists)) is None:
@@ -91,12 +88,6 @@ class Encoder:
     def _start_afresh(self) -> None:
         self._table, self._names = NameTable(), self._vocabulary.names
         self._numbers, self._known = np.empty(0, np.int32), 0  # the vocabulary's, for the table's names
-
-
-def encode(lists: Sequence[Collection[Any]]) -> ItemLists:
-    """Does what `ItemLists.of` does."""
-    encoded = NameTable().encode(lists)
-    return ItemLists.of(lists) if encoded is None else encoded
 
 
 @kernel_with_gil
@@ -122,12 +113,11 @@ def _number(
     places: Array,
     spellings: Array,
     used: int,
-    known: int,
-    new_names: int,
+    known_names: int,
     numbers: Array,
 ) -> tuple[int, int]:
     """Stops early when an array is full. Returns how far it got, and how much of `spellings` is used."""
-    row = 0
+    row, known = 0, list_size(known_names)
     for start in range(first, len(numbers), len(batch)):
         names = batch[: len(numbers) - start]
         row = _fetch(lists, offsets, row, start, names, places)
@@ -140,8 +130,7 @@ def _number(
             if place.key == EMPTY:
                 if 2 * known >= len(places) or used + _words(name) >= len(spellings):
                     return start + i, used
-                if list_append(new_names, name.string):
-                    raise MemoryError
+                append_string(known_names, name.bytes, name.size)
                 place.key, place.number, place.spelling = name.key, known, used
                 known += 1
                 used = _keep_spelling(spellings, used, name)
@@ -169,7 +158,7 @@ def _fetch(lists: int, offsets: Array, row: int, start: int, names: Array, place
     for i in range(len(names)):
         name = names[i]
         name.bytes = NULL if name.string == NULL else utf8(name.string, names[i:].ctypes.data)  # into `size`
-        if name.bytes == NULL:
+        if name.bytes == NULL or name.size == 0:
             return UNREADABLE
         key = _word(name, 0) ^ (name.size + 1) << 56
         for word in range(1, _words(name)):

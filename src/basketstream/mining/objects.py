@@ -22,10 +22,21 @@ def _api(name: str, result: types.Type, arguments: int) -> Callable[..., int]:
 
 list_size = _api("PyList_Size", types.intp, 1)
 list_item = _api("PyList_GetItem", types.intp, 2)
-list_append = _api("PyList_Append", types.intc, 2)
 # The address of a string's bytes, given where to write how many there are. They are aligned to a word.
 utf8 = _api("PyUnicode_AsUTF8AndSize", types.intp, 2)
 clear_error = _api("PyErr_Clear", types.void, 0)
+_list_append = _api("PyList_Append", types.intc, 2)
+_new_string = _api("PyUnicode_FromStringAndSize", types.intp, 2)
+_release = _api("Py_DecRef", types.void, 1)
+
+
+@step
+def append_string(one_list: int, text: int, size: int) -> None:
+    string = _new_string(text, size)
+    failed = string == NULL or _list_append(one_list, string) != 0
+    _release(string)
+    if failed:
+        raise MemoryError
 
 
 @step

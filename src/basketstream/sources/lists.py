@@ -14,8 +14,8 @@ _ONE_HOT = "one-hot rows have no item names; put them in a DataFrame with a colu
 
 
 def from_lists(baskets: Iterable[Any]) -> ItemLists:
-    """The usual input takes one pass. Anything unusual fails that pass, and gets a second, careful one."""
-    from basketstream.mining.encoder import encode  # reading a file needs no Numba
+    """Lists of text are read in one quick pass, and lists of numbers in a slower one. Others are cleaned."""
+    from basketstream.mining.encoder import NameTable  # reading a file needs no Numba
 
     if isinstance(baskets, Mapping):
         if _are_columns(baskets):
@@ -27,9 +27,11 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
         raise InputError(_ONE_HOT)
     if not isinstance(baskets, list | tuple):
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
+    if (lists := NameTable().encode(baskets)) is not None:
+        return lists
     if not {str, bytes, dict} & set(map(type, baskets[:1000])):
         try:
-            lists = encode(baskets)
+            lists = ItemLists.of(baskets)
             if _is_plain(baskets, lists):
                 return lists
         except (InputError, TypeError):

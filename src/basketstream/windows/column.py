@@ -12,20 +12,21 @@ _LARGE = 2**24  # bytes; a smaller column can afford to double
 
 
 class Column:
-    """Holds the places `first` to `stop`. A value keeps its place for good, and a view of it stays valid."""
+    """Holds the places `first` to `stop`. A value keeps its place for good. A view lasts until the next append."""
 
-    __slots__ = ("_base", "_values", "first", "stop")
+    __slots__ = ("_appended", "_base", "_values", "first", "stop")
 
     def __init__(self, dtype: DTypeLike, first: int = 0) -> None:
         self.first = self.stop = self._base = first
         self._values = np.empty(0, dtype)
+        self._appended = 0  # the last time
 
     @property
     def nbytes(self) -> int:
         return self._values.nbytes
 
     def append(self, values: NDArray[Any]) -> None:
-        count = len(values)
+        count = self._appended = len(values)
         if self.stop + count - self._base > len(self._values):
             self._move(count)
         _copy(values, self._values, self.stop - self._base)
@@ -33,7 +34,7 @@ class Column:
 
     def forget(self, before: int) -> None:
         self.first = before
-        if (self.stop - before) * 8 + 16 * _SMALL < len(self._values):
+        if (self.stop - before + self._appended) * 8 + 16 * _SMALL < len(self._values):
             self._move(0)
 
     def widen(self, dtype: DTypeLike) -> None:
@@ -58,7 +59,10 @@ class Column:
         kept = self.view(self.first, self.stop)
         needed = len(kept) + room
         spare = max(needed // 6, min(needed, _LARGE // kept.itemsize), _SMALL if self.first else 0)
-        self._values, self._base = np.empty(needed + spare, kept.dtype), self.first
+        # Fresh memory costs several times as much as the copy, so stay in the old while it fits.
+        if not (room and needed + spare // 2 <= len(self._values)):
+            self._values = np.empty(needed + spare, kept.dtype)
+        self._base = self.first
         _copy(kept, self._values, 0)
 
 

@@ -6,10 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from basketstream.changes.update import Update
+from basketstream.changes.update import Changes, Update
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
+from basketstream.mining.cores import each
 from basketstream.models.model import Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
@@ -37,6 +38,7 @@ class Pipeline:
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
+        self._mined: dict[str, Changes] = {}  # of models that are due
         self._by_time = options.by_time
         self._names_kept = _FEW_NAMES
 
@@ -123,6 +125,8 @@ class Pipeline:
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
         due = self.segments.due
         while True:
+            if len(due) > 1:
+                self._mine(sorted(due - self._mined.keys()))
             for name in sorted(due):
                 if name in due:
                     yield self._close(name)
@@ -137,9 +141,15 @@ class Pipeline:
                 self.tally[outcome] += count
             self.expire()
 
+    def _mine(self, names: list[str]) -> None:
+        """Close these models' windows side by side. None counts as closed until its update is taken."""
+        models = list(map(self.segments.model, names))
+        self._mined.update(zip(names, each(models, Model.close), strict=True))
+
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)
-        added, updated, removed, baskets, rules, stale = model.close()
+        changes = self._mined.pop(name) if name in self._mined else model.close()
+        added, updated, removed, baskets, rules, stale = changes
         self.segments.due.remove(name)
         window = self.windows[name] = self.windows.get(name, 0) + 1
         if not self.segments.is_kept(name):

@@ -9,9 +9,7 @@ from basketstream.columns.items import Vocabulary
 from basketstream.mining.encoder import Encoder, NameTable
 
 # A small alphabet, so that names repeat and share long beginnings.
-NAMES = st.one_of(
-    st.text("a\0\x01é", min_size=1, max_size=18), st.text(min_size=1, max_size=3)
-)
+NAMES = st.one_of(st.text("a\0\x01é", min_size=1, max_size=18), st.text(min_size=1, max_size=3))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

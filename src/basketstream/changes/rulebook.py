@@ -28,7 +28,7 @@ class Rulebook:
         self._has_filters, self._limit = filters.has_filters(options), rule_limit(options)
         self._derivation = Derivation(options.max_consequent)
         self._baskets = len(frequent.store)
-        self._policy = _policy(options, self._baskets)
+        self._policy = _policy(options, self._baskets, None)
         self._ledger = Ledger()
         # Negative rules are derived afresh for each window, so they have a ledger of their own.
         interest = options.negative_interest
@@ -42,7 +42,7 @@ class Rulebook:
             self._negatives.follow(arrived, left)
         if self._baskets != len(self.frequent.store):
             self._baskets = len(self.frequent.store)
-            self._policy = _policy(self._options, self._baskets)
+            self._policy = _policy(self._options, self._baskets, self._policy)
 
     def derive(self) -> None:
         """Enter the rules that have become confident. If it raises, what is published is still known."""
@@ -153,8 +153,10 @@ class Rulebook:
             self._lost.append(published.only(lost).rules())
 
 
-def _policy(options: FeedOptions, baskets: int) -> Policy:
+def _policy(options: FeedOptions, baskets: int, last: Policy | None) -> Policy:
+    counts = options.least_count(baskets), options.least_count(baskets, options.retain)
+    if last and counts == (last.to_add.count, last.to_keep.count):
+        return last
     confidence = exact(options.min_confidence)
-    to_add = Bar.of(options.least_count(baskets), confidence)
-    to_keep = Bar.of(options.least_count(baskets, options.retain), confidence * exact(options.retain))
+    to_add, to_keep = map(Bar.of, counts, (confidence, confidence * exact(options.retain)))
     return Policy(to_add, to_keep, float(options.tolerance), watches_interest=False)

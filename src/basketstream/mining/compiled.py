@@ -68,12 +68,12 @@ def _cached(function: Function, nogil: bool) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call. It is inlined, since passing many arrays is dear."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
 
 
 def view(function: Function) -> Function:
-    """A step that is inlined: a tiny one, or one that returns part of an array, as only such a step can."""
+    """A step that returns part of an array, which it can only do if Numba itself inlines it."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -1,15 +1,17 @@
 """Give half of a large job to a second core. Kernels release the GIL, so a thread will do."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from math import inf
 from typing import TypeVar
 
 import numpy as np
 
 from basketstream.mining.compiled import Array
 
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 WORTH_SPLITTING = 30_000  # steps of a few nanoseconds; with fewer, waking a thread costs more than it saves
@@ -42,3 +44,10 @@ def in_spans(size: int, steps_each: float, work: Callable[[int, int], Array]) ->
         size * steps_each, lambda part, parts: work(size * part // parts, size * (part + 1) // parts)
     )
     return np.concatenate(spans)
+
+
+def each(jobs: Sequence[Job], work: Callable[[Job], Result]) -> list[Result]:
+    """The result of each job. Each core takes the next one when it is free."""
+    queue, results = enumerate(jobs), dict[int, Result]()  # the GIL lets two threads share an iterator
+    in_parts(inf, lambda _part, _parts: results.update((place, work(job)) for place, job in queue))
+    return [results[place] for place in range(len(jobs))]

@@ -47,7 +47,8 @@ def _within_reach(share: Fraction) -> Fraction:
 
 @step
 def clears(bar: Bar, count: int, antecedent_count: int) -> bool:
-    return (count >= bar.count) & (count * bar.denominator >= antecedent_count * bar.numerator)
+    """Both margins are tested at once, since a branch on the first could not be foreseen."""
+    return (count - bar.count) | (count * bar.denominator - antecedent_count * bar.numerator) >= 0
 
 
 class Derivation:
@@ -117,7 +118,7 @@ def _find_cleared(counts: Array, bar: Bar, watched: Array, start: int, places: A
 def derive(
     trie: Trie, bar: Bar, cleared: Array, first: int, watched: Array, size: int, rules: Array
 ) -> tuple[int, int]:
-    """Move the cleared rules into `rules`, and sort those of the nodes from `first` on, one item on the right.
+    """Move the cleared rules into `rules`, and sort the one-item consequents of the nodes from `first` on.
 
     Returns the sizes of `watched` and `rules`.
     """

@@ -14,8 +14,8 @@ from basketstream.mining.compiled import Array, int64, kernel, kernel_with_gil, 
 from basketstream.mining.intrinsics import AHEAD, prefetch, prefetch_at, word_at
 from basketstream.mining.objects import (
     NULL,
-    clear_error,
     append_string,
+    clear_error,
     list_item,
     list_size,
     prefetch_items,
@@ -68,6 +68,7 @@ class Encoder:
     """Does what a `NameTable` does, in a vocabulary's numbers."""
 
     _numbers: Ints
+    _known: int
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary

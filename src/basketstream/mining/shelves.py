@@ -1,15 +1,16 @@
 """The arrays behind the basket store, and the kernels that read and write them.
 
 A basket is a row. An item's posting list names every live row that holds it, and perhaps dead ones.
-A row's signature is a Bloom filter of its items. It is stored across `planes`, one bitmap over the rows
-for each of its bits, so that testing many rows for one item reads just two short arrays.
+A row's signature has a bit for each of the most bought items, and is a Bloom filter of the others. It is
+stored across `planes`, one bitmap over the rows for each of its bits, so that testing many rows for one item
+reads just two short arrays.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, view
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
 from basketstream.mining.intrinsics import AHEAD, prefetch
 from basketstream.mining.table import ABSENT, home, probe, scramble
 
@@ -136,6 +137,15 @@ def shift_postings(shelves: Shelves, known: int, first: int) -> None:
 
 
 @kernel
+def shift_planes(old: Array, first: int, new: Array) -> None:
+    """Fill `new`, which may be `old`, with the words from `first` on."""
+    for plane in range(PLANES):
+        source, target = old[plane][first:], new[plane]
+        for word in range(len(target)):
+            target[word] = source[word] if word < len(source) else 0
+
+
+@kernel
 def renumber(items: Array, numbers: Array) -> None:
     for i in range(len(items)):
         items[i] = numbers[items[i]]
@@ -190,7 +200,7 @@ def find_rows(shelves: Shelves, itemset: Array, rows: Array) -> int:
     return int64(found)
 
 
-@view
+@step
 def prefetch_rows(shelves: Shelves, rows: Array, place: int) -> None:
     """For a loop that is at `rows[place]`."""
     prefetch(shelves.offsets, rows[min(place + 2 * AHEAD, len(rows) - 1)])

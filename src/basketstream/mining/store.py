@@ -176,11 +176,9 @@ class BasketStore:
         self._rows, self._settled, self._head = rows - head, self._settled - head, self._head - head
         self._first_handle += head
         size = _room(len(old.alive), self._rows + more_rows)
-        planes, kept = (
-            np.zeros((PLANES, size // 64 + 1), np.int64),
-            old.planes[:, head // 64 : -(-rows // 64)],
-        )
-        planes[:, : kept.shape[1]] = kept
+        words = size // 64 + 1
+        planes = old.planes if words == old.planes.shape[1] else np.empty((PLANES, words), np.int64)
+        shelves.shift_planes(old.planes, head // 64, planes)
         self.shelves = old._replace(
             offsets=_shifted(old.offsets, head, rows + 1, size + 1),
             alive=_shifted(old.alive, head, rows, size),

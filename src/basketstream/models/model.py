@@ -24,13 +24,15 @@ SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie allo
 class Model:
     def __init__(self, options: FeedOptions, vocabulary: Vocabulary) -> None:
         self._options, self._vocabulary = options, vocabulary
+        # Numbered now, so that closing a window never writes to the vocabulary, which other models share.
+        self._named_in_options = vocabulary.numbers([*options.ignore, *options.never_recommend])
         self._store = BasketStore(vocabulary, options.ignore)
         # The published rules are in the rulebook or, while there is none, set aside.
         self._book: Rulebook | None = None
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
         self._shrinkage = 1.0
-        self._was_wholesale = False
+        self._was_wholesale = self._was_stale = False
 
     def __len__(self) -> int:
         return len(self._store)
@@ -51,12 +53,12 @@ class Model:
         """Take in the baskets added and removed since the last window."""
         arrived, left = self._store.settle()
         wholesale = len(arrived) + len(left) > max(WHOLESALE * len(self), SMALL_SLIDE)
-        expects_slides = not (wholesale and self._was_wholesale)
-        self._was_wholesale = wholesale
+        expects_slides = not (self._was_stale or (wholesale and self._was_wholesale))
+        self._was_wholesale, self._was_stale = wholesale, False
         try:
             book = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
         except OverBudgetError:
-            none = self._none.rules()
+            none, self._was_stale = self._none.rules(), True
             return Changes(none, none, none, len(self), self.rule_count, stale=True)
         added, updated, removed = book.review()
         self.rule_count += len(added) - len(removed)
@@ -74,7 +76,7 @@ class Model:
 
     def items_in_use(self) -> Iterator[Ints]:
         yield self._store.shelves.vocabulary_number[: self._store.known]
-        yield self._vocabulary.numbers(self._options.ignore)
+        yield self._named_in_options
         yield self._set_aside.itemsets.items
         if self._store.unshelved:
             yield self._store.unshelved.items
@@ -120,7 +122,10 @@ class Model:
 def warm_up(options: FeedOptions) -> None:
     """Compile, or load, every kernel that a model with these options will call."""
     vocabulary = Vocabulary()
-    model = Model(FeedOptions(negative_interest=options.negative_interest and 0.1), vocabulary)
+    negative_interest = options.negative_interest and 0.1
+    model = Model(
+        FeedOptions(negative_interest=negative_interest, max_consequent=options.max_consequent), vocabulary
+    )
     model.resume(Rules.of([Rule(("a",), ("b",), False, 1, 1, 1, 1)]))
     for copies in (1, 1, WORTH_SPLITTING, WORTH_SPLITTING):  # a build, a slide, and two wholesale changes
         model.add(vocabulary.encode(["ab", "c"] * copies))

@@ -1,7 +1,7 @@
 """The models: `all`, and one for each segment. Hands them their baskets, and knows which changed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from heapq import nsmallest
 
 import numpy as np
@@ -126,7 +126,7 @@ class Segments:
         if all_changed and self._has_all:
             self.due.add(ALL)
         if segments is not None:
-            names = (self.placed.get(segment, "") for segment in np.unique(segments).tolist())
+            names = (self.placed.get(segment, "") for segment in _distinct(segments))
             self.due.update(name for name in names if name in self.models)
 
     def _place(self, segment: int) -> None:
@@ -146,43 +146,52 @@ class Segments:
         if self._has_all:
             self._all_handles.append(ranks + (self.model(ALL).add(rows.baskets) if len(rows) else 0))
         if self._segmented:
-            for segment, members in _groups(rows.facts["segment"]):
-                self._sizes[segment] += len(members)
+            for segment, size in self._add_to_segments(first + kept, rows).items():
+                self._sizes[segment] += size
                 if segment not in self.placed:
                     self.waiting.setdefault(segment, first)
-            self._add_to_segments(first + kept, rows)
 
-    def _add_to_segments(self, places: Ints, rows: Rows) -> None:
-        order = np.argsort(rows.facts["segment"], kind="stable")
+    def _add_to_segments(self, places: Ints, rows: Rows) -> dict[int, int]:
+        """Returns how many of the rows each segment has."""
+        order, groups = _grouped(rows.facts["segment"])
         baskets, handles = rows.baskets.take(order), np.arange(len(rows))
-        for segment, start, stop in runs(rows.facts["segment"][order]):
+        for segment, start, stop in groups:
             if (name := self.placed.get(segment, "")) in self.models:
                 handles[start:stop] += self.models[name].add(baskets.slice(start, stop)) - start
         self._handles.put(places[order], handles)
+        return {segment: stop - start for segment, start, stop in groups}
 
     def _remove(self, rows: Ints) -> None:
         self.baskets -= len(rows)
         if self._has_all and len(rows):
             self.models[ALL].remove(self._all_handles.take(rows))
         if self._segmented:
-            for segment, members in _groups(self._held.log.facts.take(rows, "segment")):
+            order, groups = _grouped(self._held.log.facts.take(rows, "segment"))
+            handles = self._handles.take(rows[order])
+            for segment, start, stop in groups:
                 if (name := self.placed.get(segment, "")) in self.models:
-                    self.models[name].remove(self._handles.take(rows[members]))
-                self._sizes[segment] -= len(members)
+                    self.models[name].remove(handles[start:stop])
+                self._sizes[segment] -= stop - start
                 if not self._sizes[segment]:
                     del self._sizes[segment]
 
     def _owned(self, segments: Ints) -> Mask:
-        present = np.unique(segments).tolist()
+        present = _distinct(segments)
         return np.isin(segments, [one for one in present if one != NO_SEGMENT and self.owns(self._name(one))])
 
     def _name(self, segment: int) -> str:
         return f"{self._options.segment_by}={self.values.names[segment]}"
 
 
-def _groups(segments: Ints) -> Iterator[tuple[int, Ints]]:
-    order = np.argsort(segments, kind="stable")
-    return ((one, order[start:stop]) for one, start, stop in runs(segments[order]) if one != NO_SEGMENT)
+def _distinct(segments: Ints) -> list[int]:
+    present: list[int] = np.bincount(segments).nonzero()[0].tolist()
+    return present
+
+
+def _grouped(segments: Ints) -> tuple[Ints, list[tuple[int, int, int]]]:
+    """The order that puts each segment's rows together, and where each lies in it."""
+    order = segments.astype(np.min_scalar_type(segments.max(initial=0))).argsort(kind="stable")  # by radix
+    return order, [run for run in runs(segments[order]) if run[0] != NO_SEGMENT]
 
 
 def _differ(old: ItemLists, new: ItemLists) -> Mask:

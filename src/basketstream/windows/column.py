@@ -12,7 +12,7 @@ _LARGE = 2**24  # bytes; a smaller column can afford to double
 
 
 class Column:
-    """Holds the places `first` to `stop`. A value keeps its place for good. A view lasts until the next append."""
+    """Holds the places `first` to `stop`. A value keeps its place, and a view lasts until an append."""
 
     __slots__ = ("_appended", "_base", "_values", "first", "stop")
 

@@ -20,6 +20,7 @@ from tests.broker import Broker, wait_until
 from tests.daemon.harness import Shop, trade
 
 SHARDS = 3
+MOST_TRIES = 8  # rounds that may begin with the same fault
 OPTIONS = {
     "window": "40m",
     "slide": "2m",
@@ -89,15 +90,20 @@ class Round:
             self.wait(lambda: standby.said("joining"))
         victim, shard = self.at(self.draw.choice(["committing", "committed"]), 0.02, signal.SIGSTOP)
         paused = time.monotonic()
+
+        def taken_over():
+            others = [other for other in self.instances if other is not victim]
+            lines = (line for other in others for line in other.said("restored"))
+            if any(line["seen"] > paused and line["shard"] == shard for line in lines):
+                return True
+            for other in others:
+                if other.popen.poll() == 0:  # it finished its own shards before the victim's session ended
+                    self.drop(other)
+                    self.join()
+            return False
+
         try:
-            self.wait(
-                lambda: any(
-                    line["seen"] > paused and line["shard"] == shard
-                    for other in self.instances
-                    if other is not victim
-                    for line in other.said("restored")
-                )
-            )
+            self.wait(taken_over)
         finally:
             victim.signal(signal.SIGCONT)
         self.landed["paused owners that woke after being fenced"] += 1
@@ -122,9 +128,10 @@ class Round:
         def met():
             for instance in self.instances:
                 assert instance.popen.poll() in (None, 0, -signal.SIGKILL), instance.log[-20:]
-            if any(instance.popen.poll() == 0 for instance in self.instances) and not condition():
+            ended = [instance for instance in self.instances if instance.popen.poll() == 0]
+            if not (held := condition()) and any(instance in self.instances for instance in ended):
                 raise UsedUpError
-            return condition()
+            return held
 
         try:
             wait_until(met, seconds=240)
@@ -163,7 +170,10 @@ def fault_run(broker, faults, seed, baskets, report=print):
     report(f"undisturbed: {len(feed)} models, {sum(map(len, feed.values())):,} windows, {changes:,} changes")
     assert len(feed) == 7 and changes and dead
 
+    tries = Counter()
     while left:
+        tries[len(left)] += 1
+        assert tries[len(left)] <= MOST_TRIES, f"the input is used up before {left[-1]!r} lands: send more"
         shop = Shop(broker, input=undisturbed.input, **OPTIONS)
         round_ = Round(shop, draw, landed)
         try:

@@ -11,7 +11,7 @@ import pytest
 from typer.models import OptionInfo
 
 import basketstream
-from basketstream.cli import COMMANDS, command
+from basketstream.cli import COMMANDS, command, main
 from basketstream.cli.flags import own_parameters
 from basketstream.cli.output import write_rows
 from basketstream.cli.reference import reference
@@ -165,6 +165,12 @@ def test_ctrl_c_is_quiet(tmp_path):
     with fifo.open("w"):  # returns once the command has opened it
         process.send_signal(signal.SIGINT)
     assert (process.communicate()[1], process.returncode) == (b"", 130)
+
+
+def test_a_command_that_prints_no_results_needs_no_stdout(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    with pytest.raises(SystemExit, match="2"):
+        main(["feed"])
 
 
 def test_csv_cells_are_never_formulas(capsys):

@@ -59,6 +59,12 @@ def test_rules_prints_the_table(publisher, call):
     assert status == 1 and "'store=9' has published no window" in err
 
 
+def test_a_window_without_rules_is_said_to_be_so(publisher, call):
+    publisher.publish(Story().next())
+    status, out, err = call("rules", *publisher.flags)
+    assert (status, out) == (0, "") and err.startswith("no rules: ")
+
+
 def test_recommend_prints_suggestions_with_their_rules(publisher, call):
     publisher.publish(Story().next(rule("milk > bread"), rule("milk > jam", 5), popular=[("bag", 80)]))
     flags = [*publisher.flags, "-k", "2", "--exclude", "jam", "--model", "store=9"]

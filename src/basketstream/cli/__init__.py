@@ -120,7 +120,8 @@ def _root(
 def _flush() -> None:
     """Python would complain at exit about output that a closed pipe or a full disk did not take."""
     try:
-        sys.stdout.flush()
+        if sys.stdout:  # a service may have been started without one
+            sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):

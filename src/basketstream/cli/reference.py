@@ -28,7 +28,8 @@ Python takes the TOML names as keywords, and reads neither variables nor files.
 
 `--config FILE`, or `BASKETSTREAM_CONFIG`, names the TOML file. One file serves every command: each takes the
 keys that it knows, and a key that no command knows is an error. So is a variable whose name nearly matches an
-option's. An empty variable counts as unset. Secrets have no flag.
+option's. An empty variable counts as unset, as does the `BASKETSTREAM_PORT=tcp://...` that Kubernetes sets
+for a service of this name. Secrets have no flag.
 
 Results go to stdout and messages to stderr. The exit code is 0 on success, 2 for a wrong call, 130 after
 Ctrl-C, and 1 otherwise.

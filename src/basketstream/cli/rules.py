@@ -61,6 +61,8 @@ def rules(
     if len(shown) == 1 and chosen(options.format) == "table":
         frame = frame.drop("model")
     write_results(frame, options)
+    if views and frame.is_empty():
+        say("no rules: the window is still too small for the daemon's thresholds, or they are too high")
     _say_freshness([views[name] for name in shown if name in views])
 
 

@@ -41,6 +41,7 @@ class Server:
         # No access log: the addresses hold customers' carts.
         config = uvicorn.Config(
             "",
+            lifespan="off",  # the app has none, and a second Ctrl-C would show its traceback
             log_level="warning",
             access_log=False,
             timeout_graceful_shutdown=5,

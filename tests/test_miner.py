@@ -115,3 +115,14 @@ def test_a_wrong_call_says_what_to_do():
         bs.Miner().push([TEA])
     with pytest.raises(bs.InputError, match="segment_by needs events"):
         bs.Miner(window=10, segment_by="store").push([TEA])
+
+
+def test_a_resend_after_the_end_pushes_nothing_out():
+    sales = [{"id": day, "timestamp": f"2026-06-0{day}T10:00:00Z", "items": ["a", "b"]} for day in (1, 2)]
+    miner = bs.Miner(window="2d", slide="1d", min_count=1)
+    miner.push(sales)
+    (last,) = miner.finish()
+
+    assert miner.push(sales[1:]) + miner.finish() == []
+    (voided,) = miner.push([sales[1] | {"void": True}]) + miner.finish()
+    assert (voided.end, voided.baskets) == (last.end, 1)

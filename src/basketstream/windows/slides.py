@@ -101,6 +101,8 @@ class TimeSlides(Slides):
             last = None if clock is None else (clock - self._offset) // self._length - 1
         if last is None or (self.closed is not None and last <= self.closed):
             return None
+        if ending and (settled := self._only_amends(last)):
+            return settled
         # Slides in which nothing arrives and nothing expires are stepped over, however many they are.
         eventful = self._order[:1]
         if (oldest := self.held.oldest_slide) is not None:
@@ -110,6 +112,17 @@ class TimeSlides(Slides):
             return self._receipts.settle(self._nothing, self.gone)
         log = self.open.pop(heappop(self._order))
         return self._receipts.settle(log.read(log.first, log.stop), self.gone)
+
+    def _only_amends(self, slide: int) -> Settled | None:
+        """Resends and voids for closed slides are, at the end of a file, no slide: they push nothing out."""
+        log = self.open[slide]
+        if self.closed != slide - 1 or log.facts.view(log.first, log.stop)["slide"].max() >= slide:
+            return None
+        settled = self._receipts.settle(log.read(log.first, log.stop), self.gone)
+        if len(settled.openers):
+            return None
+        del self.open[heappop(self._order)]
+        return settled
 
     def _end(self, slide: int) -> int:
         return (slide + 1) * self._length + self._offset

@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from basketstream.cli.mine import ResultOptions, write_results
+from basketstream.cli.results import ResultOptions, write_results
 from basketstream.columns.items import ItemLists, offsets_of
 from basketstream.columns.rules import Rules
 from basketstream.options.files import FileOptions

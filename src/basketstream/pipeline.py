@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
+from math import inf
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from basketstream.changes.update import Changes, Update
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.mining.cores import each
+from basketstream.mining.cores import side_by_side
 from basketstream.models.model import Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
@@ -143,8 +144,8 @@ class Pipeline:
 
     def _mine(self, names: list[str]) -> None:
         """Close these models' windows side by side. None counts as closed until its update is taken."""
-        models = list(map(self.segments.model, names))
-        self._mined.update(zip(names, each(models, Model.close), strict=True))
+        changes = side_by_side(inf, [self.segments.model(name).close for name in names])
+        self._mined.update(zip(names, changes, strict=True))
 
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)

@@ -85,10 +85,15 @@ def check_stream(rng, shop, options, sizes, restarts=0.03):
             held = dict(enumerate(held.values(), model.add(vocabulary.encode(list(held.values())))))
 
 
+def split_everything(monkeypatch):
+    monkeypatch.setattr(cores, "WORTH_SPLITTING", 0)
+    monkeypatch.setattr(cores, "_SHORTEST_SPAN", 1)
+
+
 @pytest.mark.parametrize("seed", range(150))
 def test_any_mix_of_options_in_a_window_that_grows_shrinks_and_empties(seed, monkeypatch):
     if seed % 3 == 0:
-        monkeypatch.setattr(cores, "WORTH_SPLITTING", 0)
+        split_everything(monkeypatch)
     rng = random.Random(seed)
     sizes = [
         (rng.choice([0, 1, 3, 8, 8, 20, 70]), rng.choice([0, 10, *[40] * 4, *[50] * 6])) for _ in range(20)
@@ -99,7 +104,7 @@ def test_any_mix_of_options_in_a_window_that_grows_shrinks_and_empties(seed, mon
 @pytest.mark.parametrize("seed", range(12))
 def test_a_wide_catalogue_whose_rare_candidates_share_cells(seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(cores, "WORTH_SPLITTING", 0)
+        split_everything(monkeypatch)
     rng = random.Random(seed)
     options = {"min_confidence": 0.4, "max_length": 3, "tolerance": 0}
     options |= rng.choice([{"min_count": rng.randint(2, 6)}, {"min_support": 0.007}])

@@ -1,5 +1,6 @@
 """The rules that meet support and confidence, each beside the counts that it was last published with."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,9 @@ from basketstream.changes.verdicts import (
     Policy,
     find_verdicts,
 )
-from basketstream.columns.items import Ints, Mask
+from basketstream.columns.items import Ints, Mask, end_to_end
 from basketstream.mining.compiled import Array, kernel, uint64
-from basketstream.mining.cores import in_spans
+from basketstream.mining.cores import span_jobs
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES
 from basketstream.mining.table import ABSENT, positions, table_of
 
@@ -51,6 +52,8 @@ class Ledger:
         return published
 
     def extend(self, rules: Array) -> None:
+        if not rules.size:
+            return
         start, size = self._size, self._size + rules.shape[1]
         if size > self._entries.shape[1]:
             old, self._entries = self.entries, np.empty((FIELDS, size + size // 2), np.int32)
@@ -66,14 +69,21 @@ class Ledger:
         _copy_counts(np.ascontiguousarray(published), places, self._entries)
         return np.equal(places, ABSENT)
 
-    def review(self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None) -> Review:
-        entries, wanted = self._entries, _ALL_WANTED if wanted is None else wanted
+    def sweep(
+        self, counts: Ints, baskets: int, policy: Policy, wanted: Mask | None, first: int = 0
+    ) -> list[Callable[[], Array]]:
+        """Jobs that find the verdicts on the entries from `first` on."""
+        facts = self._entries, counts, baskets, policy, _ALL_WANTED if wanted is None else wanted
 
-        def sweep(start: int, stop: int) -> Array:
+        def find(start: int, stop: int) -> Array:
             verdicts, block = np.empty(stop - start, np.int64), np.empty((SIDES + 1, BLOCK), np.int32)
-            return verdicts[: find_verdicts(entries, counts, baskets, policy, wanted, start, block, verdicts)]
+            return verdicts[: find_verdicts(*facts, start, block, verdicts)]
 
-        verdicts = in_spans(self._size, 0.5, sweep)
+        return span_jobs(first, self._size, find)
+
+    def review(self, counts: Ints, baskets: int, swept: list[Array]) -> Review:
+        """Carry out the verdicts on all entries."""
+        entries, verdicts = self._entries, end_to_end(swept, np.int64)
         most = len(verdicts)
         sides, published = np.empty(2 * most, np.int32), np.empty((FIELDS - SIDES, most), np.int64)
         dropped = np.empty((SIDES, most), np.int32)

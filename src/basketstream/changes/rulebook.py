@@ -1,6 +1,9 @@
 """The rules of one trie, and how they differ from what was published."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +14,8 @@ from basketstream.columns.items import Ints, Mask, offsets_of
 from basketstream.columns.rules import Rules
 from basketstream.mining import filters
 from basketstream.mining.budget import over_budget, rule_limit
-from basketstream.mining.compiled import Full
+from basketstream.mining.compiled import Array, Full
+from basketstream.mining.cores import is_worth_splitting, side_by_side
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES, Bar, Derivation, clears
 from basketstream.mining.frequent import FrequentItemsets
 from basketstream.mining.negative import NegativeRules
@@ -30,6 +34,10 @@ class Rulebook:
         self._baskets = len(frequent.store)
         self._policy = _policy(options, self._baskets, None)
         self._ledger = Ledger()
+        # What `follow` found: watched rules that hold, and the verdicts on so many of the ledger's entries.
+        self._cleared: list[Array] = []
+        self._verdicts: list[Array] = []
+        self._judged = 0
         # Negative rules are derived afresh for each window, so they have a ledger of their own.
         interest = options.negative_interest
         self._negatives = NegativeRules(frequent, interest) if interest else None
@@ -37,19 +45,28 @@ class Rulebook:
         self._lost: list[Rules] = []  # published, but in no ledger
 
     def follow(self, arrived: Ints, left: Ints, threshold: int) -> None:
-        self.frequent.follow(arrived, left, threshold)
-        if self._negatives:
-            self._negatives.follow(arrived, left)
+        suspects, counts = self.frequent.count(arrived, left, threshold), self.frequent.trie.counts
         if self._baskets != len(self.frequent.store):
             self._baskets = len(self.frequent.store)
             self._policy = _policy(self._options, self._baskets, self._policy)
+        # The old rules' counts are final, so a second core can sweep them while new itemsets are found.
+        watched = self._derivation.sweep(counts, self._policy.to_keep)
+        steps = len(self._derivation) / 4 + len(self._ledger) / 2
+        self._judged = len(self._ledger) if is_worth_splitting(steps) and not self._has_filters else 0
+        judged = self._ledger.sweep(counts, self._baskets, self._policy, None) if self._judged else []
+        jobs: list[Callable[[], Any]] = [partial(self.frequent.promote, suspects), *watched, *judged]
+        _, *found = side_by_side(steps, jobs)
+        self._cleared, self._verdicts = found[: len(watched)], found[len(watched) :]
+        if self._negatives:
+            self._negatives.follow(arrived, left)
 
     def derive(self) -> None:
         """Enter the rules that have become confident. If it raises, what is published is still known."""
         limit = self._limit
         try:
             room = limit - len(self._ledger)
-            self._ledger.extend(self._derivation.new_rules(self.frequent.trie, self._policy.to_keep, room))
+            trie, bar = self.frequent.trie, self._policy.to_keep
+            self._ledger.extend(self._derivation.new_rules(trie, bar, self._cleared, room))
             if self._negatives:
                 self._derive_negatives(self._negatives, limit - len(self._ledger))
         except Full:
@@ -66,13 +83,19 @@ class Rulebook:
 
     def review(self) -> list[Rules]:
         """The rules added, updated and removed since the last review."""
+        counts, baskets = self.frequent.trie.counts, self._baskets
         wanted = self._wanted() if self._has_filters else None
-        review = self._ledger.review(self.frequent.trie.counts, self._baskets, self._policy, wanted)
+        jobs = self._ledger.sweep(counts, baskets, self._policy, wanted, self._judged)
+        verdicts = self._verdicts + side_by_side((len(self._ledger) - self._judged) / 2, jobs)
+        review = self._ledger.review(counts, baskets, verdicts)
+        self._cleared, self._verdicts = [], []
         self._derivation.watch(review.dropped)
         changes = self._changes(review, negative=False)
         if self._negatives:
             policy = Policy(_NO_BAR, _NO_BAR, self._policy.tolerance, watches_interest=True)
-            review = self._negative_ledger.review(self._negative_counts, self._baskets, policy, None)
+            ledger, counts = self._negative_ledger, self._negative_counts
+            verdicts = side_by_side(len(ledger), ledger.sweep(counts, baskets, policy, None))
+            review = ledger.review(counts, baskets, verdicts)
             negatives = self._changes(review, negative=True)
             changes = list(map(Rules.concat, zip(changes, negatives, strict=True)))
         if self._lost:

@@ -26,6 +26,11 @@ def offsets_of(lengths: Ints | Mask) -> Ints:
     return offsets
 
 
+def end_to_end(parts: Sequence[Ints], dtype: type[np.signedinteger[Any]]) -> Ints:
+    """Concatenate arrays of this type. There may be none, and a single one is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
+
+
 def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """The offsets of these spans of an array when they lie end to end, and the places that they cover."""
     offsets = offsets_of(lengths)
@@ -73,10 +78,8 @@ class ItemLists:
 
     def slice(self, start: int, stop: int) -> "ItemLists":
         offsets = self.offsets[start : stop + 1]
-        first = offsets.item(0)
-        return ItemLists(
-            offsets - first if first else offsets, self.items[first : offsets.item(-1)], self.names
-        )
+        first, end = offsets.item(0), offsets.item(-1)
+        return ItemLists(offsets - first if first else offsets, self.items[first:end], self.names)
 
     def take(self, rows: Ints) -> "ItemLists":
         starts = self.offsets[rows]

@@ -5,14 +5,16 @@ consequent is a candidate only once the rule before it has held. Every candidate
 or holds and has been handed out.
 """
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from basketstream.columns.items import end_to_end
 from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
-from basketstream.mining.cores import in_spans
+from basketstream.mining.cores import span_jobs
 from basketstream.mining.trie import ROOT, Trie, child_of, item_key, length_of, members_of, node_with
 
 # Rules are the columns of an array whose rows are these nodes.
@@ -58,15 +60,21 @@ class Derivation:
         self._size = 0
         self._nodes = 0  # whose rules have been listed
 
-    def new_rules(self, trie: Trie, bar: Bar, most: int) -> Array:
-        """Raises `Full` at more than `most`."""
-        counts, watched = trie.counts, self._watched
+    def __len__(self) -> int:
+        return self._size
 
-        def sweep(start: int, stop: int) -> Array:
+    def sweep(self, counts: Array, bar: Bar) -> list[Callable[[], Array]]:
+        """Jobs that find the places of the watched rules that hold now."""
+
+        def find(start: int, stop: int) -> Array:
             places = np.empty(stop - start, np.int32)
-            return places[: _find_cleared(counts, bar, watched, start, places)]
+            return places[: _find_cleared(counts, bar, self._watched, start, places)]
 
-        cleared = in_spans(self._size, 0.25, sweep)
+        return span_jobs(0, self._size, find)
+
+    def new_rules(self, trie: Trie, bar: Bar, swept: list[Array], most: int) -> Array:
+        """The rules that the sweep found, and those of new itemsets. Raises `Full` at more than `most`."""
+        cleared = end_to_end(swept, np.int32)
         first, self._nodes = self._nodes, trie.state["nodes"].item()
         links = trie.offsets.item(self._nodes) - trie.offsets.item(first)
         self._make_room(links)
@@ -77,6 +85,8 @@ class Derivation:
 
     def watch(self, rules: Array) -> None:
         """These rules no longer hold."""
+        if not rules.size:
+            return
         self._make_room(rules.shape[1])
         start, self._size = self._size, self._size + rules.shape[1]
         self._watched[:, start : self._size] = rules

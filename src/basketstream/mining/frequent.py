@@ -95,8 +95,11 @@ class FrequentItemsets:
         find_nodes(self.trie, itemsets.offsets, self.store.numbers(itemsets.items), found)
         return found
 
-    def follow(self, arrived: Ints, left: Ints, threshold: int) -> None:
-        """Take in a slide. The threshold may rise but not fall. After `Full`, mine from scratch."""
+    def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
+        """Take in a slide, and return the suspects for `promote`. After `Full`, mine from scratch.
+
+        The threshold may rise but not fall.
+        """
         store, item_slot = self.store, self.trie.item_slot
         if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
             raise Full
@@ -108,8 +111,12 @@ class FrequentItemsets:
         baskets = max(len(arrived) + len(left), 1)
         joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
         self._joins_a_basket = joins / baskets
-        with scratch(store.shelves) as work:
-            generate(self.trie, store.shelves, work, suspects, False, 0, 1)
+        return suspects
+
+    def promote(self, suspects: Array) -> None:
+        """Add the itemsets that have become frequent. The counts of the others stay as they are."""
+        with scratch(self.store.shelves) as work:
+            generate(self.trie, self.store.shelves, work, suspects, False, 0, 1)
         link_subsets(self.trie)
 
     def has_longer(self) -> bool:

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
+from basketstream.columns.items import Ints, ItemLists, Vocabulary, end_to_end, offsets_of
 from basketstream.mining import shelves
 from basketstream.mining.compiled import Array, Full, resized
 from basketstream.mining.popular import POPULAR, Popular
 from basketstream.mining.shelves import PLANES, POSTING, Shelves
 from basketstream.mining.table import positions, table_of
-
-_NO_ROWS = np.empty(0, np.int64)
 
 
 class BasketStore:
@@ -100,8 +98,7 @@ class BasketStore:
     def settle(self) -> tuple[Ints, Ints]:
         """Count the rows that arrived and left since the last call. They can be read until the next `add`."""
         self._shelve()
-        left = np.concatenate([_NO_ROWS, *self._leaving])
-        left -= self._first_handle
+        left = end_to_end(self._leaving, np.int64) - self._first_handle
         arrived = np.empty(self._rows - self._settled, np.int64)
         come, gone, self._head = shelves.settle(self.shelves, left, self._settled, self._head, arrived)
         self._settled, self._leaving = self._rows, []
@@ -137,7 +134,7 @@ class BasketStore:
             return
         if len(self._ignored):
             baskets = baskets.without(self._ignored)
-        self._make_room(baskets)
+        self._make_room(len(baskets), len(baskets.items))
         offsets, items = np.array(baskets.offsets, np.int64), np.array(baskets.items, np.uint32)
         self.known = shelves.append(self.shelves, offsets, items, self._rows, self.known)
         self._rows += len(baskets)
@@ -157,16 +154,14 @@ class BasketStore:
             self.shelves = self.shelves._replace(postings=np.empty(3 * used // 2, np.uint32))
         self._postings_used = shelves.post(self.shelves, self._live_rows(self._head), used)
 
-    def _make_room(self, baskets: ItemLists) -> None:
-        new_items = min(len(baskets.items), len(self.vocabulary.names) - self.known)
+    def _make_room(self, rows: int, items: int) -> None:
+        new_items = min(items, len(self.vocabulary.names) - self.known)
         if self.known + new_items > len(self.shelves.counts):
             self._keep_items(np.arange(self.known), new_items + self.known // 2)
 
-        end = self.shelves.offsets[self._rows]
-        if self._rows + len(baskets) > len(self.shelves.alive) or end + len(baskets.items) > len(
-            self.shelves.items
-        ):
-            self._repack(len(baskets), len(baskets.items))
+        end = self.shelves.offsets.item(self._rows)
+        if self._rows + rows > len(self.shelves.alive) or end + items > len(self.shelves.items):
+            self._repack(rows, items)
 
     def _repack(self, more_rows: int, more_items: int) -> None:
         """Drop the dead rows at the front, and leave room for these and some more."""

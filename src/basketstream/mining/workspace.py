@@ -1,8 +1,9 @@
 """Scratch arrays for the kernels. All the models of a thread share one set."""
 
+import mmap
 import threading
 from operator import le
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -60,7 +61,6 @@ scratch = _Scratch()
 
 
 def _workspace(old: Workspace | None, rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    """The sizes are worst cases. The system backs only the part that is used with memory."""
     pairs = entries + PAIRS_AT_ONCE + 4 * LANES
     visits = BASKETS_AT_ONCE * nodes + pairs
     least: dict[str, tuple[int, DTypeLike]] = {
@@ -80,6 +80,11 @@ def _workspace(old: Workspace | None, rows: int, entries: int, items: int, nodes
     arrays = {name: getattr(old, name) for name in least} if old else {}
     for name, (size, dtype) in least.items():
         if len(arrays.get(name, ())) < size:
-            arrays[name] = np.empty(size + size // 2, dtype)
+            arrays[name] = _reserved(size + size // 2, np.dtype(dtype))
     clean = np.zeros(items, np.int32), np.full(items, NO_SLOT, np.int32), np.zeros(1, np.int64)
     return Workspace(*clean, **arrays)
+
+
+def _reserved(size: int, dtype: np.dtype[Any]) -> Array:
+    """Room for the worst case, of which only the pages in use take memory. NumPy would ask for huge ones."""
+    return np.frombuffer(mmap.mmap(-1, size * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)

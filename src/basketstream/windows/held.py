@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 import numpy as np
 from numpy.typing import NDArray
 
-from basketstream.columns.items import Ints, Mask, Vocabulary
+from basketstream.columns.items import Ints, Mask, Vocabulary, end_to_end
 from basketstream.windows.index import KeyIndex
 from basketstream.windows.rows import BASKET, REPLACED, RowLog, Rows, runs
 
@@ -53,7 +53,7 @@ class Held:
         while self._expiring and self._expiring[0][0] <= gone:
             _, start, stop = heappop(self._expiring)
             leaving.append(self.baskets(start, stop))
-        return leaving[0] if len(leaving) == 1 else np.concatenate([NO_ROWS, *leaving])
+        return end_to_end(leaving, np.int64)
 
     def forget(self, gone: int) -> None:
         """Free the rows that have expired and lingered."""

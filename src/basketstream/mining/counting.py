@@ -52,23 +52,22 @@ def count_baskets(
     part: int,
     parts: int,
 ) -> int:
-    """Bring `counts`, which has one for each node, up to date, and `with_border` each candidate's cell too.
+    """Bring `counts`, which has one for each node, up to date, and each candidate's cell.
 
+    Without `with_border` it counts only the nodes that can be antecedents, as negative rules need.
     Of two parts, each takes the branches under every other item, so they never write to the same place.
     """
-    joins = 0
+    joins, longest = 0, trie.state[0].max_length - (not with_border)
     for change in range(-1, 2, 2):
         rows = arrived if change > 0 else left
         for start in range(0, len(rows), BASKETS_AT_ONCE):
-            baskets, notes_items = (
-                rows[start : start + BASKETS_AT_ONCE],
-                with_border and change > 0 and part == 0,
-            )
+            baskets = rows[start : start + BASKETS_AT_ONCE]
+            notes_items = with_border and change > 0 and part == 0
             head, end = int64(0), _visit_items(trie, shelves, work, baskets, notes_items)
-            for length in range(1, trie.state[0].max_length + 1):
+            for length in range(1, longest + 1):
                 for node in work.visit_node[head : end if length > 1 or part == 0 else head]:
                     counts[node] += change
-                if head == end or length == trie.state[0].max_length:
+                if head == end or length == longest:
                     break
                 _line_up(trie, work, head, end)
                 tail = end

@@ -76,6 +76,8 @@ def _count_new_nodes(
 ) -> None:
     for node in range(first, trie.state[0].nodes):
         members = members_of(trie, node)
+        if len(members) == trie.state[0].max_length:
+            continue
         for i in range(len(members)):
             work.itemset[i] = members[i]
         work.itemset[len(members)] = item

@@ -1,6 +1,7 @@
 """At every window, a model's changes are the oracle's."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -112,11 +113,23 @@ def test_a_wide_catalogue_whose_rare_candidates_share_cells(seed, monkeypatch):
     check_stream(rng, Shop(rng, 400, 8), options, sizes, restarts=0)
 
 
-def test_a_slide_is_counted_in_rather_than_mined_afresh(monkeypatch):
-    builds = []
-    monkeypatch.setattr(
-        BasketStore, "reorder", lambda store, real=BasketStore.reorder: builds.append(real(store))
-    )
+@pytest.fixture
+def builds(monkeypatch):
+    builds, real = [], BasketStore.reorder
+    monkeypatch.setattr(BasketStore, "reorder", lambda store: builds.append(real(store)))
+    return builds
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_threshold_that_falls_with_the_window_promotes_without_mining_afresh(seed, builds):
+    rng = random.Random(seed)
+    sizes = [(1500, 1500), *((seed % 2 * 20, size) for size in range(1400, 500, -100))]
+    options = {"min_support": 0.008, "min_confidence": 0.4, "max_length": 3}
+    check_stream(rng, Shop(rng, 400, 10), options, sizes, restarts=0)
+    assert len(builds) == 1
+
+
+def test_a_slide_is_counted_in_rather_than_mined_afresh(builds):
     rng = random.Random(0)
     check_stream(rng, Shop(rng, 30, 6), {"min_count": 4, "max_length": 3}, [(300, 300)] + [(30, 300)] * 25, 0)
     assert len(builds) == 1
@@ -166,6 +179,12 @@ def test_over_budget_the_last_good_rules_stand_until_the_cause_has_left():
     changes = model.close()
     assert not changes.stale
     assert tuple(map(oracle.table, changes[:3])) == oracle.changes(good, ["ab", "cd", "cd"], min_count=2)
+
+
+def test_a_new_threads_first_window_may_be_empty():
+    with ThreadPoolExecutor(1) as thread:
+        changes = thread.submit(Model(FeedOptions(), Vocabulary()).close).result()
+    assert (changes.baskets, changes.rules, changes.stale) == (0, 0, False)
 
 
 def test_baskets_of_over_a_thousand_items():

@@ -3,8 +3,8 @@
 Level by level: join, prune, count, promote. Afterwards every itemset that meets the threshold is in the trie.
 """
 
-from basketstream.mining.border import cell_of, lay_row, point_to, separate
-from basketstream.mining.compiled import Array, int64, kernel, step, view
+from basketstream.mining.border import OWN, PARTNER, REST, UNFOLDED, cell_of, lay_row, point_to, separate
+from basketstream.mining.compiled import Array, int64, kernel, step, uint64, view
 from basketstream.mining.counting import WHOLE_ROW, suspect
 from basketstream.mining.expansion import expand, tally_joins
 from basketstream.mining.shelves import Shelves, find_rows
@@ -62,6 +62,34 @@ def generate(
                 point_to(trie, child)
                 expand(trie, shelves, work, child, from_scratch)
     work.noted[0] = 0
+
+
+@kernel
+def note_border(trie: Trie, shelves: Shelves, work: Workspace) -> None:
+    """After the threshold has fallen, any item or candidate may meet it, though no basket brought it."""
+    state, cells = trie.state[0], trie.cells
+    for item in range(min(len(trie.item_slot), len(shelves.counts))):
+        if shelves.counts[item] >= state.threshold and trie.item_slot[item] == NO_SLOT:
+            suspect(work.noted, work.suspects, int64(ROOT), int64(item))
+    for node in range(ROOT + 1, state.nodes):
+        record = trie.nodes[node]
+        has_row = record.slot > 0 and length_of(trie, node) < state.max_length
+        if not has_row or trie.counts[node] < state.threshold:
+            continue
+        crowded = False
+        for column in range(record.slot if record.fold == UNFOLDED else record.fold + 1):
+            value = cells[uint64(record.row + column)]
+            if record.fold == UNFOLDED:
+                if value >= state.threshold:
+                    suspect(work.noted, work.suspects, node, column)
+                continue
+            while value < 0:
+                if cells[~value + OWN] >= state.threshold:
+                    suspect(work.noted, work.suspects, node, int64(cells[~value + PARTNER]))
+                value = cells[~value + REST]
+            crowded |= value >= state.threshold
+        if crowded:
+            suspect(work.noted, work.suspects, node, int64(WHOLE_ROW))
 
 
 @view

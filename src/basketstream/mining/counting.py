@@ -31,8 +31,7 @@ def count_slide(
     def count_part(part: int, parts: int) -> tuple[int, Array]:
         with scratch(shelves, len(trie.nodes)) as work:
             joins = count_baskets(trie, shelves, work, arrived, left, trie.counts, True, part, parts)
-            noted, work.noted[0] = work.noted.item(), 0
-            return joins, work.suspects[:noted].copy()
+            return joins, work.take_suspects()
 
     (joins, suspects), *others = in_parts(expected_joins, count_part)
     for more_joins, more_suspects in others:

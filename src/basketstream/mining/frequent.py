@@ -9,7 +9,7 @@ import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists
 from basketstream.mining.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
-from basketstream.mining.candidates import any_join_is_frequent, generate
+from basketstream.mining.candidates import any_join_is_frequent, generate, note_border
 from basketstream.mining.compiled import Array, Full, resized
 from basketstream.mining.cores import in_parts
 from basketstream.mining.counting import count_slide
@@ -31,6 +31,7 @@ from basketstream.mining.workspace import scratch
 from basketstream.options.mining import MiningOptions
 
 GROWTH = 3
+_HUGE_PAGE = 2**21  # bytes
 SPARE = Room(nodes=2**12, members=2**14, cells=2**16)
 
 
@@ -96,10 +97,7 @@ class FrequentItemsets:
         return found
 
     def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
-        """Take in a slide, and return the suspects for `promote`. After `Full`, mine from scratch.
-
-        The threshold may rise but not fall.
-        """
+        """Take in a slide, and return the suspects for `promote`. After `Full`, mine from scratch."""
         store, item_slot = self.store, self.trie.item_slot
         if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
             raise Full
@@ -107,10 +105,14 @@ class FrequentItemsets:
             more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
-        self._state["threshold"] = threshold
+        has_fallen, self._state["threshold"] = threshold < self.threshold, threshold
         baskets = max(len(arrived) + len(left), 1)
         joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
         self._joins_a_basket = joins / baskets
+        if has_fallen:
+            with scratch(store.shelves) as work:
+                note_border(self.trie, store.shelves, work)
+                return work.take_suspects()
         return suspects
 
     def promote(self, suspects: Array) -> None:
@@ -144,7 +146,9 @@ class FrequentItemsets:
 
     def _resize(self, room: Room, used: Room) -> None:
         def fit(array: Array, used: int, size: int) -> Array:
-            return array[:size] if size <= len(array) else resized(array, used, size)
+            # A large array may take a whole huge page for a few values, so those are better copied.
+            keeps = size <= len(array) and used * array.itemsize > _HUGE_PAGE // 2
+            return array[:size] if keeps else resized(array, used, size)
 
         trie = self.trie
         keys = fit(trie.keys, used.nodes, room.nodes)

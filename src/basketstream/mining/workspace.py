@@ -34,6 +34,10 @@ class Workspace(NamedTuple):
     frames: Array  # the explicit stack of a depth-first walk
     suspects: Array  # each a node and a partner
 
+    def take_suspects(self) -> Array:
+        noted, self.noted[0] = self.noted.item(), 0
+        return self.suspects[:noted].copy()
+
 
 class _Scratch(threading.local):
     """`with scratch(shelves) as work` lends this thread's workspace."""
@@ -45,8 +49,8 @@ class _Scratch(threading.local):
         """`nodes` is the room of the trie, if baskets are to be counted."""
         needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
         if not all(map(le, needed, self.sizes)):
-            self.sizes = tuple(map(max, needed, self.sizes))
-            self.work = _workspace(getattr(self, "work", None), *self.sizes)
+            sizes = tuple(map(max, needed, self.sizes))
+            self.work, self.sizes = _workspace(getattr(self, "work", None), *sizes), sizes
         return self
 
     def __enter__(self) -> Workspace:
@@ -70,7 +74,7 @@ def _workspace(old: Workspace | None, rows: int, entries: int, items: int, nodes
         "pair_cell": (pairs, np.uint32),
         "partners": (items + 1, np.uint32),
         "itemset": (LONGEST + 1, np.uint32),
-        "bitmaps": (LONGEST * (entries // 64 + items), np.int64),
+        "bitmaps": (LONGEST * (entries // 64 + items + 1), np.int64),
         "visit_node": (visits, np.uint32),
         "visit_family": (visits, np.int32),
         "visit_slot": (visits, np.int32),

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from basketstream.changes.published import Published
 from basketstream.changes.rulebook import Rulebook
 from basketstream.changes.update import Changes
@@ -18,7 +20,7 @@ from basketstream.options.mining import FeedOptions
 
 WHOLESALE = 1 / 3  # when this share of the window arrives or leaves at once, mining afresh is quicker...
 SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater cost
-SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie allows for this
+SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie follows only this share of a rise
 
 
 class Model:
@@ -91,11 +93,12 @@ class Model:
     def _follow(self, arrived: Ints, left: Ints) -> Rulebook | None:
         if not (book := self._book):
             return None
-        if self._threshold(1) < (threshold := book.frequent.threshold):
+        if (needed := self._threshold(1)) < (threshold := book.frequent.threshold):
             self._shrinkage = SHRINKAGE
+        if needed < SHRINKAGE * threshold - 1:  # too much would become frequent at once
             return None
         try:
-            book.follow(arrived, left, max(threshold, self._threshold(self._shrinkage)))
+            book.follow(arrived, left, min(needed, max(threshold, self._threshold(self._shrinkage))))
             book.derive()
         except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
             return None
@@ -107,8 +110,7 @@ class Model:
         frequent = None
         if expects_slides:
             with suppress(OverBudgetError):
-                threshold = self._threshold(self._shrinkage)
-                frequent = FrequentItemsets(self._store, self._options, threshold, follows=True)
+                frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=True)
         if frequent is None:
             follows = bool(self._options.negative_interest)
             frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=follows)
@@ -121,12 +123,16 @@ class Model:
 
 def warm_up(options: FeedOptions) -> None:
     """Compile, or load, every kernel that a model with these options will call."""
-    vocabulary = Vocabulary()
-    negative_interest = options.negative_interest and 0.1
-    model = Model(
-        FeedOptions(negative_interest=negative_interest, max_consequent=options.max_consequent), vocabulary
+    alike = FeedOptions(
+        min_confidence=0.6,
+        min_support=options.min_support and 0.5,
+        max_consequent=options.max_consequent,
+        negative_interest=options.negative_interest and 0.1,
     )
+    model = Model(alike, vocabulary := Vocabulary())
     model.resume(Rules.of([Rule(("a",), ("b",), False, 1, 1, 1, 1)]))
-    for copies in (1, 1, WORTH_SPLITTING, WORTH_SPLITTING):  # a build, a slide, and two wholesale changes
-        model.add(vocabulary.encode(["ab", "c"] * copies))
+    # A build, a window that shrinks, and two wholesale changes.
+    for arriving, leaving in (2, []), (0, [0, 1]), (WORTH_SPLITTING, []), (WORTH_SPLITTING, []):
+        model.add(vocabulary.encode(["ab", "a"] * arriving))
+        model.remove(np.array(leaving, np.int64))
         model.close()

@@ -10,10 +10,10 @@ import sys
 from statistics import fmean, median
 
 import numpy as np
+import polars as pl
 
 import basketstream as bs
 from basketstream.events.batch import Events
-from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
 from benchmarks.chain import Chain
 from benchmarks.mining import timed
@@ -58,31 +58,53 @@ def long_run(window=100_000, slides=1000):
     return len(miner.rules), times, rows[-window:]
 
 
-def stores(segment_by, window=3_000_000, slide=30_000, slides=50):
+def as_events(baskets, stores):
+    return [
+        {"store": store, "items": list(items)}
+        for store, items in zip(stores, baskets.to_tuples(), strict=True)
+    ]
+
+
+def as_frame(baskets, stores):
+    return pl.DataFrame({"store": stores.tolist(), "items": baskets.to_polars()})
+
+
+def as_numbers(baskets, stores):
+    return Events(baskets, segments=stores)
+
+
+# What `bs.Miner` takes with segments, and then the pipeline alone, which users cannot call.
+FORMS = {"events as dicts": as_events, "a frame": as_frame, "items already numbered": as_numbers}
+
+
+def stores(form, segment_by, window=3_000_000, slide=30_000, slides=50):
     """Mean slide, peak memory and each model's rules. Stores differ in size by a factor of three."""
-    options = StreamOptions(
-        window=window,
-        slide=slide,
-        min_support=0.002,
-        min_confidence=CONFIDENCE,
-        max_length=3,
-        segment_by=segment_by,
-    )
-    chain, rng, pipeline = Chain(), np.random.default_rng(2), Pipeline(options)
+    options = {"min_support": 0.002, "min_confidence": CONFIDENCE, "max_length": 3, "segment_by": segment_by}
+    miner = bs.Miner(window=window, slide=slide, **options)
+    chain, rng, pipeline = Chain(), np.random.default_rng(2), Pipeline(miner.options)
     names, sizes = np.array([str(store) for store in range(300)], object), np.linspace(1, 3, 300)
 
-    def push(events):
-        pipeline.push(events)
-        return {update.model: update.rules for update in pipeline.advance()}
+    def push(baskets):
+        if form is not as_numbers:
+            return [update.rules for update in miner.push(baskets)]
+        pipeline.push(baskets)
+        return [update.rules for update in pipeline.advance()]
 
     outcomes = [
-        timed(push, Events(chain.baskets(slide), segments=rng.choice(names, slide, p=sizes / sizes.sum())))
+        timed(push, form(chain.baskets(slide), rng.choice(names, slide, p=sizes / sizes.sum())))
         for _ in range(window // slide + slides)
     ]
-    return (
-        fmean(seconds for seconds, _ in outcomes[-slides:]),
-        peak_gigabytes(),
-        list(outcomes[-1][1].values()),
+    return fmean(seconds for seconds, _ in outcomes[-slides:]), peak_gigabytes(), outcomes[-1][1]
+
+
+def compare_stores(name, form):
+    time, memory, (rules,) = apart(stores, form, None)
+    time_with, memory_with, each = apart(stores, form, "store")
+    print(f"`all` alone from {name}, {rules:,} rules: {time * 1e3:,.0f} ms a slide, {memory:.2f} GB")
+    print(
+        f"  with {len(each) - 1} stores of {min(each):,} rules or more, {sum(each):,} in all: "
+        f"{time_with * 1e3:,.0f} ms ({time_with / time:.1f}x), "
+        f"{memory_with:.2f} GB ({memory_with / memory:.1f}x)"
     )
 
 
@@ -104,15 +126,8 @@ def main():
             f"{peer / max(times):.1f}x the slowest"
         )
     if only in (None, "stores"):
-        (time, memory, (rules,)), (time_with, memory_with, each) = (
-            apart(stores, by) for by in (None, "store")
-        )
-        print(f"`all` alone, {rules:,} rules: {time * 1e3:,.0f} ms a slide, {memory:.2f} GB")
-        print(
-            f"  with {len(each) - 1} stores of {min(each):,} rules or more, {sum(each):,} in all: "
-            f"{time_with * 1e3:,.0f} ms ({time_with / time:.1f}x), "
-            f"{memory_with:.2f} GB ({memory_with / memory:.1f}x)"
-        )
+        for name, form in FORMS.items():
+            compare_stores(name, form)
     if only in (None, "month"):
         apart(month)
 

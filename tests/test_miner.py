@@ -126,3 +126,19 @@ def test_a_resend_after_the_end_pushes_nothing_out():
     assert miner.push(sales[1:]) + miner.finish() == []
     (voided,) = miner.push([sales[1] | {"void": True}]) + miner.finish()
     assert (voided.end, voided.baskets) == (last.end, 1)
+
+
+@pytest.mark.parametrize("collection", [list, tuple, set, frozenset, np.array, pl.Series])
+def test_an_events_items_may_be_any_collection(collection):
+    miner = bs.Miner(window="1d", min_count=1)
+    miner.push([{"id": np.int64(7), "timestamp": datetime(2026, 6, 1, 10), "items": collection(["a", "b"])}])
+    miner.finish()
+    assert [(rule.antecedent, rule.consequent) for rule in miner.rules] == [
+        (("a",), ("b",)),
+        (("b",), ("a",)),
+    ]
+
+
+def test_an_event_that_is_not_text_is_named():
+    with pytest.raises(bs.InputError, match="event 2 "):
+        bs.Miner(window=2).push([{"items": ["a"]}, {"items": ["\ud800"]}])

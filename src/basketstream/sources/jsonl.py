@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic_core import to_json
 
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
@@ -40,6 +41,20 @@ def json_lines(text: str) -> list[str]:
         lines = list(map(json.dumps, values))
     if text.lstrip().startswith("["):
         return [f'{{"items":{line}}}' if line.lstrip().startswith("[") else line for line in lines]
+    return lines
+
+
+def lines_of_dicts(events: Sequence[Any]) -> list[str]:
+    """Python's events take the same way in as a file's. Sets and arrays become lists."""
+
+    def plain(value: Any) -> Any:
+        return list(value) if getattr(value, "shape", ()) else str(value)
+
+    lines: list[str] = []
+    try:
+        lines.extend(to_json(event, fallback=plain).decode() for event in events)
+    except ValueError as error:
+        raise InputError(f"event {len(lines) + 1} cannot be written as JSON: {error}") from None
     return lines
 
 

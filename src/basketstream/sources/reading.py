@@ -1,6 +1,5 @@
 """Tells what a source is, and hands it to its reader."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,7 +85,7 @@ class Reader:
             if is_path:
                 cells, where = opened or open_cells(source, self.options)
             elif isinstance(source, list | tuple):
-                cells, where = [json.dumps(event, default=str) for event in source], ""
+                cells, where = jsonl.lines_of_dicts(source), ""
             else:
                 cells, where = Table.of(source), ""
             if isinstance(cells, Table):

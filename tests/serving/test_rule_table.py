@@ -162,10 +162,13 @@ def test_topics_made_anew_replace_the_table_and_the_feed_gives_the_difference(br
         def followed():
             for update in feed.updates(timeout=0):
                 for one in update.removed:
-                    del rules[update.model, one]
-                assert not any((update.model, one) in rules for one in update.added)
-                rules.update(dict.fromkeys((update.model, one) for one in update.added))
-            return set(rules)
+                    assert rules.pop((update.model, one.antecedent, one.consequent)) == one
+                for is_held, changed in (False, update.added), (True, update.updated):
+                    for one in changed:
+                        key = update.model, one.antecedent, one.consequent
+                        assert (key in rules) == is_held
+                        rules[key] = one
+            return {(model, one) for (model, _, _), one in rules.items()}
 
         wait_until(lambda: followed() == {("all", AB), ("all", AC), ("store=1", EF)})
         with closing(broker.admin()) as admin:

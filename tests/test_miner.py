@@ -1,4 +1,6 @@
 import doctest
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 
 import basketstream as bs
 from basketstream import miner as module
+from basketstream.models.model import Model
 from tests import oracle
 
 NINE = datetime(2026, 6, 1, 9, tzinfo=UTC)
@@ -133,12 +136,46 @@ def test_an_events_items_may_be_any_collection(collection):
     miner = bs.Miner(window="1d", min_count=1)
     miner.push([{"id": np.int64(7), "timestamp": datetime(2026, 6, 1, 10), "items": collection(["a", "b"])}])
     miner.finish()
-    assert [(rule.antecedent, rule.consequent) for rule in miner.rules] == [
-        (("a",), ("b",)),
-        (("b",), ("a",)),
-    ]
+    assert [rule.antecedent + rule.consequent for rule in miner.rules] == [("a", "b"), ("b", "a")]
 
 
 def test_an_event_that_is_not_text_is_named():
     with pytest.raises(bs.InputError, match="event 2 "):
         bs.Miner(window=2).push([{"items": ["a"]}, {"items": ["\ud800"]}])
+
+
+def test_a_void_at_the_end_keeps_its_slide_when_a_later_one_is_open():
+    miner = bs.Miner(window="100s", slide="10s", grace="15s", min_count=1)
+    first, second, third = ({"id": n, "timestamp": 1_800_000_000 + n, "items": ["a"]} for n in (1, 2, 21))
+    miner.push([first, second])
+    miner.advance(1_800_000_010)
+    updates = miner.push([first | {"void": True}, third]) + miner.finish()
+    assert [(update.end.second, update.baskets) for update in updates] == [(20, 1), (30, 2)]
+
+
+def test_it_works_in_a_thread_that_outlives_the_main_one():
+    program = """
+import threading, basketstream as bs
+def consume():
+    threading.main_thread().join()
+    print(len(miner.push(events)))
+miner, events = bs.Miner(window=2, segment_by="store"), [{"store": "s", "items": ["a", "b"]}] * 2
+miner.push(events)
+threading.Thread(target=consume).start()
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "2\n"
+
+
+def test_one_models_failure_loses_no_other_models_changes(monkeypatch):
+    failures, close = [MemoryError()], Model.close
+
+    def close_or_fail(model):
+        if len(model) == 1 and failures:
+            raise failures.pop()
+        return close(model)
+
+    monkeypatch.setattr(Model, "close", close_or_fail)
+    miner = bs.Miner(window=3, min_count=1, segment_by="store")
+    with pytest.raises(MemoryError):
+        miner.push([{"store": store, "items": ["a", "b"]} for store in "sst"])
+    assert [len(update.added) for update in miner.finish()] == [2, 2, 2]

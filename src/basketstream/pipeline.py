@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from math import inf
 
@@ -144,8 +145,11 @@ class Pipeline:
 
     def _mine(self, names: list[str]) -> None:
         """Close these models' windows side by side. None counts as closed until its update is taken."""
-        changes = side_by_side(inf, [self.segments.model(name).close for name in names])
-        self._mined.update(zip(names, changes, strict=True))
+
+        def mine(name: str, model: Model) -> None:
+            self._mined[name] = model.close()
+
+        side_by_side(inf, [partial(mine, name, self.segments.model(name)) for name in names])
 
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)

@@ -57,3 +57,10 @@ def test_it_keeps_no_reference_to_what_it_read():
     after = sys.getrefcount(rows[0]), sys.getrefcount(rows[0][0])
     own = sys.getrefcount(names[0])  # the list's, and the argument
     assert (after, own) == (before, 2)
+
+
+def test_refused_lists_leave_no_names_behind():
+    encoder = Encoder(Vocabulary())
+    for batch in range(20):
+        assert encoder.encode([[f"{batch}-{n}" for n in range(300)], [None]]) is None
+    assert len(encoder._table.names) <= 300

@@ -129,6 +129,20 @@ def test_a_threshold_that_falls_with_the_window_promotes_without_mining_afresh(s
     assert len(builds) == 1
 
 
+def test_a_rare_item_whose_shared_cells_fill_as_the_threshold_falls_can_become_frequent_later(builds):
+    options = {"min_support": 0.005, "min_confidence": 0, "max_length": 2, "tolerance": 0}
+    vocabulary, catalogue = Vocabulary(), [str(item) for item in range(100)]
+    model, held, published = Model(FeedOptions(**options), vocabulary), [], {}
+    first = [["x"]] * 30 + [["0"]] * 300
+    slides = [first + [[item] for item in catalogue] * 40, [["x", *catalogue]] * 6, [["x", "7"]] * 40]
+    for arriving, leaving in zip(slides, (0, len(first), 0), strict=True):
+        model.add(vocabulary.encode(arriving))
+        model.remove(np.arange(leaving))
+        held = held[leaving:] + arriving
+        assert tuple(map(oracle.table, model.close()[:3])) == oracle.changes(published, held, **options)
+    assert (len(builds), len(published)) == (1, 2)
+
+
 def test_a_slide_is_counted_in_rather_than_mined_afresh(builds):
     rng = random.Random(0)
     check_stream(rng, Shop(rng, 30, 6), {"min_count": 4, "max_length": 3}, [(300, 300)] + [(30, 300)] * 25, 0)

@@ -67,6 +67,8 @@ class Rulebook:
             room = limit - len(self._ledger)
             trie, bar = self.frequent.trie, self._policy.to_keep
             self._ledger.extend(self._derivation.new_rules(trie, bar, self._cleared, room))
+            if len(self._derivation) > len(trie.subsets) + 2 * limit:  # longer consequents that do not hold
+                raise Full
             if self._negatives:
                 self._derive_negatives(self._negatives, limit - len(self._ledger))
         except Full:

@@ -113,7 +113,7 @@ def _judge(entries: Array, place: int, now: Counts, policy: Policy, wanted: bool
     drifted = _has_drifted((float(count), float(x), float(y), float(baskets)), old, policy)
     stays, published = clears(policy.to_keep, count, x), old[SIDES] > 0
     add = (not published) & wanted & clears(policy.to_add, count, x)
-    remove = published & (not wanted & stays)
+    remove = published & (not (wanted & stays))
     update = published & (not remove) & drifted
     return ADDED * add | UPDATED * update | REMOVED * remove | DROPPED * (not stays)
 

@@ -6,7 +6,7 @@ from basketstream.errors import OverBudgetError
 from basketstream.options.mining import MiningOptions
 
 NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 68, 20, 4
-RULE_BYTES = 144  # its entry in the ledger, and the columns that are handed out
+RULE_BYTES = 144  # its entry in the ledger, the columns that are handed out, and two candidates
 _MOST = 2**31 - 2  # positions are int32
 
 

@@ -1,6 +1,7 @@
 """Share large jobs with a second core. Kernels release the GIL, so a thread will do."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
@@ -32,11 +33,15 @@ def side_by_side(steps: float, jobs: Sequence[Callable[[], Result]]) -> list[Res
         for place, job in queue:
             results[place] = job()
 
-    other = _helper(os.getpid()).submit(work)
+    try:
+        other = _helper(os.getpid()).submit(work)
+    except RuntimeError:  # the main thread has ended, and with it the helper
+        return [job() for job in jobs]
     try:
         work()
     finally:
-        # It may be busy elsewhere, or not have woken yet. If it has begun, it must not go on behind our back.
+        deque(queue, maxlen=0)  # after a failure, no further job begins
+        # The helper may be busy elsewhere, or not have woken. If it has begun, it must not go on unseen.
         if not other.cancel():
             other.result()
     return [results[place] for place in range(len(jobs))]

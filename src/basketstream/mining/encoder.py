@@ -78,6 +78,8 @@ class Encoder:
         if self._names is not self._vocabulary.names:  # it has forgotten items
             self._start_afresh()
         if (encoded := self._table.encode(lists)) is None:
+            if len(self._table.names) > 2 * len(self._names):  # only the vocabulary's names are ever freed
+                self._start_afresh()
             return None
         if (known := self._known) < (total := len(encoded.names)):
             if total > len(self._numbers):

@@ -112,7 +112,7 @@ class FrequentItemsets:
         if has_fallen:
             with scratch(store.shelves) as work:
                 note_border(self.trie, store.shelves, work)
-                return work.take_suspects()
+                return np.concatenate([suspects, work.take_suspects()])
         return suspects
 
     def promote(self, suspects: Array) -> None:

@@ -101,7 +101,7 @@ class TimeSlides(Slides):
             last = None if clock is None else (clock - self._offset) // self._length - 1
         if last is None or (self.closed is not None and last <= self.closed):
             return None
-        if ending and (settled := self._only_amends(last)):
+        if ending and len(self.open) == 1 and (settled := self._only_amends(last)):
             return settled
         # Slides in which nothing arrives and nothing expires are stepped over, however many they are.
         eventful = self._order[:1]

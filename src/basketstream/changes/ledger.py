@@ -90,9 +90,8 @@ class Ledger:
         added, updated, changed = _apply(entries, counts, baskets, verdicts, sides, published)
         gone = _drop(entries, self._size, verdicts, dropped)
         self._size -= gone
-        return Review(
-            sides[: 2 * changed], published[:, :changed], (added, added + updated), dropped[:, :gone]
-        )
+        cuts = added, added + updated
+        return Review(sides[: 2 * changed], published[:, :changed], cuts, dropped[:, :gone])
 
 
 def _keys(antecedents: Ints, consequents: Ints) -> Ints:
@@ -122,10 +121,8 @@ def _apply(
             continue
         entry, removed = uint64(verdict >> SHIFT), verdict & REMOVED != 0
         place = uint64(next_removed if removed else next_added if verdict & ADDED else next_updated)
-        next_added, next_updated = (
-            next_added + (verdict & ADDED != 0),
-            next_updated + (verdict & UPDATED != 0),
-        )
+        next_added += verdict & ADDED != 0
+        next_updated += verdict & UPDATED != 0
         next_removed += removed
         sides[place], sides[uint64(changed) + place] = entries[ANTECEDENT, entry], entries[CONSEQUENT, entry]
         for side in range(SIDES):  # a removed rule keeps the counts that it was published with

@@ -111,9 +111,8 @@ class Rulebook:
         for ledger, counts in ledgers:
             nodes = ledger.published()[:SIDES]
             left, right = map(self.frequent.items_of, nodes[ANTECEDENT:])
-            negative, baskets = (
-                np.full(len(left), one) for one in (ledger is not self._ledger, self._baskets)
-            )
+            negative = np.full(len(left), ledger is self._negative_ledger)
+            baskets = np.full(len(left), self._baskets)
             count, x, y = counts[nodes].astype(np.int64)
             parts.append(Rules(left, right, negative, count, x, y, baskets))
         return Rules.concat(parts)
@@ -143,12 +142,10 @@ class Rulebook:
         entries, policy = self._ledger.entries, self._policy
         count, x = self.frequent.counts[entries[:CONSEQUENT]].astype(np.int64)
         meets = clears.py_func  # type: ignore[attr-defined]
-        wanted: Mask = meets(policy.to_add, count, x) | meets(policy.to_keep, count, x) & (
-            entries[BASKETS] > 0
-        )
-        wanted[wanted] = filters.wanted(
-            entries[:SIDES, wanted], self.frequent, self._options, policy.to_add.count
-        )
+        retained = meets(policy.to_keep, count, x) & (entries[BASKETS] > 0)
+        wanted: Mask = meets(policy.to_add, count, x) | retained
+        rules = entries[:SIDES, wanted]
+        wanted[wanted] = filters.wanted(rules, self.frequent, self._options, policy.to_add.count)
         return wanted
 
     def _derive_negatives(self, negatives: NegativeRules, room: int) -> None:

@@ -155,9 +155,8 @@ def _count_pairs(trie: Trie, work: Workspace, pairs: int, tail: int, change: int
                 value = cells[cell]
                 cells[cell] += change * (value >= 0)
             if value >= alarm and not (own and value >= threshold):  # or it has been noted already
-                _raise_alarm(
-                    trie.nodes, work.noted, work.suspects, int64(nodes[visit]), partner & ~OWN_CELL, own
-                )
+                node = int64(nodes[visit])
+                _raise_alarm(trie.nodes, work.noted, work.suspects, node, partner & ~OWN_CELL, own)
         nodes[size], families[size] = ~value, visit
         size += uint64(value < 0)
     return int64(size)

@@ -152,7 +152,7 @@ def _fetch(lists: int, offsets: Array, row: int, start: int, names: Array, place
         near, far = list_item(lists, min(row + AHEAD, last)), list_item(lists, min(row + 2 * AHEAD, last))
         if NULL in (one, near, far):
             return UNREADABLE
-        prefetch_at(far + 16)
+        prefetch_at(far + 16)  # past its header
         prefetch_items(near)
         for i in range(done, min(offsets[row + 1] - start, len(names))):
             names[i].string = list_item(one, start + i - offsets[row])

@@ -18,7 +18,7 @@ from basketstream.changes.verdicts import (
     find_verdicts,
 )
 from basketstream.columns.items import Ints, Mask, end_to_end
-from basketstream.mining.compiled import Array, kernel, uint64
+from basketstream.mining.compiled import Array, kernel, uint64, with_room
 from basketstream.mining.cores import span_jobs
 from basketstream.mining.derivation import ANTECEDENT, CONSEQUENT, SIDES
 from basketstream.mining.table import ABSENT, positions, table_of
@@ -55,9 +55,7 @@ class Ledger:
         if not rules.size:
             return
         start, size = self._size, self._size + rules.shape[1]
-        if size > self._entries.shape[1]:
-            old, self._entries = self.entries, np.empty((FIELDS, size + size // 2), np.int32)
-            self._entries[:, :start] = old
+        self._entries = with_room(self._entries, start, size)
         self._entries[:SIDES, start:size], self._entries[SIDES:, start:size] = rules, 0
         self._size = size
 

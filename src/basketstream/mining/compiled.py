@@ -82,3 +82,12 @@ def resized(array: Array, used: int, size: int) -> Array:
     result = np.empty((size, *array.shape[1:]), array.dtype)
     result[:used] = array[:used]
     return result
+
+
+def with_room(table: Array, used: int, needed: int) -> Array:
+    """This table, or if it has fewer than `needed` columns, a wider one that starts with its first `used`."""
+    if needed <= table.shape[1]:
+        return table
+    wider = np.empty((len(table), needed + needed // 2), table.dtype)
+    wider[:, :used] = table[:, :used]
+    return wider

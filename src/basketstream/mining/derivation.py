@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketstream.columns.items import end_to_end
-from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.mining.compiled import Array, Full, int64, kernel, step, uint64, with_room
 from basketstream.mining.cores import span_jobs
 from basketstream.mining.trie import ROOT, Trie, child_of, item_key, length_of, members_of, node_with
 
@@ -108,9 +108,7 @@ class Derivation:
         return rules
 
     def _make_room(self, more: int) -> None:
-        if (needed := self._size + more + 1) > self._watched.shape[1]:
-            old, self._watched = self._watched, np.empty((SIDES, needed + needed // 2), np.int32)
-            self._watched[:, : self._size] = old[:, : self._size]
+        self._watched = with_room(self._watched, self._size, self._size + more + 1)
 
 
 @kernel

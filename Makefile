@@ -23,10 +23,10 @@ bench: .venv/has-dev .venv/has-bench
 	$(BIN)/python -m benchmarks
 
 faults: .venv/has-dev  ## 200 faults against real Kafka
-	$(BIN)/python -m tests.daemon.faults
+	$(BIN)/python -m tests.trials.faults
 
 trials: .venv/has-dev faults  ## the daemon's long checks
-	for trial in journey acls outage turnover starts; do $(BIN)/python -m tests.daemon.$$trial || exit; done
+	for trial in journey acls outage turnover starts kills; do $(BIN)/python -m tests.trials.$$trial || exit; done
 
 docs: .venv/has-base  ## write the reference of options and the topics' schemas again
 	$(BIN)/python -m basketstream.cli.reference > docs/options.md

@@ -9,7 +9,7 @@ from basketstream.broker import clients
 from benchmarks.daemon import bare_read, verdict
 from tests.broker import Broker
 from tests.daemon.harness import Shop, command
-from tests.daemon.journey import load_journey
+from tests.trials.journey import load_journey
 
 OPTIONS = {"window": "28d", "slide": "1h", "min_count": 10, "min_confidence": 0.3}
 

@@ -10,8 +10,8 @@ import pytest
 
 from basketstream import cli
 from tests.broker import free_port, wait_until
-from tests.daemon.faults import fault_run
 from tests.daemon.harness import Shop
+from tests.trials.faults import fault_run
 
 PAIR = [{"items": ["a", "b"]}] * 2
 

@@ -1,4 +1,4 @@
-"""Memory and state over many turnovers of the window: `python -m tests.daemon.turnover [TURNOVERS]`.
+"""Memory and state over many turnovers of the window: `python -m tests.trials.turnover [TURNOVERS]`.
 
 Every turnover brings new items, new receipt ids and a new store, and nothing of the old ones may stay.
 """

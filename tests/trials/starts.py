@@ -1,4 +1,4 @@
-"""Starts in a row, each of which must reach its first window: `python -m tests.daemon.starts [STARTS]`.
+"""Starts in a row, each of which must reach its first window: `python -m tests.trials.starts [STARTS]`.
 
 Every other one is on new topics. One in ten ends by `kill -9`, so that the next meets a dead member.
 """

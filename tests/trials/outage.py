@@ -1,4 +1,4 @@
-"""A broker that dies inside a commit and stays away: `python -m tests.daemon.outage [SECONDS]`.
+"""A broker that dies inside a commit and stays away: `python -m tests.trials.outage [SECONDS]`.
 
 It outlasts every timeout of the client and of the group. Health must show it, and the feed must not.
 """

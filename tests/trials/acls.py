@@ -1,4 +1,4 @@
-"""The ACLs in docs/operations.md, on a broker that enforces them: `python -m tests.daemon.acls`."""
+"""The ACLs in docs/operations.md, on a broker that enforces them: `python -m tests.trials.acls`."""
 
 import os
 from contextlib import closing

@@ -1,4 +1,4 @@
-"""A reader that asks without pause while the daemon is killed: python -m tests.serving.kills [KILLS]
+"""A reader that asks without pause while the daemon is killed: python -m tests.trials.kills [KILLS]
 
 Every table and every answer that the reader gets must be that of some window, recounted by brute force.
 """

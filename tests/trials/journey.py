@@ -1,4 +1,4 @@
-"""A year of Complete Journey through three partitions: `python -m tests.daemon.journey`.
+"""A year of Complete Journey through three partitions: `python -m tests.trials.journey`.
 
 At every window, the table that a consumer builds must equal a mine from scratch, and the feed must equal
 `replay`'s. The oracle tries every subset, which real baskets do not allow, so this has its own plain miner.

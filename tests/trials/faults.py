@@ -1,4 +1,4 @@
-"""The fault run: `python -m tests.daemon.faults [FAULTS [SEED]]`.
+"""The fault run: `python -m tests.trials.faults [FAULTS [SEED]]`.
 
 Daemons work through a preloaded, messy input with segments and three shards, while seeded faults strike.
 What they commit must equal an undisturbed run's feed and dead letters, record for record. Whenever the

@@ -10,7 +10,7 @@ from contextlib import closing
 import numpy as np
 
 import basketstream as bs
-from basketstream.changes.update import Update
+from basketstream.outputs.update import Update
 from benchmarks.datasets import journey_baskets
 from tests.broker import Broker, free_port, wait_until
 from tests.serving.publishing import Publisher

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
-    from basketstream.changes.update import Update as Update
     from basketstream.columns.rules import Itemsets as Itemsets
     from basketstream.columns.rules import Rule as Rule
     from basketstream.columns.rules import Rules as Rules
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
     from basketstream.errors import OptionError as OptionError
     from basketstream.errors import OverBudgetError as OverBudgetError
     from basketstream.miner import Miner as Miner
+    from basketstream.outputs.update import Update as Update
     from basketstream.serving.recommend import Suggestion as Suggestion
     from basketstream.serving.rule_table import NotLoadedError as NotLoadedError
     from basketstream.serving.rule_table import RuleTable as RuleTable

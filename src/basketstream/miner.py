@@ -6,15 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from basketstream.changes.update import Update
 from basketstream.columns.items import Ints, ItemLists
 from basketstream.columns.rules import Rules
 from basketstream.errors import InputError, OptionError
 from basketstream.events.batch import Events
-from basketstream.mining.encoder import Encoder
+from basketstream.index.encoder import Encoder
 from basketstream.models.segments import ALL
 from basketstream.options.files import FileOptions
 from basketstream.options.windows import StreamOptions, micros
+from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.sources import read
 from basketstream.sources.lists import from_lists

@@ -8,14 +8,14 @@ from math import inf
 
 import numpy as np
 
-from basketstream.changes.update import Changes, Update
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.mining.cores import side_by_side
+from basketstream.kernels.cores import side_by_side
 from basketstream.models.model import Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
+from basketstream.outputs.update import Changes, Update
 from basketstream.windows.held import NO_ROWS
 from basketstream.windows.history import batches
 from basketstream.windows.rows import EMPTY, NO_SEGMENT, Rows, meaningless

@@ -4,7 +4,7 @@ import sys
 UNCOMPILED = """
 import importlib, pkgutil, runpy
 runpy.run_module("basketstream.cli.precompile", run_name="__main__")
-for package in ("basketstream.mining", "basketstream.changes"):
+for package in ("basketstream.kernels", "basketstream.index", "basketstream.itemsets", "basketstream.rules"):
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, package + "."):
         for name, value in vars(importlib.import_module(module.name)).items():
             if "nogil" in getattr(value, "targetoptions", {}):

@@ -8,9 +8,10 @@ import pytest
 
 from basketstream.columns.items import Vocabulary
 from basketstream.columns.rules import Rules
-from basketstream.mining import cores, frequent
-from basketstream.mining.budget import Room
-from basketstream.mining.store import BasketStore
+from basketstream.index.store import BasketStore
+from basketstream.itemsets import frequent
+from basketstream.itemsets.budget import Room
+from basketstream.kernels import cores
 from basketstream.models.model import Model
 from basketstream.options.mining import FeedOptions
 from tests import oracle

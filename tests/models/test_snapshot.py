@@ -9,7 +9,7 @@ import pytest
 
 from basketstream.columns.items import ItemLists
 from basketstream.errors import OptionError, OverBudgetError
-from basketstream.mining import cores
+from basketstream.kernels import cores
 from basketstream.models.snapshot import Snapshot
 from basketstream.options.mining import MiningOptions
 from tests import oracle

@@ -5,10 +5,10 @@ import uuid
 
 from basketstream.broker import clients
 from basketstream.broker.topics import Topics
-from basketstream.changes.update import Update
 from basketstream.columns.rules import Rule, Rules
 from basketstream.daemon.outbox import Outbox
 from basketstream.options.connection import ConnectionOptions
+from basketstream.outputs.update import Update
 
 
 def rule(text, count=10, antecedent_count=20, consequent_count=30, baskets=100):

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from basketstream import cli
-from basketstream.changes import feed
+from basketstream.outputs import feed
 from tests.broker import free_port
 from tests.serving.publishing import Story, json_lines, rule
 from tests.serving.test_api import get

@@ -4,10 +4,10 @@ import numpy as np
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-from basketstream.changes import feed
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
+from basketstream.outputs import feed
 from basketstream.pipeline import Pipeline
 from basketstream.state import StoredState
 from tests.windows.reference import Event, Stream

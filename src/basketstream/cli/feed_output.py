@@ -4,13 +4,13 @@ import sys
 
 import polars as pl
 
-from basketstream.changes import feed
-from basketstream.changes.update import Update
 from basketstream.cli.messages import printable
 from basketstream.cli.output import chosen, write_frame, write_text
 from basketstream.columns.measures import USUAL
 from basketstream.columns.rules import COUNTS
 from basketstream.options.output import Format
+from basketstream.outputs import feed
+from basketstream.outputs.update import Update
 
 _LINES_AT_ONCE = 10_000
 _RULE_WIDTH = 30

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from basketstream.broker.topics import Topics
-from basketstream.changes import feed
-from basketstream.changes.update import Update
 from basketstream.daemon.fetch import Record
 from basketstream.daemon.send import Outgoing
 from basketstream.events.dead import dead_letter, rebuild_note
+from basketstream.outputs import feed
+from basketstream.outputs.update import Update
 
 
 class Outbox:

@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from basketstream.changes.update import Update
 from basketstream.daemon.checkpoint import Checkpoint
 from basketstream.daemon.logs import log
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.status import Status
+from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.windows.slides import CUT_SHORT
 

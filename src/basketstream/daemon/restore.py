@@ -10,11 +10,11 @@ from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
-from basketstream.changes.feed import read_rules
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
 from basketstream.daemon.fetch import fetch_whole_batches, unpack
 from basketstream.options.daemon import RunOptions
+from basketstream.outputs.feed import read_rules
 from basketstream.pipeline import Pipeline
 from basketstream.state import SettingsChangedError, StoredState
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from kafka import KafkaConsumer
 
 from basketstream.broker.topics import Topics
-from basketstream.changes.update import Update
 from basketstream.daemon.checkpoint import KEY
 from basketstream.daemon.decoding import Decoding
 from basketstream.daemon.logs import log
@@ -19,6 +18,7 @@ from basketstream.daemon.source import Source
 from basketstream.daemon.status import Status
 from basketstream.daemon.writer import Writer
 from basketstream.options.daemon import RunOptions
+from basketstream.outputs.update import Update
 
 _COMMIT_RECORDS = 50_000  # while catching up, windows share a transaction up to this size
 

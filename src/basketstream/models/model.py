@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from basketstream.changes.published import Published
-from basketstream.changes.rulebook import Rulebook
-from basketstream.changes.update import Changes
 from basketstream.columns.items import Ints, ItemLists, Vocabulary
 from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OverBudgetError
-from basketstream.mining.compiled import Full
-from basketstream.mining.cores import WORTH_SPLITTING
-from basketstream.mining.frequent import FrequentItemsets
-from basketstream.mining.store import BasketStore
+from basketstream.index.store import BasketStore
+from basketstream.itemsets.frequent import FrequentItemsets
+from basketstream.kernels.compiled import Full
+from basketstream.kernels.cores import WORTH_SPLITTING
 from basketstream.options.mining import FeedOptions
+from basketstream.outputs.update import Changes
+from basketstream.rules.published import Published
+from basketstream.rules.rulebook import Rulebook
 
 WHOLESALE = 1 / 3  # when this share of the window arrives or leaves at once, mining afresh is quicker...
 SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater cost

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from basketstream.changes.rulebook import Rulebook
 from basketstream.columns.items import ItemLists
 from basketstream.columns.rules import Itemsets, Rules
-from basketstream.mining.filters import of_kind
-from basketstream.mining.frequent import FrequentItemsets
-from basketstream.mining.store import BasketStore
+from basketstream.index.store import BasketStore
+from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.options.mining import FeedOptions, MiningOptions
+from basketstream.rules.filters import of_kind
+from basketstream.rules.rulebook import Rulebook
 
 
 class Snapshot:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from queue import Empty, Queue
 
-from basketstream.changes.feed import read_rules
-from basketstream.changes.update import Update
 from basketstream.options.connection import ConnectionOptions
+from basketstream.outputs.feed import read_rules
+from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.rule_table import RuleTable
 from basketstream.serving.table import Window

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketstream.changes import feed
-from basketstream.changes.update import Update
 from basketstream.columns.items import Vocabulary
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
+from basketstream.outputs import feed
+from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine, WindowValue
 from basketstream.serving.recommend import RuleIndex, Suggestion, recommend
 

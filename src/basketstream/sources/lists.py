@@ -15,7 +15,7 @@ _ONE_HOT = "one-hot rows have no item names; put them in a DataFrame with a colu
 
 def from_lists(baskets: Iterable[Any]) -> ItemLists:
     """Lists of text are read in one quick pass, and lists of numbers in a slower one. Others are cleaned."""
-    from basketstream.mining.encoder import NameTable  # reading a file needs no Numba
+    from basketstream.index.encoder import NameTable  # reading a file needs no Numba
 
     if isinstance(baskets, Mapping):
         if _are_columns(baskets):

@@ -1,1 +1,0 @@
-"""What changed since the last window, and its form in the feed."""

@@ -1,0 +1,144 @@
+"""Count the joins of a newly frequent itemset, from just the baskets that hold it.
+
+Those that are frequent become its children, and are expanded in turn, depth first, on bitmaps over the
+same baskets. Mining from scratch is nothing more than this, for each frequent item.
+"""
+
+from basketstream.index.shelves import Shelves, find_rows, prefetch_rows
+from basketstream.itemsets.border import lay_row, point_to
+from basketstream.itemsets.trie import (
+    NO_SLOT,
+    ROOT,
+    Trie,
+    add_node,
+    child_of,
+    length_of,
+    members_of,
+    partner_item,
+)
+from basketstream.itemsets.workspace import Workspace
+from basketstream.kernels.compiled import Full, int64, step, uint64
+from basketstream.kernels.intrinsics import popcount
+
+
+@step
+def expand(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
+    if length_of(trie, node) == trie.state[0].max_length:
+        return
+    baskets, pairs, distinct = tally_joins(trie, shelves, work, node, rows_sorted)
+    if not _branch(trie, work, node, distinct):
+        return
+
+    # Word w of child c's bitmap lies at w * children + c, so that one child meets all others in one sweep.
+    children, words = trie.nodes[node].child_count, (baskets + 63) // 64
+    if children * words > len(work.bitmaps):
+        raise Full
+    for i in range(children * words):
+        work.bitmaps[i] = 0
+    for slot in range(children):
+        work.tally[work.partners[slot]] = slot + 1
+    for pair in range(pairs):
+        column = work.tally[work.pair_partner[pair]]
+        if column:
+            basket = int64(work.pair_basket[pair])
+            work.bitmaps[uint64((basket >> 6) * children + column - 1)] |= 1 << (basket & 63)
+    for slot in range(children):
+        work.tally[work.partners[slot]] = 0
+    _descend(trie, work, node, words)
+
+
+@step
+def tally_joins(
+    trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool
+) -> tuple[int, int, int]:
+    """Count each partner in the node's baskets. Returns how many baskets, pairs and partners there are."""
+    own_slot, is_item = trie.nodes[node].slot, trie.nodes[node].parent == ROOT
+    slots = trie.item_slot if is_item else work.sibling_slot
+    for partner in range(0 if is_item else own_slot):
+        slots[partner_item(trie, node, partner)] = partner
+
+    baskets = find_rows(shelves, members_of(trie, node), work.rows)
+    rows, pairs = work.rows[:baskets], uint64(0)
+    for basket in range(baskets):
+        prefetch_rows(shelves, rows, basket)
+        row = rows[basket]
+        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+            if rows_sorted and item == own_slot:
+                break
+            work.pair_partner[pairs], work.pair_basket[pairs] = slots[item], basket
+            pairs += uint64(slots[item] < own_slot)
+
+    for partner in range(0 if is_item else own_slot):
+        slots[partner_item(trie, node, partner)] = NO_SLOT
+    distinct = uint64(0)
+    for partner in work.pair_partner[:pairs]:
+        work.partners[distinct] = partner
+        distinct += uint64(work.tally[partner] == 0)
+        work.tally[partner] += 1
+    return baskets, int64(pairs), int64(distinct)
+
+
+@step
+def _branch(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
+    """Turn the tally into children, whose partners it leaves in `work.partners`. Can they join in turn?"""
+    state, partners, tally = trie.state[0], work.partners, work.tally
+    if state.has_border:
+        lay_row(trie, node, partners[:distinct], tally)
+    children = 0
+    for partner in partners[:distinct]:
+        if tally[partner] < state.threshold:
+            tally[partner] = 0
+            continue
+        place = children  # in the partners' order, which is the most frequent first
+        while place > 0 and partners[place - 1] > partner:
+            partners[place] = partners[place - 1]
+            place -= 1
+        partners[place] = partner
+        children += 1
+    for partner in partners[:children]:
+        item = partner_item(trie, node, int64(partner))
+        child = add_node(trie, node, int64(partner), item, int64(tally[partner]))
+        tally[partner] = 0
+        if state.has_border:
+            point_to(trie, child)
+    return children > 1 and length_of(trie, node) + 1 < state.max_length
+
+
+@step
+def _descend(trie: Trie, work: Workspace, top: int, words: int) -> None:
+    bitmaps, tally, frames = work.bitmaps, work.tally, work.frames
+    frames[0].node, frames[0].start, frames[0].words, frames[0].next = top, 0, words, 1
+    depth = 0
+    while depth >= 0:
+        frame = frames[depth]
+        family, slot = trie.nodes[frame.node], frame.next
+        if slot == family.child_count:
+            depth -= 1
+            continue
+        frame.next += 1
+        node, end = child_of(trie, frame.node, slot), frame.start + frame.words * family.child_count
+
+        for start in range(frame.start, end, family.child_count):
+            word = bitmaps[start + slot]
+            if word:
+                others = bitmaps[start : start + slot]
+                for partner in range(len(others)):
+                    tally[partner] += popcount(word & others[partner])
+        distinct = 0
+        for partner in range(slot):
+            work.partners[distinct] = partner
+            distinct += tally[partner] > 0
+        if not _branch(trie, work, node, distinct):
+            continue
+
+        children, kept = trie.nodes[node].child_count, 0
+        if end + children * frame.words > len(bitmaps):
+            raise Full
+        for start in range(frame.start, end, family.child_count):
+            word = bitmaps[start + slot]
+            if word:  # words without the node are dropped
+                for child in range(children):
+                    bitmaps[end + kept * children + child] = word & bitmaps[start + work.partners[child]]
+                kept += 1
+        depth += 1
+        frames[depth].node, frames[depth].start, frames[depth].words, frames[depth].next = node, end, kept, 1

@@ -1,0 +1,168 @@
+"""Keep the trie true to the store: follow a small slide, and mine from scratch when that is better.
+
+Nodes are never taken out, so an itemset that hovers about the threshold costs nothing. Instead the trie
+has room to triple. When that is used up it is built again, which frees what is dead and restores the
+rarest-first order.
+"""
+
+import numpy as np
+
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.index.store import BasketStore
+from basketstream.itemsets.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
+from basketstream.itemsets.candidates import any_join_is_frequent, generate, note_border
+from basketstream.itemsets.counting import count_slide
+from basketstream.itemsets.trie import (
+    LONGEST,
+    NO_SLOT,
+    ROOT,
+    Trie,
+    copy_members,
+    empty_trie,
+    find_nodes,
+    graft,
+    link_subsets,
+    measure_nodes,
+)
+from basketstream.itemsets.workspace import scratch
+from basketstream.kernels.compiled import Array, Full, resized
+from basketstream.kernels.cores import in_parts
+from basketstream.kernels.hash_table import table_of
+from basketstream.options.mining import MiningOptions
+
+GROWTH = 3
+_HUGE_PAGE = 2**21  # bytes
+SPARE = Room(nodes=2**12, members=2**14, cells=2**16)
+
+
+class FrequentItemsets:
+    trie: Trie
+
+    def __init__(self, store: BasketStore, options: MiningOptions, threshold: int, *, follows: bool) -> None:
+        """Mine a settled store from scratch. Only with `follows` can the result follow slides."""
+        self.store = store
+        self._joins_a_basket = 0.0  # in the last slide
+        store.reorder()
+        self._most_items = GROWTH * store.known + 2**10  # beyond that, most may have left the window
+        self._most_baskets = len(store) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
+        if follows:
+            store.sign_all()
+        limit, entries = trie_limit(options), int(store.counts.sum())
+        room = _with_spare(Room(entries, 4 * entries, 32 * entries if follows else 4 * entries), 1)
+        while True:
+            try:
+                self._build(room.within(limit), options.max_length or LONGEST + 1, threshold, follows)
+                used = Room(len(self), int(self.trie.offsets[len(self)]), int(self._state["cells"]))
+                self._resize((_with_spare(used, GROWTH) if follows else used).within(limit), used)
+                link_subsets(self.trie)
+                return
+            except Full:
+                if room.within(limit) == limit:
+                    change = "raise min_count or min_support, lower max_length"
+                    raise over_budget(options, "frequent itemsets", change) from None
+                room = _with_spare(room, 8)
+
+    def __len__(self) -> int:
+        return int(self._state["nodes"])
+
+    @property
+    def threshold(self) -> int:
+        return int(self._state["threshold"])
+
+    @property
+    def counts(self) -> Ints:
+        return self.trie.counts[: len(self)]
+
+    @property
+    def members(self) -> ItemLists:
+        """Each node's items, in the store's numbers."""
+        offsets = self.trie.offsets[: len(self) + 1]
+        return ItemLists(offsets, self.trie.members[: offsets[-1]], ())
+
+    @property
+    def nbytes(self) -> int:
+        members = int(self.trie.offsets[len(self)])
+        return NODE_BYTES * len(self) + MEMBER_BYTES * members + CELL_BYTES * int(self._state["cells"])
+
+    def items_of(self, nodes: Ints) -> ItemLists:
+        nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
+        items = np.empty(measure_nodes(self.trie.offsets, nodes, offsets), np.int32)
+        copy_members(self.trie.offsets, self.trie.members, nodes, self.store.shelves.vocabulary_number, items)
+        return ItemLists(offsets, items, self.store.vocabulary.names)
+
+    def nodes_of(self, itemsets: ItemLists) -> Ints:
+        """ROOT stands for an itemset that is not in the trie."""
+        found = np.empty(len(itemsets), np.int32)
+        find_nodes(self.trie, itemsets.offsets, self.store.numbers(itemsets.items), found)
+        return found
+
+    def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
+        """Take in a slide, and return the suspects for `promote`. After `Full`, mine from scratch."""
+        store, item_slot = self.store, self.trie.item_slot
+        if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
+            raise Full
+        if len(item_slot) < store.known:
+            more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
+            self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
+        store.index(arrived)
+        has_fallen, self._state["threshold"] = threshold < self.threshold, threshold
+        baskets = max(len(arrived) + len(left), 1)
+        joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
+        self._joins_a_basket = joins / baskets
+        if has_fallen:
+            with scratch(store.shelves) as work:
+                note_border(self.trie, store.shelves, work)
+                return np.concatenate([suspects, work.take_suspects()])
+        return suspects
+
+    def promote(self, suspects: Array) -> None:
+        """Add the itemsets that have become frequent. The counts of the others stay as they are."""
+        with scratch(self.store.shelves) as work:
+            generate(self.trie, self.store.shelves, work, suspects, False, 0, 1)
+        link_subsets(self.trie)
+
+    def has_longer(self) -> bool:
+        """Would a greater max_length give more itemsets?"""
+        self.store.sign_all()
+        longest = np.flatnonzero(self.members.lengths == self._state["max_length"])
+        with scratch(self.store.shelves) as work:
+            return any_join_is_frequent(self.trie, self.store.shelves, work, longest)
+
+    def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
+        shelves, items = self.store.shelves, np.arange(np.count_nonzero(self.store.counts >= threshold))
+        suspects = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
+
+        def build_part(part: int, parts: int) -> Trie:
+            trie = empty_trie(room, len(shelves.counts), max_length, threshold, has_border=follows)
+            with scratch(shelves) as work:
+                generate(trie, shelves, work, suspects, True, part, parts)
+            return trie
+
+        # A border cannot be grafted.
+        self.trie, *others = [build_part(0, 1)] if follows else in_parts(self.store.counts.sum(), build_part)
+        self._state = self.trie.state[0]
+        for other in others:
+            graft(self.trie, other)
+
+    def _resize(self, room: Room, used: Room) -> None:
+        def fit(array: Array, used: int, size: int) -> Array:
+            # A large array may take a whole huge page for a few values, so those are better copied.
+            keeps = size <= len(array) and used * array.itemsize > _HUGE_PAGE // 2
+            return array[:size] if keeps else resized(array, used, size)
+
+        trie = self.trie
+        keys = fit(trie.keys, used.nodes, room.nodes)
+        self.trie = trie._replace(
+            nodes=fit(trie.nodes, used.nodes, room.nodes),
+            counts=fit(trie.counts, used.nodes, room.nodes),
+            keys=keys,
+            offsets=fit(trie.offsets, used.nodes + 1, room.nodes + 1),
+            members=fit(trie.members, used.members, room.members),
+            subsets=np.empty(room.members, np.uint32),
+            table=table_of(keys, 0),
+            cells=fit(trie.cells, used.cells, room.cells),
+        )
+
+
+def _with_spare(room: Room, factor: int) -> Room:
+    return Room(*(factor * size + spare for size, spare in zip(room, SPARE, strict=True)))

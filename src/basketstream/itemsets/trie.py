@@ -1,0 +1,214 @@
+"""The itemsets that are frequent, or have been since the trie was built. Each has its exact count.
+
+A node's children extend it by one item, and take numbered slots in the order that they became frequent.
+Two siblings *join* into a candidate, which belongs to the later one; the earlier is its *partner*. So a
+node's candidates are fixed when it is added, and the rarest sibling, being last, does the most joining.
+"""
+
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+
+from basketstream.itemsets.budget import Room
+from basketstream.kernels.compiled import Array, Full, int64, kernel, resized, step, uint64, view
+from basketstream.kernels.hash_table import enter, probe, scramble
+
+ROOT = 0
+NO_SLOT = 2**31 - 1  # later than every slot
+LONGEST = 31  # a frequent itemset of k items has 2**k frequent subsets, so no longer one can be held
+
+NODE = np.dtype(
+    [
+        ("slot", np.int32),
+        ("row", np.int32),  # where its candidates' counts start in `cells`
+        ("fold", np.int32),  # see border.py
+        ("alarms", np.int32),
+        ("parent", np.int32),
+        ("partner", np.int32),  # the slot of the sibling that its parent joined
+        ("children", np.int32),  # where their list starts in `cells`: for each slot, a node and its last item
+        ("child_count", np.int32),
+    ]
+)
+STATE = np.dtype(
+    [
+        *((name, np.int64) for name in ("nodes", "cells", "indexed", "linked")),
+        ("threshold", np.int64),  # every itemset with this count is in the trie
+        ("max_length", np.int64),
+        ("has_border", np.bool_),  # without one it cannot follow a slide
+        ("seed", np.int64),
+    ],
+    align=True,
+)
+
+
+class Trie(NamedTuple):
+    state: Array  # one STATE record
+    # for each node
+    nodes: Array
+    counts: Array
+    keys: Array  # the sum of its items' random keys; `table` finds a node by it
+    offsets: Array  # into the next two
+    members: Array
+    subsets: Array  # the node that lacks the member in the same place
+    table: Array
+    cells: Array
+    item_slot: Array  # each item's slot under the root, or NO_SLOT
+
+
+def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_border: bool) -> Trie:
+    """Only the root. The links and the table are left out until it is known how large they must be."""
+    state = np.zeros(1, STATE)
+    state["nodes"] = state["linked"] = ROOT + 1
+    state["threshold"], state["has_border"] = threshold, has_border
+    state["max_length"] = min(max_length, LONGEST + 1)
+    state["seed"] = secrets.randbits(62)  # no result depends on it
+    return Trie(
+        state=state,
+        nodes=resized(np.zeros(1, NODE), 1, room.nodes),
+        counts=resized(np.zeros(1, np.int32), 1, room.nodes),
+        keys=resized(np.zeros(1, np.int64), 1, room.nodes),
+        offsets=resized(np.zeros(2, np.int32), 2, room.nodes + 1),
+        members=np.empty(room.members, np.uint32),
+        subsets=np.empty(0, np.uint32),
+        table=np.empty(0, np.int32),
+        cells=np.empty(room.cells, np.int32),
+        item_slot=np.full(items, NO_SLOT, np.int32),
+    )
+
+
+@view
+def members_of(trie: Trie, node: int) -> Array:
+    return trie.members[trie.offsets[node] : trie.offsets[node + 1]]
+
+
+@step
+def length_of(trie: Trie, node: int) -> int:
+    return int64(trie.offsets[node + 1] - trie.offsets[node])
+
+
+@step
+def item_key(trie: Trie, item: int) -> int:
+    return scramble(item + trie.state[0].seed)
+
+
+@step
+def node_with(trie: Trie, key: int) -> int:
+    """The indexed node with this key, or ABSENT."""
+    return int64(trie.table[probe(trie.table, trie.keys, key)])
+
+
+@step
+def partner_item(trie: Trie, node: int, partner: int) -> int:
+    """The item that a node gains by joining the sibling in slot `partner`."""
+    return int64(trie.cells[trie.nodes[trie.nodes[node].parent].children + 2 * partner + 1])
+
+
+@step
+def child_of(trie: Trie, node: int, slot: int) -> int:
+    return int64(trie.cells[trie.nodes[node].children + 2 * slot])
+
+
+@step
+def claim_cells(cells: Array, state: Array, size: int) -> int:
+    start: int = state[0].cells
+    if start + size > len(cells):
+        raise Full
+    state[0].cells += size
+    return start
+
+
+@step
+def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> int:
+    node: int = trie.state[0].nodes
+    start, inherited = trie.offsets[node], members_of(trie, parent)
+    if node == len(trie.nodes) or start + len(inherited) >= len(trie.members) or len(inherited) == LONGEST:
+        raise Full
+    trie.state[0].nodes += 1
+    for i in range(len(inherited)):
+        trie.members[start + i] = inherited[i]
+    trie.members[start + len(inherited)] = item
+    trie.offsets[node + 1] = start + len(inherited) + 1
+    trie.counts[node] = count
+    trie.keys[node] = trie.keys[parent] + item_key(trie, item)
+
+    family, new = trie.nodes[parent], trie.nodes[node]
+    new.slot, new.parent, new.partner, new.child_count = family.child_count, parent, partner, 0
+    if new.slot & (new.slot - 1) == 0:  # the list of children doubles whenever it is full
+        moved = claim_cells(trie.cells, trie.state, max(4 * new.slot, 2))
+        for i in range(2 * new.slot):
+            trie.cells[moved + i] = trie.cells[family.children + i]
+        family.children = moved
+    trie.cells[family.children + 2 * new.slot] = node
+    trie.cells[family.children + 2 * new.slot + 1] = item
+    family.child_count += 1
+    return node
+
+
+@kernel
+def graft(trie: Trie, other: Trie) -> None:
+    """Add the branches of another trie without a border, which began with the same single items."""
+    shared = other.nodes[ROOT].child_count + 1
+    shift = trie.state[0].nodes - shared
+    for node in range(shared, other.state[0].nodes):
+        record, item = other.nodes[node], int64(other.members[other.offsets[node + 1] - 1])
+        parent = record.parent + shift * (record.parent >= shared)
+        add_node(trie, parent, int64(record.partner), item, int64(other.counts[node]))
+
+
+@step
+def index_new_nodes(trie: Trie) -> None:
+    state = trie.state[0]
+    enter(trie.table, trie.keys, state.indexed, state.nodes)
+    state.indexed = state.nodes
+
+
+@kernel
+def link_subsets(trie: Trie) -> None:
+    """Link each new node to its subsets, which are frequent too and so are all there."""
+    index_new_nodes(trie)
+    state = trie.state[0]
+    for node in range(state.linked, state.nodes):
+        last = trie.offsets[node + 1] - 1
+        for place in range(trie.offsets[node], last):
+            trie.subsets[place] = node_with(
+                trie, trie.keys[node] - item_key(trie, int64(trie.members[place]))
+            )
+        trie.subsets[last] = trie.nodes[node].parent
+    state.linked = state.nodes
+
+
+@kernel
+def measure_nodes(starts: Array, nodes: Array, offsets: Array) -> int:
+    """Write where each node's members would start if they lay end to end. Returns their total."""
+    total = offsets[0] = 0
+    for i in range(len(nodes)):
+        total += starts[uint64(nodes[i] + 1)] - starts[uint64(nodes[i])]
+        offsets[i + 1] = total
+    return total
+
+
+@kernel
+def copy_members(starts: Array, members: Array, nodes: Array, numbers: Array, items: Array) -> None:
+    """Write the nodes' members end to end, translated by `numbers`."""
+    size = uint64(0)
+    for node in nodes:
+        for place in range(starts[uint64(node)], starts[uint64(node + 1)]):
+            items[size] = numbers[members[uint64(place)]]
+            size += uint64(1)
+
+
+@kernel
+def find_nodes(trie: Trie, offsets: Array, items: Array, found: Array) -> None:
+    """The node of each of these itemsets, or ROOT for one that is not in the trie."""
+    for i in range(len(found)):
+        itemset = items[offsets[i] : offsets[i + 1]]
+        key = 0
+        for item in itemset:
+            key += item_key(trie, int64(item))
+        node = max(node_with(trie, key), ROOT)
+        members, shared = members_of(trie, node), 0
+        for member in members:
+            for item in itemset:
+                shared += member == item
+        found[i] = node if shared == len(itemset) == len(members) else ROOT

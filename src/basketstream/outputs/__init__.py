@@ -1,0 +1,1 @@
+"""What a closed window gives out, and its bytes."""

@@ -1,0 +1,84 @@
+"""Negative rules, X → not y: y is bought much less often with X than in general, perhaps never.
+
+Interest is at least minus y's support, so only a few very popular items can be such a y. For each, the
+trie gets a second set of counts, taken over just the baskets that hold it.
+"""
+
+import numpy as np
+
+from basketstream.columns.items import Ints, ItemLists
+from basketstream.index.shelves import Shelves, find_rows
+from basketstream.itemsets.counting import count_baskets
+from basketstream.itemsets.frequent import FrequentItemsets
+from basketstream.itemsets.trie import Trie, members_of
+from basketstream.itemsets.workspace import Workspace, scratch
+from basketstream.kernels.compiled import Array, kernel
+from basketstream.rules.derivation import ANTECEDENT, ITEMSET, SIDES
+from basketstream.rules.filters import Counts
+
+LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
+
+
+class NegativeRules:
+    def __init__(self, frequent: FrequentItemsets, interest: float) -> None:
+        self._frequent, self._interest = frequent, interest
+        self._counts_with: dict[int, Ints] = {}
+        self._nodes = 0
+
+    def follow(self, arrived: Ints, left: Ints) -> None:
+        """Take in the slide that the trie has just followed."""
+        trie, store = self._frequent.trie, self._frequent.store
+        slide = [(rows, store.rows(rows)) for rows in (arrived, left)]
+        for item, counts in self._counts_with.items():
+            self._count(
+                counts, *(np.repeat(rows, lists.lengths)[lists.items == item] for rows, lists in slide)
+            )
+            with scratch(store.shelves) as work:
+                _count_new_nodes(trie, store.shelves, work, self._nodes, item, counts)
+
+    def derive(self, least: int) -> tuple[Array, Ints]:
+        """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
+        frequent, trie, store = self._frequent, self._frequent.trie, self._frequent.store
+        self._nodes = len(frequent)
+        needed = self._interest * len(store)
+        self._counts_with = {y: c for y, c in self._counts_with.items() if store.counts[y] >= LINGER * needed}
+        can_grow = frequent.members.lengths < trie.state[0]["max_length"]
+        antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
+        antecedent_counts = frequent.counts[antecedents].astype(np.int64)
+
+        found, counts = [np.empty((SIDES, 0), np.int32)], [frequent.counts]
+        for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
+            if item not in self._counts_with:
+                self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
+                self._count(self._counts_with[item], store.holding(item), np.empty(0, np.int64))
+            joint = self._counts_with[item][antecedents]
+            # An antecedent that holds the item has full confidence, so it does not pass.
+            measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
+            passed = measures.interest <= -self._interest
+            single = store.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
+            node = frequent.nodes_of(single)[0]
+            found.append(np.full((SIDES, np.count_nonzero(passed)), node))
+            found[-1][ANTECEDENT] = antecedents[passed]
+            counts.append(joint[passed])
+        rules = np.concatenate(found, axis=1)
+        rules[ITEMSET] = len(frequent) + np.arange(rules.shape[1])
+        return rules, np.concatenate(counts)
+
+    def _count(self, counts: Ints, arrived: Ints, left: Ints) -> None:
+        trie, shelves = self._frequent.trie, self._frequent.store.shelves
+        with scratch(shelves, len(trie.nodes)) as work:
+            count_baskets(trie, shelves, work, arrived, left, counts, False, 0, 1)
+
+
+@kernel
+def _count_new_nodes(
+    trie: Trie, shelves: Shelves, work: Workspace, first: int, item: int, counts: Array
+) -> None:
+    for node in range(first, trie.state[0].nodes):
+        members = members_of(trie, node)
+        if len(members) == trie.state[0].max_length:
+            continue
+        for i in range(len(members)):
+            work.itemset[i] = members[i]
+        work.itemset[len(members)] = item
+        counts[node] = find_rows(shelves, work.itemset[: len(members) + 1], work.rows)

@@ -4,8 +4,10 @@ Kernels never allocate. Python hands them arrays with room to spare, and they ra
 out. That lets Numba leave out reference counting, which is dear for steps that pass many arrays around.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -26,8 +28,8 @@ int64: Callable[[Any], int] = cast(Any, np.int64)
 uint64: Callable[[Any], int] = cast(Any, np.uint64)
 
 _FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-# Numba notices a change to a kernel's own file, but not to the steps it calls in other files.
-_SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:8]
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from basketstream\.([\w.]+) import", re.MULTILINE)
 
 
 class Full(Exception):
@@ -60,11 +62,27 @@ def kernel_with_gil(function: Function) -> Function:
 
 
 def _cached(function: Function, nogil: bool) -> Function:
-    function.__qualname__ += f"_{_SOURCES}"
+    function.__qualname__ += f"_{_cache_key(Path(function.__code__.co_filename))}"
     compiled = numba.njit(nogil=nogil, **_FLAGS)(function)
     with suppress(RuntimeError):  # no folder can be written: compile at every start
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@cache
+def _cache_key(file: Path) -> str:
+    """Numba notices a change to a kernel's own file, but not to the steps and constants that it imports.
+
+    So the key covers every file of ours that this one imports, directly or not.
+    """
+    files, digest = [file], sha256()
+    for source in map(Path.read_bytes, files):  # the list grows meanwhile
+        digest.update(source)
+        for module in _IMPORT.findall(source):
+            path = _PACKAGE.joinpath(*module.decode().split("."))
+            imported = sorted(path.glob("*.py")) if path.is_dir() else [path.with_suffix(".py")]
+            files += [other for other in imported if other not in files]
+    return digest.hexdigest()[:8]
 
 
 def step(function: Function) -> Function:

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -14,3 +15,11 @@ def broker():
         (pytest.fail if os.environ.get("CI", "").lower() in ("true", "1") else pytest.skip)(str(error))
     with unstarted as started:
         yield started
+
+
+@pytest.fixture
+def no_collector():
+    """What is caught in a reference cycle stays in memory."""
+    gc.disable()
+    yield
+    gc.enable()

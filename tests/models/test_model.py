@@ -1,6 +1,7 @@
 """At every window, a model's changes are the oracle's."""
 
 import random
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -194,6 +195,21 @@ def test_over_budget_the_last_good_rules_stand_until_the_cause_has_left():
     changes = model.close()
     assert not changes.stale
     assert tuple(map(oracle.table, changes[:3])) == oracle.changes(good, ["ab", "cd", "cd"], min_count=2)
+
+
+@pytest.mark.parametrize("longest", [0, 3], ids=["too many itemsets", "too many rules"])
+def test_windows_over_budget_leave_no_garbage(longest, no_collector, monkeypatch):
+    split_everything(monkeypatch)
+    vocabulary = Vocabulary()
+    model = Model(FeedOptions(min_count=2, max_length=longest, memory_budget="8MiB"), vocabulary)
+    model.add(vocabulary.encode([range(40)] * 2))
+    assert model.close().stale
+    tracemalloc.start()
+    stale = [model.close().stale for _ in range(30)]
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert all(stale)
+    assert kept < 2**20
 
 
 def test_a_new_threads_first_window_may_be_empty():

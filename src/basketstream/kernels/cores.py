@@ -27,24 +27,34 @@ def side_by_side(steps: float, jobs: Sequence[Callable[[], Result]]) -> list[Res
     """The jobs' results. Each core takes the next job when it is free, so no two may write to one place."""
     if not is_worth_splitting(steps) or len(jobs) < 2:
         return [job() for job in jobs]
-    queue, results = enumerate(jobs), dict[int, Result]()  # the GIL lets two threads share an iterator
+    queue = deque([*enumerate(jobs), None, None])  # an end for each core
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
 
     def work() -> None:
-        for place, job in queue:
-            results[place] = job()
+        while task := queue.popleft():
+            place, job = task
+            try:
+                if not failures:
+                    results[place] = job()
+            except BaseException as failure:
+                failures.append(failure)
 
     try:
         other = _helper(os.getpid()).submit(work)
     except RuntimeError:  # the main thread has ended, and with it the helper
         return [job() for job in jobs]
-    try:
-        work()
-    finally:
-        deque(queue, maxlen=0)  # after a failure, no further job begins
-        # The helper may be busy elsewhere, or not have woken. If it has begun, it must not go on unseen.
-        if not other.cancel():
-            other.result()
-    return [results[place] for place in range(len(jobs))]
+    work()
+    # The helper may be busy elsewhere, or not have woken. If it has begun, it must not go on unseen.
+    if not other.cancel():
+        other.result()
+    # Nothing may stay behind: a cancelled `work` waits in the helper's queue, and a failure's traceback
+    # leads back to `failures`, in a cycle that would keep the jobs' arrays alive.
+    if failures:
+        results.clear()
+        del failures[1:]
+        raise failures.pop()
+    return [results.pop(place) for place in range(len(jobs))]
 
 
 def in_parts(steps: float, work: Callable[[int, int], Result]) -> list[Result]:

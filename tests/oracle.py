@@ -139,13 +139,18 @@ def is_redundant(key, found):
     return any(four and confidence(*four) >= confidence(*found[key]) for four in shorter)
 
 
-def drifted(key, old, new, tolerance):
+def drifted(old, new, tolerance):
     if tolerance == 0:
         return old != new
-    watched = [interest] if key[2] else [support, confidence, lift]
-    return any(
-        abs(measure(*new) - measure(*old)) > exact(tolerance) * abs(measure(*old)) for measure in watched
+    scales = {measure: measure(*old) for measure in (support, confidence, lift)}
+    scales[interest] = max(confidence(*old), confidence(*old) - interest(*old))
+    return sign_of(interest(*old)) != sign_of(interest(*new)) or any(
+        abs(measure(*new) - measure(*old)) > exact(tolerance) * scale for measure, scale in scales.items()
     )
+
+
+def sign_of(number):
+    return (number > 0) - (number < 0)
 
 
 def changes(published, baskets, *, tolerance=0.1, **options):
@@ -155,7 +160,7 @@ def changes(published, baskets, *, tolerance=0.1, **options):
     updated = {
         key: four
         for key, four in now.items()
-        if key in published and drifted(key, published[key], four, tolerance)
+        if key in published and drifted(published[key], four, tolerance)
     }
     removed = {key: published.pop(key) for key in list(published) if key not in now}
     published.update(added | updated)

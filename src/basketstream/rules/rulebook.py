@@ -94,7 +94,7 @@ class Rulebook:
         self._derivation.watch(review.dropped)
         changes = self._changes(review, negative=False)
         if self._negatives:
-            policy = Policy(_NO_BAR, _NO_BAR, self._policy.tolerance, watches_interest=True)
+            policy = Policy(_NO_BAR, _NO_BAR, self._policy.tolerance)
             ledger, counts = self._negative_ledger, self._negative_counts
             verdicts = side_by_side(len(ledger), ledger.sweep(counts, baskets, policy, None))
             review = ledger.review(counts, baskets, verdicts)
@@ -181,4 +181,4 @@ def _policy(options: FeedOptions, baskets: int, last: Policy | None) -> Policy:
         return last
     confidence = exact(options.min_confidence)
     to_add, to_keep = map(Bar.of, counts, (confidence, confidence * exact(options.retain)))
-    return Policy(to_add, to_keep, float(options.tolerance), watches_interest=False)
+    return Policy(to_add, to_keep, float(options.tolerance))

@@ -26,7 +26,6 @@ class Policy(NamedTuple):
     to_add: Bar
     to_keep: Bar
     tolerance: float
-    watches_interest: bool  # in place of support, confidence and lift
 
 
 @kernel
@@ -82,7 +81,7 @@ def _screen(
         for i in range(len(doubtful)):
             current[i] = counts[np.uint32(nodes[i])]
     rough, keep = np.float32, policy.to_keep
-    tolerance = rough(-1 if policy.watches_interest else policy.tolerance - MARGIN * (1 + policy.tolerance))
+    tolerance = rough(policy.tolerance - MARGIN * (1 + policy.tolerance))
     confidence = rough(keep.numerator / keep.denominator * (1 + MARGIN))
     olds, old_baskets = entries[SIDES + ITEMSET][start:], entries[BASKETS][start:]
     old_xs, old_ys = entries[SIDES + ANTECEDENT][start:], entries[SIDES + CONSEQUENT][start:]
@@ -92,6 +91,9 @@ def _screen(
         weak = (now[ITEMSET, i] < np.int32(keep.count)) | (count < x * confidence)
         published = old_baskets[i] > 0
         moved = _measures_moved((count, x, y, rough(baskets)), old, tolerance) | (tolerance < 0)
+        side = np.sign(old[0] * old[3] - old[1] * old[2])
+        moved |= side * (count * rough(baskets) - x * y) <= rough(MARGIN) * x * y
+        moved |= abs(old[0] * old[3] - old[1] * old[2]) <= rough(MARGIN) * old[1] * old[2]
         doubtful[i] = weak | (published != wanted[i]) | published & moved
 
 
@@ -111,6 +113,8 @@ def _judge(entries: Array, place: int, now: Counts, policy: Policy, wanted: bool
     entry = entries[SIDES:, uint64(place)]
     old = float(entry[ITEMSET]), float(entry[ANTECEDENT]), float(entry[CONSEQUENT]), float(entry[SIDES])
     drifted = _has_drifted((float(count), float(x), float(y), float(baskets)), old, policy)
+    old_excess = int64(entry[ITEMSET]) * entry[SIDES] - int64(entry[ANTECEDENT]) * entry[CONSEQUENT]
+    drifted |= bool(np.sign(int64(count) * baskets - int64(x) * y) != np.sign(old_excess))
     stays, published = clears(policy.to_keep, count, x), old[SIDES] > 0
     add = (not published) & wanted & clears(policy.to_add, count, x)
     remove = published & (not (wanted & stays))
@@ -122,23 +126,20 @@ def _judge(entries: Array, place: int, now: Counts, policy: Policy, wanted: bool
 def _has_drifted(now: Counts, published: Counts, policy: Policy) -> bool:
     if policy.tolerance == 0:
         return now != published
-    if not policy.watches_interest:
-        return _measures_moved(now, published, policy.tolerance + ROUNDING)
-    (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
-    shortfall, old_shortfall = x * y - count * baskets, old_x * old_y - old * old_baskets
-    return _is_off(
-        shortfall * (old_x * old_baskets), old_shortfall * (x * baskets), policy.tolerance + ROUNDING
-    )
+    return _measures_moved(now, published, policy.tolerance + ROUNDING)
 
 
 @step
 def _measures_moved(now: Counts, published: Counts, tolerance: Any) -> bool:
-    """Support, confidence or lift. Each test compares two fractions, multiplied out."""
+    """Support, confidence, lift or interest. Each test compares two fractions, multiplied out."""
     (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, published
+    excess, old_excess = count * baskets - x * y, old * old_baskets - old_x * old_y
+    interest_moved = abs(excess * (old_x * old_baskets) - old_excess * (x * baskets))
     return (
         _is_off(count * old_baskets, old * baskets, tolerance)
         | _is_off(count * old_x, old * x, tolerance)
         | _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
+        | bool(interest_moved > max(old * old_baskets, old_x * old_y) * (x * baskets) * tolerance)
     )
 
 

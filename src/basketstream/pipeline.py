@@ -18,7 +18,7 @@ from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
 from basketstream.windows.held import NO_ROWS
 from basketstream.windows.history import batches
-from basketstream.windows.rows import EMPTY, NO_SEGMENT, Rows, meaningless
+from basketstream.windows.rows import EMPTY, NO_SEGMENT, REMOVAL, Rows, meaningless
 from basketstream.windows.slides import slides_for
 
 _FEW_NAMES = 512  # not worth a search for unused ones
@@ -88,12 +88,12 @@ class Pipeline:
             self.tally["skipped"] += int(skipped)
             kept = np.flatnonzero(~idle)
             events, clocks = events.take(kept), None if clocks is None else clocks[kept]
-        rows = Rows.of(events, self.vocabulary.adopt(events.baskets))
+        rows = Rows.of(events, self.vocabulary.adopt(events.baskets), self.options.unique_ids)
         if self.options.segment_by and events.segments is not None:
             rows.facts["segment"] = self.segments.number(events.segments)
         if (late := self.slides.queue(rows, clocks)) is None:
             return NO_ROWS
-        harmless = late & (rows.facts["kind"] == EMPTY)  # such as the return of an old purchase
+        harmless = late & np.isin(rows.facts["kind"], (EMPTY, REMOVAL))  # as the return of an old purchase
         late &= ~harmless
         self.tally["skipped"] += int(harmless.sum())
         self.tally["late"] += int(late.sum())

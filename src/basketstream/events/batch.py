@@ -1,13 +1,15 @@
 """A batch of events as columns: what files and Kafka both hand to the pipeline."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
+
+NO_LINE_ID = 0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,6 +23,10 @@ class Events:
     segments: NDArray[np.object_] | None = None  # the same: the value of the `segment_by` field
     versions: Ints | None = None  # int64; without it, the time is the version
     voids: Mask | None = None
+    # Only with a mapping that reads deletions or refunds: each event's [[item, line id, quantity], ...] as
+    # JSON, and the events that take these lines out of their receipt. Their own baskets are empty.
+    lines: NDArray[np.object_] | None = None
+    removals: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.baskets)
@@ -32,7 +38,7 @@ class Events:
         return Events(self.baskets.slice(start, stop), *self._columns(slice(start, stop)))
 
     def _columns(self, rows: Any) -> list[Any]:
-        columns = self.times, self.ids, self.stores, self.segments, self.versions, self.voids
+        columns = (getattr(self, field.name) for field in fields(self)[1:])
         return [None if column is None else column[rows] for column in columns]
 
     @staticmethod
@@ -64,6 +70,8 @@ class Events:
             joined("segments", lambda part: np.full(len(part), None)),
             joined("versions", lambda part: np.full(len(part), 0) if part.times is None else part.times),
             joined("voids", lambda part: np.zeros(len(part), np.bool_)),
+            joined("lines", lambda part: np.full(len(part), None)),
+            joined("removals", lambda part: np.zeros(len(part), np.bool_)),
         )
 
 

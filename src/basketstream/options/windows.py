@@ -82,6 +82,14 @@ class ReceiptOptions(Options):
         description="Events with one store and id are one basket when this close.",
     )
     lines: bool = Field(False, description="Events with one id add to their basket instead of replacing it.")
+    unique_ids: bool = Field(
+        False, description="Ids are never reused, so one id is one basket in any store and at any distance."
+    )
+
+    @property
+    def receipt_span(self) -> int:
+        """How far apart the events of one receipt may lie, in microseconds."""
+        return micros(_LONGEST if self.unique_ids else self.id_span)
 
 
 class StreamOptions(FeedOptions, ReceiptOptions):

@@ -12,7 +12,6 @@ import polars as pl
 from basketstream.columns.items import Ints, ItemLists, offsets_of
 from basketstream.events.batch import Events
 from basketstream.options.files import FileOptions
-from basketstream.options.windows import micros
 
 
 def receipt_in(rows: pl.DataFrame) -> list[str]:
@@ -36,7 +35,7 @@ def by_receipt(lines: pl.DataFrame, items: ItemLists, options: FileOptions) -> E
     lines = lines.with_columns(receipt=first)
     if "time" in lines.columns:
         lines = lines.sort("receipt", "time", *(["segment"] if "segment" in lines.columns else []), "row")
-        uses = _uses(lines["receipt"].to_numpy(), lines["time"].to_numpy(), micros(options.id_span))
+        uses = _uses(lines["receipt"].to_numpy(), lines["time"].to_numpy(), options.receipt_span)
         lines = lines.with_columns(use=uses).with_columns(receipt=pl.col("row").min().over("use"))
     if not lines["receipt"].is_sorted():
         lines = lines.sort("receipt", maintain_order=True)

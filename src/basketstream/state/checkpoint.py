@@ -24,10 +24,11 @@ class Checkpoint(BaseModel):
     inherited: list[str]
 
     def refuse_other_shape(self, options: StreamOptions, slides: int) -> None:
+        stored = {"unique_ids": False} | self.shape  # 0.1.0 did not store it
         changed = [
-            f"{name} was {_shown(self.shape[name])} and is now {_shown(value)}"
+            f"{name} was {_shown(stored[name])} and is now {_shown(value)}"
             for name, value in shape_of(options).items()
-            if self.shape[name] != value
+            if stored[name] != value
         ]
         if slides > self.slides and not changed:
             changed = [f"window was {self.mining['window']} and is now longer, {spell(options.spans[0])}"]
@@ -40,6 +41,7 @@ def shape_of(options: StreamOptions) -> dict[str, Any]:
         "slide": spell(options.spans[1]),
         "offset": spell(options.offset),
         "id_span": spell(options.id_span),
+        "unique_ids": options.unique_ids,
         "lines": options.lines,
         "segment_by": options.segment_by,
         "all_model": options.all_model,

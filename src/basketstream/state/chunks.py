@@ -1,7 +1,8 @@
 """Rows as bytes. A chunk carries the names that it uses, so it can be read alone.
 
-Inside one Zstandard frame: a line of JSON with the number of rows, the item names and the segments' values;
-each field of the facts as a column; the baskets' lengths; and their items. Numbers are little-endian.
+Inside one Zstandard frame: a line of JSON with the number of rows, the item names, the segments' values and,
+if the rows have any, their `lines`; each field of the facts as a column; the baskets' lengths; and their
+items. Numbers are little-endian.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,8 @@ def encode(rows: Rows, segment_values: Sequence[str]) -> bytes:
     values, segments = _renumber(rows.facts["segment"], segment_values)
     columns = [segments if field == "segment" else rows.facts[field] for field in _FIELDS]
     columns += [rows.baskets.lengths.astype("<i4"), items.astype(_item_type(names))]
-    head = to_json({"rows": len(rows), "items": names, "segments": values})
+    lines = {} if rows.lines is None else {"lines": rows.lines.tolist()}
+    head = to_json({"rows": len(rows), "items": names, "segments": values} | lines)
     packer = zstandard.ZstdCompressor(level=1, write_checksum=True)
     return packer.compress(b"".join([head, b"\n", *(column.tobytes() for column in columns)]))
 
@@ -53,7 +55,8 @@ def decode(chunk: bytes, vocabulary: Vocabulary, segment_values: Vocabulary) -> 
     facts["segment"] = segment_values.numbers(head["segments"])[facts["segment"]]
     offsets = offsets_of(column("<i4", len(facts)))
     items = vocabulary.numbers(head["items"]).take(column(_item_type(head["items"]), offsets[-1]))
-    return Rows(ItemLists(offsets, items, vocabulary.names), facts)
+    lines = np.array(head["lines"], np.object_) if "lines" in head else None
+    return Rows(ItemLists(offsets, items, vocabulary.names), facts, lines)
 
 
 def _item_type(names: Sequence[str]) -> str:

@@ -26,8 +26,8 @@ from basketstream.events.times import SECOND, spell_times
 from basketstream.events.writer import PLAIN, plain_events, segment_key
 from basketstream.notes import notes
 from basketstream.options.sending import BackfillOptions, HistoryOptions
-from basketstream.options.windows import micros
 from basketstream.tools.sending import Message, send
+from basketstream.windows.receipts import settle
 
 
 def history(file: str, options: HistoryOptions, since: int, until: int | None) -> Events:
@@ -35,8 +35,10 @@ def history(file: str, options: HistoryOptions, since: int, until: int | None) -
     events = sources.read(file, options, options.segment_by, timed=True)
     if events.times is None:
         raise InputError(f"{file}: history needs times; name their column in time_field")
-    wanted = events.times >= since
-    events = events.take(np.flatnonzero(wanted if until is None else wanted & (events.times < until)))
+    if events.removals is not None:  # a plain event cannot say them
+        events = settle(events, options)
+    wanted = _times(events) >= since
+    events = events.take(np.flatnonzero(wanted if until is None else wanted & (_times(events) < until)))
     ids = _or_none(events, events.ids)
     if None in ids:
         seen: Counter[object] = Counter()
@@ -56,7 +58,7 @@ def load(files: Sequence[Events], options: BackfillOptions, cut: bool, report: C
     events = events.take(np.argsort(_times(events), kind="stable"))
     topics = Topics(options.name)
     with closing(clients.admin(options)) as admin:
-        overlap = Overlap(events, micros(options.id_span))
+        overlap = Overlap(events, options.receipt_span)
         for live in _input_until(overlap.end, admin, options):
             overlap.compare(live)
         events = overlap.history_alone(options.input, cut)

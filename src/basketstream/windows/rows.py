@@ -19,6 +19,7 @@ STRAY = 2  # a void whose sale has not been seen
 REPLACED = 3  # a later row holds this receipt now
 EMPTY = 4  # an event with no purchase, or a receipt that one has corrected
 UNSOLD = 5  # such an event whose sale has not been seen
+REMOVAL = 6  # an event that deletes or refunds some lines of a receipt
 
 NO_KEY = NO_SEGMENT = 0
 
@@ -40,13 +41,14 @@ Facts: TypeAlias = NDArray[Any]
 class Rows:
     baskets: ItemLists
     facts: Facts
+    lines: NDArray[np.object_] | None = None  # as in Events
 
     @staticmethod
-    def of(events: Events, baskets: ItemLists) -> "Rows":
+    def of(events: Events, baskets: ItemLists, unique_ids: bool) -> "Rows":
         """The events as rows, with `baskets` for their items. Slides and segments are left to fill in."""
         facts = np.zeros(len(baskets), FACTS)
         if events.ids is not None:
-            facts["key"] = _keys(events.ids, events.stores)
+            facts["key"] = _keys(events.ids, None if unique_ids else events.stores)
         if events.times is not None:
             facts["time"] = facts["version"] = events.times
         if events.versions is not None:
@@ -55,27 +57,37 @@ class Rows:
             facts["kind"][baskets.lengths == 0] = EMPTY
         if events.voids is not None:
             facts["kind"][events.voids] = VOID
-        return Rows(baskets, facts)
+        if events.removals is not None:
+            facts["kind"][events.removals] = REMOVAL
+        return Rows(baskets, facts, events.lines)
 
     @staticmethod
     def concat(parts: Sequence["Rows"]) -> "Rows":
         facts = np.concatenate([part.facts.view(np.uint8) for part in parts]).view(FACTS)
-        return Rows(ItemLists.concat([part.baskets for part in parts]), facts)
+        lines = None
+        if any(part.lines is not None for part in parts):
+            lines = np.concatenate([part.lines_or_nones() for part in parts])
+        return Rows(ItemLists.concat([part.baskets for part in parts]), facts, lines)
+
+    def lines_or_nones(self) -> NDArray[np.object_]:
+        return np.full(len(self), None) if self.lines is None else self.lines
 
     def __len__(self) -> int:
         return len(self.facts)
 
     def slice(self, start: int, stop: int) -> "Rows":
-        return Rows(self.baskets.slice(start, stop), self.facts[start:stop])
+        lines = None if self.lines is None else self.lines[start:stop]
+        return Rows(self.baskets.slice(start, stop), self.facts[start:stop], lines)
 
     def take(self, rows: Ints) -> "Rows":
-        return Rows(self.baskets.take(rows), self.facts.take(rows))
+        lines = None if self.lines is None else self.lines[rows]
+        return Rows(self.baskets.take(rows), self.facts.take(rows), lines)
 
     def emptied(self, keep: Mask) -> "Rows":
         """The same rows, with items only where `keep` is true."""
         old = self.baskets
         items = old.items[np.repeat(keep, old.lengths)]
-        return Rows(ItemLists(offsets_of(old.lengths * keep), items, old.names), self.facts)
+        return Rows(ItemLists(offsets_of(old.lengths * keep), items, old.names), self.facts, self.lines)
 
 
 def meaningless(events: Events, lines: bool) -> Mask:
@@ -85,6 +97,8 @@ def meaningless(events: Events, lines: bool) -> Mask:
         return blank
     unnamed = True if events.ids is None else np.equal(events.ids, np.array(None))
     blank &= lines | unnamed
+    if events.removals is not None:
+        blank = np.where(events.removals, unnamed, blank)
     return blank if events.voids is None else np.where(events.voids, unnamed, blank)
 
 
@@ -126,6 +140,7 @@ class RowLog:
         self._items = Column(np.uint16)
         self._offsets = Column(np.int64, first)
         self._offsets.append(np.zeros(1, np.int64))
+        self._lines: Column | None = None  # until a row has some
 
     def __len__(self) -> int:
         return self.stop - self.first
@@ -150,6 +165,11 @@ class RowLog:
             self._items.widen(np.int32)
         self._offsets.append(rows.baskets.offsets[1:] + self._items.stop)
         self._items.append(rows.baskets.items)
+        if rows.lines is not None and not self._lines:
+            self._lines = Column(np.object_, self.first)
+            self._lines.append(np.full(len(self), None))
+        if self._lines:
+            self._lines.append(rows.lines_or_nones())
         self.facts.append(rows.facts)
         self.stop = self.facts.stop
 
@@ -157,16 +177,21 @@ class RowLog:
         self._items.forget(self._offsets.at(before))
         self._offsets.forget(before)
         self.facts.forget(before)
+        if self._lines:
+            self._lines.forget(before)
         self.first = before
 
     def read(self, start: int, stop: int) -> Rows:
         offsets = self._offsets.view(start, stop + 1)
         items = self._items.view(offsets.item(0), offsets.item(-1)).astype(np.int32)
         baskets = ItemLists(offsets - offsets[0], items, self._vocabulary.names)
-        return Rows(baskets, self.facts.view(start, stop))
+        return Rows(
+            baskets, self.facts.view(start, stop), self._lines.view(start, stop) if self._lines else None
+        )
 
     def take(self, rows: Ints) -> Rows:
         starts = self._offsets.take(rows)
         offsets, places = spans(starts, self._offsets.take(rows + 1) - starts)
         items = self._items.take(places)
-        return Rows(ItemLists(offsets, items.astype(np.int32), self._vocabulary.names), self.facts.take(rows))
+        baskets = ItemLists(offsets, items.astype(np.int32), self._vocabulary.names)
+        return Rows(baskets, self.facts.take(rows), self._lines.take(rows) if self._lines else None)

@@ -60,7 +60,7 @@ class Slides(ABC):
 
 class TimeSlides(Slides):
     def __init__(self, options: StreamOptions, vocabulary: Vocabulary, window: int, slide: int) -> None:
-        super().__init__(options, vocabulary, window // slide, linger=-(-micros(options.id_span) // slide))
+        super().__init__(options, vocabulary, window // slide, linger=-(-options.receipt_span // slide))
         self._length, self._offset = slide, micros(options.offset)
         self._order: list[int] = []  # a heap of the open slides
         self._nothing = Rows(vocabulary.encode([]), np.zeros(0, FACTS))

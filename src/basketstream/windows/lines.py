@@ -35,7 +35,8 @@ class ReceiptLines:
 
     def delete(self, lines: Iterable[Line]) -> None:
         for item, line_id, quantity in lines:
-            if line_id != NO_LINE_ID and self._quantities.pop((item, line_id), None):
+            if line_id != NO_LINE_ID and (item, line_id) in self._quantities:
+                del self._quantities[item, line_id]
                 continue
             if (left := self._quantities.pop((item, NO_LINE_ID), 0) - quantity) > _ROUNDING:
                 self._quantities[item, NO_LINE_ID] = left

@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+# Set if .venv is missing, half made, or from a Python that is too old or gone.
+NEEDS_VENV := $(shell test -x $(BIN)/pip && $(BIN)/python $(IS_NEW_ENOUGH) 2>/dev/null || echo venv)
 
-.PHONY: docs demo test check broker bench faults trials
+.PHONY: venv docs demo test check broker bench faults trials
 
 demo: .venv/has-base  ## the main job on a built-in store, with no broker
 	@$(BIN)/basketstream demo
@@ -32,9 +35,12 @@ docs: .venv/has-base  ## write the reference of options and the topics' schemas 
 	$(BIN)/python -m basketstream.cli.reference > docs/options.md
 	$(BIN)/python -m basketstream.serving.contract docs/schemas
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+venv:
+	@$(PYTHON) $(IS_NEW_ENOUGH) 2>/dev/null || { \
+		echo "basketstream needs Python 3.11 or newer, and $(PYTHON) is $$($(PYTHON) --version 2>/dev/null || echo missing)."; \
+		echo "Name a newer one, as in: make $(or $(MAKECMDGOALS),demo) PYTHON=python3.12"; exit 1; } >&2
+	$(PYTHON) -m venv --clear .venv
 
-.venv/has-%: pyproject.toml | $(BIN)/pip
+.venv/has-%: pyproject.toml $(NEEDS_VENV)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.$(if $(filter base,$*),,[$*])'
 	@touch $@

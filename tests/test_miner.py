@@ -37,7 +37,7 @@ def test_the_rules_are_those_of_the_last_closed_window_whatever_the_batches():
     [
         [[7, "tea"], {"7", "tea"}],
         (basket for basket in [("7", "tea"), ("tea", 7.0, "tea")]),
-        [["7", "tea", ""], [], None, ["7", None, "tea", float("nan")]],
+        [["7", "tea", ""], ["7", None, "tea", float("nan")]],
         np.array([["7", "tea"], ["tea", "7"]]),
         pd.Series([["7", "tea"], ["tea", "7"]]),
         pl.Series([["7", "tea"], ["tea", "7"]]),

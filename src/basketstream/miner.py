@@ -96,7 +96,7 @@ class Miner:
             return read(baskets, self.options, self.options.segment_by, timed=self._by_time)
         if self.options.segment_by and baskets:
             raise InputError(f"segment_by needs events or a frame that have {self.options.segment_by!r}")
-        events = Events(self._lists(baskets))
+        events = Events(self._lists(baskets), empty_counts=True)
         if times is None:
             return events
         if len(moments := self._times(times)) != len(events):

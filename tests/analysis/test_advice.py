@@ -109,8 +109,8 @@ def test_no_itemsets_says_which_support_would_give_some(caplog):
     assert "the commonest item is in 2 baskets, so try --min-support 0.66" in caplog.text
 
 
-def test_an_empty_basket_is_none_but_an_ignored_one_counts():
-    assert [rule.baskets for rule in bs.mine([["a", "b"], [], ["bag"]], min_count=1, ignore="bag")] == [2, 2]
+def test_an_empty_basket_counts_and_so_does_an_ignored_one():
+    assert [rule.baskets for rule in bs.mine([["a", "b"], [], ["bag"]], min_count=1, ignore="bag")] == [3, 3]
     assert not len(bs.mine([]))
 
 

@@ -126,8 +126,8 @@ def test_a_pandas_time_keeps_its_zone(events_in):
     "source",
     [
         AB_A,
-        [{"a", "b"}, (), ("a",)],
-        [["a", "b", ""], ["a", None, float("nan"), pd.NA], None],
+        [{"a", "b"}, ("a",)],
+        [["a", "b", ""], ["a", None, float("nan"), pd.NA]],
         {"r1": ["a", "b"], "r2": ["a"]},
         pl.Series(AB_A),
     ],

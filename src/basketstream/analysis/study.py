@@ -27,11 +27,11 @@ class Study:
         if events.ids is not None:
             from basketstream.windows.receipts import settle
 
-            sales = np.count_nonzero(events.baskets.lengths)
+            sales = len(events) if events.empty_counts else np.count_nonzero(events.baskets.lengths)
             events = settle(events, options)
             if len(events) != sales:
                 notes.info(f"{len(events):,} baskets stand once the events of each receipt are put together")
-        if not (lengths := events.baskets.lengths).all():
+        if not (events.empty_counts or (lengths := events.baskets.lengths).all()):
             events = events.take(np.flatnonzero(lengths))
         study = Study(events.baskets, events.times, options)
         if options.catalog:

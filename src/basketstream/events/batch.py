@@ -1,7 +1,7 @@
 """A batch of events as columns: what files and Kafka both hand to the pipeline."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -27,19 +27,20 @@ class Events:
     # JSON, and the events that take these lines out of their receipt. Their own baskets are empty.
     lines: NDArray[np.object_] | None = None
     removals: Mask | None = None
+    empty_counts: bool = False  # lists and one-hot rows: an empty one is a basket, and counts in the total
 
     def __len__(self) -> int:
         return len(self.baskets)
 
     def take(self, rows: Ints) -> "Events":
-        return Events(self.baskets.take(rows), *self._columns(rows))
+        return replace(self, baskets=self.baskets.take(rows), **self._columns(rows))
 
     def slice(self, start: int, stop: int) -> "Events":
-        return Events(self.baskets.slice(start, stop), *self._columns(slice(start, stop)))
+        return replace(self, baskets=self.baskets.slice(start, stop), **self._columns(slice(start, stop)))
 
-    def _columns(self, rows: Any) -> list[Any]:
-        columns = (getattr(self, field.name) for field in fields(self)[1:])
-        return [None if column is None else column[rows] for column in columns]
+    def _columns(self, rows: Any) -> dict[str, Any]:
+        columns = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: column[rows] for name, column in columns if isinstance(column, np.ndarray)}
 
     @staticmethod
     def concat(parts: Sequence["Events"], distinct: bool = True) -> "Events":

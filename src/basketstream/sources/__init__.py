@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.options.files import FileOptions
@@ -30,5 +28,4 @@ def read(source: Source, options: FileOptions, segment_by: str | None = None, ti
         raise InputError(f"baskets must be a path, a frame or lists of items, not {type(source).__name__}")
     baskets = from_lists(source)
     refuse_one_hot(baskets)
-    filled = baskets.lengths > 0
-    return Events(baskets if filled.all() else baskets.take(np.flatnonzero(filled)))
+    return Events(baskets, empty_counts=True)

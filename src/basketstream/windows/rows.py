@@ -53,7 +53,7 @@ class Rows:
             facts["time"] = facts["version"] = events.times
         if events.versions is not None:
             facts["version"] = events.versions
-        if events.ids is not None:
+        if events.ids is not None and not events.empty_counts:
             facts["kind"][baskets.lengths == 0] = EMPTY
         if events.voids is not None:
             facts["kind"][events.voids] = VOID
@@ -93,6 +93,7 @@ class Rows:
 def meaningless(events: Events, lines: bool) -> Mask:
     """Events that neither are a basket nor can change one. With an id, an empty one may be a correction."""
     blank: Mask = events.baskets.offsets[1:] == events.baskets.offsets[:-1]
+    blank &= not events.empty_counts
     if events.voids is None and not np.count_nonzero(blank):
         return blank
     unnamed = True if events.ids is None else np.equal(events.ids, np.array(None))

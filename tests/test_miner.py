@@ -1,6 +1,7 @@
 import doctest
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime, timedelta, timezone
 
 import numpy as np
@@ -146,11 +147,11 @@ def test_an_event_that_is_not_text_is_named():
 
 def test_a_void_at_the_end_keeps_its_slide_when_a_later_one_is_open():
     miner = bs.Miner(window="100s", slide="10s", grace="15s", min_count=1)
-    first, second, third = ({"id": n, "timestamp": 1_800_000_000 + n, "items": ["a"]} for n in (1, 2, 21))
+    first, second, third = ({"id": n, "timestamp": 1_700_000_000 + n, "items": ["a"]} for n in (1, 2, 21))
     miner.push([first, second])
-    miner.advance(1_800_000_010)
+    miner.advance(1_700_000_010)
     updates = miner.push([first | {"void": True}, third]) + miner.finish()
-    assert [(update.end.second, update.baskets) for update in updates] == [(20, 1), (30, 2)]
+    assert [(update.end.second, update.baskets) for update in updates] == [(40, 1), (50, 2)]
 
 
 def test_it_works_in_a_thread_that_outlives_the_main_one():
@@ -179,3 +180,12 @@ def test_one_models_failure_loses_no_other_models_changes(monkeypatch):
     with pytest.raises(MemoryError):
         miner.push([{"store": store, "items": ["a", "b"]} for store in "sst"])
     assert [len(update.added) for update in miner.finish()] == [2, 2, 2]
+
+
+def test_a_basket_from_the_future_is_refused_and_a_fast_one_moves_the_clock_no_further_than_now():
+    miner, now = bs.Miner(window="1m", slide="5s", min_count=1), time.time()
+    with pytest.warns(UserWarning, match="1 baskets were dated over max_skew ahead"):
+        miner.push([["tea"], ["jam"]], times=[now + 35 * 365 * 86_400, now + 240])
+    miner.push([["milk"]], times=[now])
+    miner.finish()
+    assert miner.outcomes == {"future": 1, "counted": 2}

@@ -10,6 +10,7 @@ from basketstream.columns.items import Ints, ItemLists
 from basketstream.columns.rules import Rules
 from basketstream.errors import InputError, OptionError
 from basketstream.events.batch import Events
+from basketstream.events.future import up_to_now, wall_time
 from basketstream.index.encoder import Encoder
 from basketstream.models.segments import ALL
 from basketstream.options.files import FileOptions
@@ -44,14 +45,19 @@ class Miner:
         """Take in lists of items, events as dicts, or a frame. Returns an update for each window that closed.
 
         A time window needs the baskets' times: datetimes, ISO 8601 text or epoch numbers, in `times` or in
-        the events. Its clock is the newest time so far, minus `grace`. Of refused input, nothing counts.
+        the events. Its clock is the newest time so far or the wall clock, whichever is earlier, minus
+        `grace`. If it raises InputError, none of the input counts.
         """
-        events = self._events(baskets, times)
+        given = self._events(baskets, times)
+        events = up_to_now(given, micros(self.options.max_skew))
+        if future := len(given) - len(events):
+            self._pipeline.tally["future"] += future
+            warnings.warn(f"{future:,} baskets were dated over max_skew ahead, and left out", stacklevel=2)
         if len(late := self._pipeline.push(events)):
             warnings.warn(f"{len(late):,} baskets were older than the window, and left out", stacklevel=2)
         clock = None
         if self._by_time and events.times is not None and len(events):
-            clock = int(events.times.max()) - micros(self.options.grace)
+            clock = min(int(events.times.max()), wall_time()) - micros(self.options.grace)
         return list(self._pipeline.advance(clock))
 
     def advance(self, time: Any) -> list[Update]:
@@ -81,7 +87,7 @@ class Miner:
 
     @property
     def outcomes(self) -> Counter[str]:
-        """Every event pushed: counted, replaced, merged, voided, skipped, late, or still waiting."""
+        """Every event pushed: counted, replaced, merged, voided, skipped, late, future, or still waiting."""
         return self._pipeline.tally + Counter(waiting=self._pipeline.waiting)
 
     def _events(self, baskets: Any, times: Iterable[Any] | None) -> Events:

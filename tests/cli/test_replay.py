@@ -107,3 +107,10 @@ def test_the_demo_shows_a_promotion_come_and_go_within_a_screen(run):
 def test_the_demo_takes_other_settings(run):
     out = run("demo", "--window", 3600, "--min-count", 50, "--segment-by", "store").out
     assert out.count('"type":"window"') == 3 * 4
+
+
+def test_a_basket_from_the_future_is_left_out(run, tmp_path):
+    file = tmp_path / "sales.csv"
+    file.write_text("id,time,item\n1,2026-01-01 09:00,a\n2,2162-01-01 09:00,b\n3,2026-01-01 10:00,a\n")
+    result = run("replay", file, "--min-count", 1)
+    assert "1 of the 3 events" in result.err and "Windows: 2. Events: 2 counted." in result.err

@@ -12,7 +12,8 @@ from basketstream.daemon.merge import Merge
 from basketstream.events.batch import Events
 from basketstream.events.future import without_future
 from basketstream.events.reading import Reading, Refusal
-from basketstream.windows.clock import NEVER, Clock
+from basketstream.options.windows import StreamOptions
+from basketstream.windows.clock import NEVER, Clock, Newest
 
 Record = namedtuple("Record", "partition offset times")  # a record holds an event for each of its times
 
@@ -23,7 +24,7 @@ def arrivals_of(records, clock, limit=10**6, refused=()):
     names = [[f"{records[row].partition}/{records[row].offset}"] for row in rows]
     sent = np.full(len(records), limit)
     reading = Reading(Events(ItemLists.of(names), times), rows, list(refused), rows[:0], record_times=sent)
-    stamp = partial(clock.stamp, records[0].partition, now=0)
+    stamp = partial(clock.stamp, records[0].partition, next_offset=records[-1].offset + 1, now=10**6)
     fetch = Fetch(records[0].partition, [], range(0))
     fetch.records = records
     offsets = np.array([record.offset for record in records])
@@ -31,10 +32,10 @@ def arrivals_of(records, clock, limit=10**6, refused=()):
 
 
 def start(marks):
-    clock, merge = Clock(0, 10), Merge()
+    clock, merge = Clock(StreamOptions(max_skew="0s")), Merge()
     for partition, mark in marks.items():
-        clock.watch(partition, 0, mark)
-    merge.marks |= marks
+        clock.watch(partition, 0, mark, Newest(), awaited=True)
+    merge.watermarks |= marks
     return clock, merge
 
 
@@ -55,7 +56,7 @@ def test_the_order_depends_neither_on_fetches_nor_on_crashes(times, data):
         if crashes and data.draw(st.integers(0, 3)) == 3:
             waiting = map(merge.first_waiting, range(len(logs)))
             fetched = [end if first is None else first for first, end in zip(waiting, fetched, strict=True)]
-            (clock, merge), crashes = start(merge.marks), crashes - 1
+            (clock, merge), crashes = start(merge.watermarks), crashes - 1
         p = data.draw(st.sampled_from([p for p, log in enumerate(logs) if fetched[p] < len(log)]))
         records = logs[p][fetched[p] : fetched[p] + data.draw(st.integers(1, 4))]
         merge.add(p, arrivals_of(records, clock), 1)
@@ -63,7 +64,7 @@ def test_the_order_depends_neither_on_fetches_nor_on_crashes(times, data):
         for p, log in enumerate(logs):
             if fetched[p] == len(log):
                 clock.end(p)
-        if arrivals := merge.release(clock.frontier()):
+        if arrivals := merge.release(clock.watermark(None)):
             records = list(map(Fetch.record_at, arrivals.fetches, arrivals.offsets))
             released += records
             own = [(f"{r.partition}/{r.offset}",) for r in records for _ in r.times]
@@ -77,7 +78,7 @@ def test_every_record_is_an_event_a_skip_or_a_refusal():
     records = [Record(0, offset, times) for offset, times in enumerate([[5], [], [], [999], [1], [6]])]
     arrivals = arrivals_of(records, clock, limit=100, refused=[Refusal(1, "not_json", "")])
 
-    assert arrivals.marks.tolist() == [5, 5, 5, 5, 5, 6]
+    assert arrivals.watermarks.tolist() == [5, 5, 5, 5, 5, 6]
     assert arrivals.events.times.tolist() == [5, 1, 6]
     assert arrivals.skipped() == 1
     refused = arrivals.refused(late=np.array([1]))

@@ -1,6 +1,8 @@
 """Time as tills really send it, through real Kafka."""
 
+import json
 import time
+from contextlib import closing
 
 from basketstream.broker import clients
 from basketstream.daemon import source
@@ -134,25 +136,41 @@ def test_a_live_event_behind_a_fast_one_is_on_time_while_another_partition_holds
     assert shop.dead_reasons() == []
 
 
-def test_a_busy_partition_with_a_stuck_clock_is_named_in_the_log(broker, caplog):
-    caplog.set_level("INFO", "basketstream.daemon")
-    shop = Shop(broker, partitions=2, window="1h", min_count=1, idle="1s", max_skew="0s")
+def test_fast_and_stuck_tills_cost_no_good_sale_and_stop_no_window(broker):
+    """Partition 2 has only the stuck till. One fast till dates its own records, and one does not."""
+    shop = Shop(broker, partitions=3, window="1s", min_count=1, grace="2s", idle="1s")
+    sold = []
+    with shop.running(), closing(clients.producer(shop.connection)) as producer:
 
-    def said(words):
-        return [record.fields for record in caplog.records if words in record.message]
+        def sell(partition, ahead, item, **record):
+            value = json.dumps(event(time.time() - START + ahead, [item, "bag"])).encode()
+            producer.send(shop.input, value, partition=partition, **record).get(30)
 
-    def sell():
-        shop.send([event(3 * HOUR, "ab"), event(60, "cd")])
-        return said("holds back every window")
+        def trade_on():
+            for partition in (0, 1):
+                sell(partition, 120, "fast")
+                sell(partition, 240, "fast", timestamp_ms=int((time.time() + 240) * 1000))
+                sell(partition, 0, "good")
+                sold.append(partition)
+            producer.send(shop.input, json.dumps(event(0, ["stuck"])).encode(), partition=2).get(30)
+            return sum(map(bool, sizes(shop.windows()))) >= 3
 
+        wait_until(trade_on)
+        wait_until(lambda: sum(sizes(shop.windows())[1:]) >= len(sold))  # the silence closes the rest
+    assert sum(sizes(shop.windows())[1:]) == len(sold)  # the first window is the stuck till's
+    assert all(b"stuck" in record.value for record in shop.records(shop.topics.dead))
+
+
+def test_history_that_one_partition_brings_later_than_another_loses_nothing(broker):
+    events = trade(2000, seconds=12 * HOUR)
+    shop = Shop(broker, partitions=2, window="1h", min_count=5, commit_interval="50ms")
     with shop.running():
-        assert wait_until(sell)[0] == {
-            "partition": 1,
-            "its_time": "2023-11-15T00:01:00Z",
-            "newest_time": "2023-11-15T03:00:00Z",
-        }
-        wait_until(lambda: said("no longer holds"))  # the till has fallen silent
-        shop.wait_for_windows(1)
+        shop.send(events[::2], partition=0)
+        wait_until(lambda: shop.group_offsets() == [1000, 0])
+        shop.send(events[1::2], partition=1)
+        shop.wait_for_windows(11)
+    shop.run_to_end()
+    assert shop.dead_reasons() == [] and sum(sizes(shop.windows())) == 2000
 
 
 def test_count_windows_close_with_their_last_basket(broker):

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from basketstream.cli.flags import File
 from basketstream.cli.messages import progress, say
-from basketstream.errors import OptionError
+from basketstream.errors import InputError, OptionError
 from basketstream.options.files import FileOptions
 from basketstream.options.output import Format, OutputOptions
-from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, spell
+from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, micros, spell
 
 if TYPE_CHECKING:
     from basketstream.events.batch import Events
@@ -22,10 +22,17 @@ class ReplayOptions(StreamOptions, FileOptions, OutputOptions):
 
 def replay(file: File, options: ReplayOptions) -> None:
     """Print the changes that the daemon would publish for a file."""
+    from basketstream.events.future import up_to_now
     from basketstream.sources import read
 
     with progress("reading"):
-        events = read(file, options, options.segment_by, timed=options.by_time)
+        in_file = read(file, options, options.segment_by, timed=options.by_time)
+    events = up_to_now(in_file, micros(options.max_skew))
+    if future := len(in_file) - len(events):
+        why = f"{future:,} of the {len(in_file):,} events in {file} are dated over max_skew in the future"
+        if not len(events):
+            raise InputError(f"{why}; check --time-field and --time-zone, or raise --max-skew")
+        say(f"{why}, and are left out.")
     if options.by_time and events.times is None and len(events):
         raise OptionError(
             f"a window of {spell(options.spans[0])} needs each basket's time, and {file} has none: "

@@ -20,7 +20,7 @@ LATE = (Reason.LATE, "its slide had left the window")
 class Arrivals:
     """Row `i` of each column is record `i`. It holds `events[starts[i]:starts[i + 1]]`, often one."""
 
-    marks: Ints  # its partition's mark after this record
+    watermarks: Ints  # its partition's watermark after this record
     offsets: Ints
     fetches: NDArray[np.object_]  # the Fetch that brought it, for a dead letter
     refusals: NDArray[np.object_]  # (reason, detail), or None
@@ -28,8 +28,8 @@ class Arrivals:
     events: Events
 
     @staticmethod
-    def of(fetch: Fetch, offsets: Ints, reading: Reading, stamp: Callable[[Ints], Ints]) -> "Arrivals":
-        """`stamp` turns each record's latest event time into its mark."""
+    def of(fetch: Fetch, offsets: Ints, reading: Reading, stamp: Callable[[Ints, Ints], Ints]) -> "Arrivals":
+        """`stamp` turns the records' latest event times and their own times into watermarks."""
         refusals = np.full(len(offsets), None, np.object_)
         for row, reason, detail in reading.refused:
             refusals[row] = (reason, detail)
@@ -38,34 +38,39 @@ class Arrivals:
         if events.times is not None:
             np.maximum.at(times, rows, events.times)
         starts = offsets_of(np.bincount(rows, minlength=len(offsets)))
-        return Arrivals(stamp(times), offsets, np.full(len(offsets), fetch), refusals, starts, events)
+        watermarks = stamp(times, times if reading.record_times is None else reading.record_times)
+        return Arrivals(watermarks, offsets, np.full(len(offsets), fetch), refusals, starts, events)
 
     @staticmethod
     def concat(parts: Sequence["Arrivals"]) -> "Arrivals":
         if len(parts) == 1:
             return parts[0]
         columns = zip(*(part._columns for part in parts), strict=True)
-        marks, offsets, fetches, refusals = map(np.concatenate, columns)
+        watermarks, offsets, fetches, refusals = map(np.concatenate, columns)
         starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
         events = Events.concat([part.events for part in parts], distinct=False)
-        return Arrivals(marks, offsets, fetches, refusals, starts, events)
+        return Arrivals(watermarks, offsets, fetches, refusals, starts, events)
 
     def __len__(self) -> int:
-        return len(self.marks)
+        return len(self.watermarks)
 
     def slice(self, start: int, stop: int) -> "Arrivals":
         if stop - start == len(self):
             return self
-        marks, offsets, fetches, refusals = (column[start:stop] for column in self._columns)
+        watermarks, offsets, fetches, refusals = (column[start:stop] for column in self._columns)
         starts = self.starts[start : stop + 1]
         events = self.events.slice(int(starts[0]), int(starts[-1]))
-        return Arrivals(marks, offsets, fetches, refusals, starts - starts[0], events)
+        return Arrivals(watermarks, offsets, fetches, refusals, starts - starts[0], events)
 
     def take(self, rows: Ints) -> "Arrivals":
-        marks, offsets, fetches, refusals = (column[rows] for column in self._columns)
+        watermarks, offsets, fetches, refusals = (column[rows] for column in self._columns)
         starts, places = spans(self.starts[rows], np.diff(self.starts)[rows])
         events = self.events.take(places)
-        return Arrivals(marks, offsets, fetches, refusals, starts, events)
+        return Arrivals(watermarks, offsets, fetches, refusals, starts, events)
+
+    def clocks(self, grace: int) -> Ints:
+        """For each event, the clock at which it arrives."""
+        return np.repeat(self.watermarks - grace, np.diff(self.starts))
 
     def refused(self, late: Ints) -> list[tuple[Record, str, str]]:
         """Each refused record with its reason and detail, given the events that turned out to be late."""
@@ -81,4 +86,4 @@ class Arrivals:
 
     @property
     def _columns(self) -> tuple[Any, ...]:
-        return self.marks, self.offsets, self.fetches, self.refusals
+        return self.watermarks, self.offsets, self.fetches, self.refusals

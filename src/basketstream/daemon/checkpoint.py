@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import log_ends
+from basketstream.daemon.end_offsets import input_id, sources_of
 from basketstream.daemon.logs import log
-from basketstream.daemon.lookout import input_id, sources_of
 from basketstream.errors import BasketstreamError
 from basketstream.events.guard import Trial
 from basketstream.options.daemon import RunOptions
@@ -27,8 +27,9 @@ class ResumeError(BasketstreamError):
 
 class Position(BaseModel):
     offset: int  # of the next record
-    mark: int = NEVER  # see windows.clock
-    heard: int = 0  # the wall time of its last event; 0 before the first
+    mark: int = NEVER  # the partition's watermark there; see windows.clock
+    newest: int = NEVER  # the time of its newest event
+    heard: int = 0  # the wall time at which that arrived
 
 
 class Checkpoint(BaseModel):

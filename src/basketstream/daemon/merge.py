@@ -1,20 +1,23 @@
 """Puts the partitions' records in one order, which does not depend on how they were fetched.
 
-The order is by mark (see `windows.clock`), then partition, then offset. A record waits until no partition
-can bring one that goes before it. So a backlog gives the same sequence after any crash.
+The order is by the partition's watermark after the record (see `windows.clock`), then partition, then
+offset. A record waits until no partition can bring one that goes before it. So a backlog gives the same
+sequence after any crash.
 """
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from basketstream.daemon.arrivals import Arrivals
+from basketstream.windows.clock import Watermark
 
 
 class Merge:
     def __init__(self) -> None:
-        self.marks: dict[int, int] = {}  # of the last record released from each partition
+        self.watermarks: dict[int, int] = {}  # of the last record released from each partition
         self._waiting: dict[int, deque[tuple[Arrivals, int]]] = defaultdict(deque)
 
     def add(self, partition: int, arrivals: Arrivals, nbytes: int) -> None:
@@ -28,26 +31,31 @@ class Merge:
         queue = self._waiting[partition]
         return int(queue[0][0].offsets[0]) if queue else None
 
-    def release(self, frontier: tuple[int, int] | None) -> Arrivals | None:
-        """The records up to this mark and partition, in order. Without a frontier, all of them."""
-        parts = [part for number in sorted(self._waiting) for part in self._take(number, frontier)]
+    def release(self, watermark: Watermark | None, *, live: bool = False) -> Arrivals | None:
+        """The records up to the watermark, in order.
+
+        Live records have no order to keep, and the sooner they go, the fewer are late. So all of them go,
+        each with a watermark no later than this one.
+        """
+        last = None if live else watermark
+        parts = [part for number in sorted(self._waiting) for part in self._take(number, last)]
         if not parts:
             return None
         merged = Arrivals.concat(parts)
-        if (np.diff(merged.marks) >= 0).all():
-            return merged
-        return merged.take(np.argsort(merged.marks, kind="stable"))
+        if (np.diff(merged.watermarks) < 0).any():
+            merged = merged.take(np.argsort(merged.watermarks, kind="stable"))
+        return replace(merged, watermarks=merged.watermarks.clip(max=watermark.time)) if watermark else merged
 
-    def _take(self, partition: int, frontier: tuple[int, int] | None) -> Iterator[Arrivals]:
+    def _take(self, partition: int, last: Watermark | None) -> Iterator[Arrivals]:
         queue = self._waiting[partition]
         while queue:
             arrivals, nbytes = queue[0]
             ready = size = len(arrivals)
-            if frontier:
-                mark, holder = frontier
-                ready = int(arrivals.marks.searchsorted(mark, "right" if partition <= holder else "left"))
+            if last:
+                ties_go = partition <= last.partition
+                ready = int(arrivals.watermarks.searchsorted(last.time, "right" if ties_go else "left"))
             if ready:
-                self.marks[partition] = int(arrivals.marks[ready - 1])
+                self.watermarks[partition] = int(arrivals.watermarks[ready - 1])
                 yield arrivals.slice(0, ready)
             if ready < size:
                 queue[0] = arrivals.slice(ready, size), nbytes  # a slice keeps the whole alive

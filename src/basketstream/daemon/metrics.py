@@ -7,7 +7,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from basketstream.daemon.lookout import Sighting
+from basketstream.daemon.end_offsets import EndOffsets
 from basketstream.daemon.status import Status
 
 _GAUGES = {
@@ -26,9 +26,9 @@ _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 
 
 class Metrics(Collector):
-    def __init__(self, statuses: Callable[[], dict[int, Status]], sighting: Callable[[], Sighting | None]):
+    def __init__(self, statuses: Callable[[], dict[int, Status]], ends: Callable[[], EndOffsets | None]):
         self._statuses = statuses
-        self._sighting = sighting
+        self._end_offsets = ends
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -45,11 +45,11 @@ class Metrics(Collector):
             name: GaugeMetricFamily(f"basketstream_{name}", text, labels=["shard"])
             for name, text in _GAUGES.items()
         }
-        statuses, sighting = self._statuses(), self._sighting()
+        statuses, ends = self._statuses(), self._end_offsets()
         for shard, status in statuses.items():
             values, offsets = dict(status.gauges), status.offsets
-            if sighting and offsets:
-                lags = (max(end - offsets.get(source, 0), 0) for source, end in sighting.ends.items())
+            if ends and offsets:
+                lags = (max(end - offsets.get(source, 0), 0) for source, end in ends.offsets.items())
                 values["lag_events"] = sum(lags)
             if status.published_at:
                 values["last_window_age_seconds"] = time.time() - status.published_at

@@ -10,7 +10,7 @@ from basketstream.broker.errors import explained
 from basketstream.broker.reading import log_ends
 from basketstream.broker.topics import Topics
 from basketstream.daemon.checkpoint import KEY, Position, number_of
-from basketstream.daemon.lookout import sources_of
+from basketstream.daemon.end_offsets import sources_of
 from basketstream.daemon.membership import describe_group
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.restore import restore

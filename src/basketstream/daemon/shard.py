@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from basketstream.broker import clients
+from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.logs import log
-from basketstream.daemon.lookout import Lookout
 from basketstream.daemon.membership import owner_of
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.partitions import CONSUMER_SETTINGS
@@ -29,7 +29,7 @@ class Instance:
 
     options: RunOptions
     shards: int
-    lookout: Lookout
+    poller: EndOffsetPoller
     metrics: Metrics
     member_id: Callable[[], str]
 
@@ -68,7 +68,14 @@ class Shard(threading.Thread):
             stack.callback(discard, consumer := clients.consumer(options, **CONSUMER_SETTINGS))
             restored = restore(admin, consumer, options, self.number, instance.shards, status.check)
             work = Work(
-                self.number, restored, consumer, writer, instance.lookout, instance.metrics, status, options
+                self.number,
+                restored,
+                consumer,
+                writer,
+                instance.poller,
+                instance.metrics,
+                status,
+                options,
             )
             stack.callback(work.close)
             seconds = round(time.monotonic() - started, 3)

@@ -1,8 +1,8 @@
 """One shard's events: fetched, decoded, and handed on in event-time order."""
 
+from datetime import timedelta
 from functools import partial
 
-import numpy as np
 from kafka import KafkaConsumer, TopicPartition
 
 from basketstream.broker.errors import MissingTopicError
@@ -11,17 +11,16 @@ from basketstream.columns.items import Ints
 from basketstream.daemon.arrivals import Arrivals
 from basketstream.daemon.checkpoint import RETRY, Checkpoint, Position, number_of
 from basketstream.daemon.decoding import Decoding
+from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded
-from basketstream.daemon.holdup import Holdup
-from basketstream.daemon.lookout import Lookout, Sighting
 from basketstream.daemon.merge import Merge
 from basketstream.daemon.partitions import Partitions
-from basketstream.daemon.watchdog import wall_time
 from basketstream.events.dead import is_to_be_read
+from basketstream.events.future import wall_time
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros
-from basketstream.windows.clock import NEVER, Clock
+from basketstream.windows.clock import Clock, Newest
 
 _WAITING_BYTES = 64 * 2**20  # over all partitions, besides two fetches of each
 _BEHIND = 1000  # records
@@ -33,24 +32,23 @@ class Source:
         consumer: KafkaConsumer,
         checkpoint: Checkpoint,
         decoding: Decoding,
-        lookout: Lookout,
+        poller: EndOffsetPoller,
         options: RunOptions,
     ) -> None:
-        self._backlog = (lookout.first if options.until_end else lookout.latest).ends
+        self.time: int | None = None  # slides up to here may close, once the last poll's events are queued
+        self._backlog = (poller.first if options.until_end else poller.latest).offsets
         self._partitions = Partitions(consumer, self._backlog if options.until_end else None)
         self._decoding = decoding
-        self._lookout = lookout
+        self._poller = poller
         self._options = options
-        self._clock = Clock(micros(options.grace), micros(options.idle))
+        self._clock = Clock(options)
         self._merge = Merge()
-        self._holdup = Holdup(options)
-        self._newest = max(position.mark for position in checkpoint.positions.values())
         self._sources: dict[int, TopicPartition] = {}
         self._received: dict[int, int] = {}  # the offset up to which records have reached the merge
-        self._awaited: dict[int, Sighting] = {}  # the oldest sighting whose end is still to be reached
         self._ahead: list[Fetch] = []  # fetched, and being decoded meanwhile
         self._input_id, self._rebuild = checkpoint.input_id, checkpoint.rebuild
         self._follow(checkpoint.positions)
+        self._note_ends()
 
     @property
     def behind(self) -> bool:
@@ -70,29 +68,26 @@ class Source:
         )
         return reached and all(fetch.source == self._sources[RETRY] for fetch in self._ahead)
 
-    def poll(self) -> tuple[Arrivals, Ints] | None:
-        """The next records in order, and for each of their events the clock at which it arrives."""
+    def poll(self, open_until: int | None) -> tuple[Arrivals, Ints] | None:
+        """The next records in order, and for each of their events the clock at which it arrives.
+
+        `open_until` is the end of the last slide in which events wait.
+        """
         fetches = self._ahead or self._fetch()
         self._ahead = self._fetch() if fetches and self._partitions.unfetched > _BEHIND else []
         decoded = self._decoding.decode(fetches, self._ahead, self._partitions.unfetched)
         for fetch, result in zip(fetches, decoded, strict=True):
             self._receive(fetch, result)
-        self._note_progress()
+        if not self._ahead and self._slide_awaits_end_offsets():
+            self._poller.refresh()
+        self._note_ends()
 
-        frontier = self._clock.frontier()
-        self._note_holdup(frontier)
-        # Live records have no order to keep, and the sooner they go, the fewer are late.
+        watermark = self._clock.watermark(open_until)
+        self.time = self._clock.time(watermark)
         live = any(self._received[number] > self._end(number) for number in self._sources)
         caught_up = not self._ahead and not self._partitions.unfetched
-        arrivals = self._merge.release(None if live and caught_up else frontier)
-        if arrivals is None:
-            return None
-        marks = np.minimum(arrivals.marks, frontier[0]) if frontier else arrivals.marks
-        return arrivals, np.repeat(marks - micros(self._options.grace), np.diff(arrivals.starts))
-
-    def time(self, open_until: int | None) -> int | None:
-        moment = self._clock.time(open_until)
-        return moment if moment > NEVER else None
+        arrivals = self._merge.release(watermark, live=live and caught_up)
+        return None if arrivals is None else (arrivals, arrivals.clocks(self._clock.grace))
 
     def offsets(self) -> dict[TopicPartition, int]:
         """Where to go on from, once all that `poll` has returned is stored."""
@@ -103,18 +98,19 @@ class Source:
         }
 
     def positions(self) -> dict[int, Position]:
-        return {
-            number: Position(offset=offset, mark=self._merge.marks[number], heard=self._clock.heard(number))
-            for number, offset in zip(self._sources, self.offsets().values(), strict=True)
-        }
+        positions = {}
+        for number, offset in zip(self._sources, self.offsets().values(), strict=True):
+            mark, (newest, heard) = self._merge.watermarks[number], self._clock.newest_in(number)
+            positions[number] = Position(offset=offset, mark=mark, newest=newest, heard=heard)
+        return positions
 
     def _follow(self, positions: dict[int, Position]) -> None:
         retry = TopicPartition(Topics(self._options.name).retry, 0)
         for number, position in positions.items():
             self._sources[number] = retry if number == RETRY else TopicPartition(self._options.input, number)
-            self._received[number], self._merge.marks[number] = position.offset, position.mark
-            heard = position.heard or (0 if number == RETRY else wall_time())
-            self._clock.watch(number, heard, position.mark, wait=number != RETRY)
+            self._received[number], self._merge.watermarks[number] = position.offset, position.mark
+            newest = Newest(max(position.newest, position.mark), position.heard)
+            self._clock.watch(number, position.offset, position.mark, newest, awaited=number != RETRY)
         self._partitions.follow({self._sources[number]: at.offset for number, at in positions.items()})
 
     def _end(self, number: int) -> int:
@@ -126,42 +122,36 @@ class Source:
         full = {
             source for number, source in self._sources.items() if self._merge.waiting_bytes(number) > share
         }
-        fetches = self._partitions.fetch(full, self._lookout.latest.ends)
+        fetches = self._partitions.fetch(full, self._poller.latest.offsets)
         for fetch in fetches:
             if self._rebuild and fetch.source == self._sources[RETRY]:
                 fetch.records = [record for record in fetch.records if is_to_be_read(record, self._rebuild)]
         return fetches
 
     def _receive(self, fetch: Fetch, decoded: Decoded) -> None:
-        (offsets, reading), number, now = decoded, number_of(fetch.source, self._options), wall_time()
+        (offsets, reading), number = decoded, number_of(fetch.source, self._options)
         self._received[number] = fetch.wanted.stop
-        if len(offsets):
-            arrivals = Arrivals.of(fetch, offsets, reading, partial(self._clock.stamp, number, now=now))
-            self._newest = max(self._newest, int(arrivals.marks[-1]))
+        stamp = partial(self._clock.stamp, number, next_offset=fetch.wanted.stop, now=wall_time())
+        if len(arrivals := Arrivals.of(fetch, offsets, reading, stamp)):
             self._merge.add(number, arrivals, 4 * sum(map(len, fetch.batches)) + 400 * len(offsets))
 
-    def _note_holdup(self, frontier: tuple[int, int] | None) -> None:
-        if frontier is None:
-            self._holdup.clear()
-            return
-        mark, number = frontier
-        if mark > NEVER and self._received[number] >= self._lookout.latest.ends.get(self._sources[number], 0):
-            self._holdup.note(number, mark, self._newest, self._clock.heard(number))
+    def _slide_awaits_end_offsets(self) -> bool:
+        """Whether live events have passed a slide's end since the end offsets were last asked for."""
+        slide = self._options.spans[1]
+        if not isinstance(slide, timedelta):
+            return False
+        origin, length = micros(self._options.offset) + self._clock.grace, micros(slide)
+        return (self._clock.newest.time - origin) // length > (self._poller.latest.time - origin) // length
 
-    def _note_progress(self) -> None:
-        """Tell the clock how far each partition is known to have been read."""
-        sighting = self._lookout.latest
-        if sighting.input_id != self._input_id:  # the old offsets may well exist in the new topic
-            raise MissingTopicError(f"the topic {self._options.input} is not the one that was being read")
-        self._clock.listen_anew(sighting.contact_since)
-        if len(sighting.ends) > len(self._sources) and not self._options.until_end:
-            numbers = {number_of(source, self._options) for source in sighting.ends}
+    def _note_ends(self) -> None:
+        latest, options = self._poller.latest, self._options
+        if latest.input_id != self._input_id:  # the old offsets may well exist in the new topic
+            raise MissingTopicError(f"the topic {options.input} is not the one that was being read")
+        if len(latest.offsets) > len(self._sources) and not options.until_end:
+            numbers = {number_of(source, options) for source in latest.offsets}
             self._follow({number: Position(offset=0) for number in numbers - self._sources.keys()})
-        for number, source in self._sources.items():
-            if self._options.until_end and self._received[number] >= self._end(number):
+        ends = {number: latest.offsets.get(source, 0) for number, source in self._sources.items()}
+        self._clock.note_ends(ends, latest.time, latest.reachable_since)
+        for number in self._sources:
+            if options.until_end and self._received[number] >= self._end(number):
                 self._clock.end(number)
-            self._clock.note_backlog(number, self._received[number] < sighting.ends.get(source, 0))
-            for seen in (self._awaited.setdefault(number, sighting), sighting):
-                if source in seen.ends and self._received[number] >= seen.ends[source]:
-                    self._clock.read_until(number, seen.time)
-                    self._awaited.pop(number, None)

@@ -6,9 +6,9 @@ import time
 from contextlib import ExitStack
 
 from basketstream.broker import clients
+from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.endpoints import listening
 from basketstream.daemon.logs import log
-from basketstream.daemon.lookout import Lookout
 from basketstream.daemon.membership import Member, group_of
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.shard import Instance, Shard
@@ -30,12 +30,12 @@ class Supervisor:
         self.stopping = threading.Event()
         self.joined = False  # until then there is nothing to clean up
         self._options = options
-        self._lookout: Lookout | None = None
+        self._poller: EndOffsetPoller | None = None
         self._member: Member | None = None
         self._shards: dict[int, Shard] = {}
         self._owned: frozenset[int] | None = None
         self._in_group_at = time.monotonic()
-        self.metrics = Metrics(self._statuses, lambda: self._lookout.latest if self._lookout else None)
+        self.metrics = Metrics(self._statuses, lambda: self._poller.latest if self._poller else None)
 
     def run(self) -> None:
         """Until `stopping` is set, or every shard has finished. Raises what starting over cannot mend."""
@@ -48,15 +48,15 @@ class Supervisor:
             admin = clients.admin(options)
             try:
                 shards = prepare_topics(admin, options)
-                self._lookout = Lookout(admin, options, self.stopping)
+                self._poller = EndOffsetPoller(admin, options, self.stopping)
             except BaseException:
                 discard(admin)
                 raise
-            self._lookout.start()
+            self._poller.start()
             log.info("loading the mining kernels; the first start ever compiles them")
             warm_up(options.mining)  # before joining, so that a standby takes over at full speed
             gc.freeze()  # or each full collection would walk the libraries, and hold up a window
-            instance = Instance(options, shards, self._lookout, self.metrics, self._member_id)
+            instance = Instance(options, shards, self._poller, self.metrics, self._member_id)
             log.info("joining", name=options.name, input=options.input, shards=shards)
             self.joined, self._in_group_at = True, time.monotonic()
             stack.callback(self._leave)
@@ -76,10 +76,10 @@ class Supervisor:
         return self._problems(_UNREADY_AFTER) + waiting
 
     def _problems(self, after: float) -> list[str]:
-        assert self._lookout
+        assert self._poller
         now = time.monotonic()
         waits = {
-            "Kafka has not answered": self._lookout.silent_for,
+            "Kafka has not answered": self._poller.silent_for,
             "not in the group": now - self._in_group_at,
         }
         for shard, status in self._statuses().items():

@@ -1,7 +1,6 @@
 """Deadlines for a client whose calls can wait for ever, and which of its failures may pass."""
 
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -24,11 +23,6 @@ _LASTING = (
     errors.MessageSizeTooLargeError,
     errors.UnsupportedVersionError,
 )
-
-
-def wall_time() -> int:
-    """Microseconds since the epoch."""
-    return time.time_ns() // 1000
 
 
 def within(seconds: float, doing: str, call: Callable[[], T]) -> T:

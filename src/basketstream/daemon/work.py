@@ -8,8 +8,8 @@ from kafka import KafkaConsumer
 from basketstream.broker.topics import Topics
 from basketstream.daemon.checkpoint import KEY
 from basketstream.daemon.decoding import Decoding
+from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.logs import log
-from basketstream.daemon.lookout import Lookout
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.report import Report
@@ -30,7 +30,7 @@ class Work:
         restored: Restored,
         consumer: KafkaConsumer,
         writer: Writer,
-        lookout: Lookout,
+        poller: EndOffsetPoller,
         metrics: Metrics,
         status: Status,
         options: RunOptions,
@@ -43,7 +43,7 @@ class Work:
         self._until_end = options.until_end
         self._decoding = Decoding(options, self._checkpoint.trial, status)
         self._guard = self._decoding.guard
-        self._source = Source(consumer, self._checkpoint, self._decoding, lookout, options)
+        self._source = Source(consumer, self._checkpoint, self._decoding, poller, options)
         self._outbox = Outbox(Topics(options.name), shard)
         self._clock = self._checkpoint.clock
         self._report = Report(shard, self._pipeline, metrics, status)
@@ -59,8 +59,8 @@ class Work:
             self._take_events()
             if source.input_drained:
                 self._guard.at_end()
-            if (now := source.time(pipeline.open_until)) is not None:
-                self._clock = now if self._clock is None else max(now, self._clock)
+            if source.time is not None:
+                self._clock = source.time if self._clock is None else max(source.time, self._clock)
             self._publish(pipeline.advance(self._clock))
             if self._until_end and source.drained:
                 self._publish(pipeline.finish())
@@ -76,7 +76,7 @@ class Work:
         self._decoding.close()
 
     def _take_events(self) -> None:
-        if not (polled := self._source.poll()):
+        if not (polled := self._source.poll(self._pipeline.open_until)):
             return
         arrivals, clocks = polled
         late = self._pipeline.push(arrivals.events, clocks)

@@ -108,7 +108,7 @@ class StreamOptions(FeedOptions, ReceiptOptions):
     idle: Duration = Field(
         "10s",
         validate_default=True,
-        description="A partition silent for this long no longer holds the clock back.",
+        description="How long a slide waits for a partition that is silent, slow or stuck.",
     )
     max_skew: Duration = Field(
         "5m", validate_default=True, description="Refuse an event that is dated further ahead than this."

@@ -31,7 +31,7 @@ def send(
     report: Callable[[int], None] = lambda sent: None,
 ) -> int:
     """Send in order, and return how many. Stops at the first that Kafka does not take."""
-    sent, begun = 0, set()
+    sent, number = 0, -1
     futures: list[Any] = []
     unchecked = min(_UNCHECKED, rate or _UNCHECKED)
     # The broker judges a record's size after compression, so the client should not judge it before.
@@ -57,14 +57,11 @@ def send(
                 if rate and (ahead := started + number / rate - time.monotonic()) > 0.002:
                     time.sleep(ahead)
                 futures.append(producer.send(topic, value, key, headers, partition))
-                # A running daemon does not wait for an idle partition. So each gets its first record
-                # before any gets a large batch, which would make the others' events late.
-                if len(futures) >= unchecked or partition not in begun:
-                    begun.add(partition)
+                if len(futures) >= unchecked or not number:  # a refusal of the first shows at once
                     settle()
             settle()
     except BrokerError as error:
-        raise type(error)(f"{error}; records sent: {sent:,}" if begun else str(error)) from None
+        raise type(error)(f"{error}; records sent: {sent:,}" if number >= 0 else str(error)) from None
     finally:
         # `close` flushes first, and raises if that times out, as after an interrupt or with the broker down.
         with suppress(KafkaError):

@@ -12,7 +12,8 @@ from basketstream.daemon.helper import Helper
 from basketstream.daemon.restore import shard_of
 from basketstream.daemon.writer import Writer
 from basketstream.errors import OptionError
-from basketstream.events.guard import MappingError
+from basketstream.events.mapping_check import MappingError
+from basketstream.options.daemon import RunOptions
 from tests.broker import wait_until
 from tests.daemon.harness import Shop, event, trade
 
@@ -181,7 +182,7 @@ def test_a_missing_input_and_a_topic_that_would_lose_state_are_named(broker):
 
 
 @pytest.mark.parametrize("dies", [False, True])
-def test_a_helper_process_changes_nothing_even_if_it_dies(broker, monkeypatch, dies):
+def test_a_helper_process_changes_nothing_even_if_it_dies(broker, monkeypatch, caplog, dies):
     options = {"window": "2h", "slide": "1h", "min_count": 5, "client": {"max_partition_fetch_bytes": 2000}}
     alone = Shop(broker, partitions=2, **options)
     alone.connection = alone.connection.model_copy(update={"client": {"batch_size": 20_000}})
@@ -208,6 +209,16 @@ def test_a_helper_process_changes_nothing_even_if_it_dies(broker, monkeypatch, d
     helped.run_to_end()
     assert helped.feed() == alone.feed() and helped.dead_reasons() == alone.dead_reasons()
     assert all(results[:3]) and all(results[4:7]) != dies
+    causes = [line.fields["cause"] for line in caplog.records if "helper failed" in line.message]
+    assert causes == ["its process ended with status -9"] * dies
+
+
+def test_an_error_in_the_helper_is_logged_without_the_event(caplog):
+    helper = Helper(RunOptions())
+    wait_until(lambda: helper.begin(["SECRET"]) or helper._started)
+    assert helper.result() is None
+    (cause,) = [line.fields["cause"] for line in caplog.records]
+    assert cause.startswith("AttributeError in ") and "SECRET" not in cause
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ def encoded(event):
     return event if event is None or isinstance(event, bytes) else json.dumps(event).encode()
 
 
-def record(value):
+def record(value, timestamp=1000):
     """As much of a Kafka record as the intake looks at."""
-    return SimpleNamespace(value=encoded(value), timestamp=1000, headers=[])
+    return SimpleNamespace(value=encoded(value), timestamp=timestamp, headers=[])
 
 
 def outcomes(reading, size):
@@ -23,6 +23,7 @@ def outcomes(reading, size):
     events, found = reading.events, [[] for _ in range(size)]
     columns = {"time": events.times, "id": events.ids, "store": events.stores}
     columns |= {"segment": events.segments, "version": events.versions, "void": events.voids}
+    columns |= {"removal": events.removals}
     columns = {name: column.tolist() for name, column in columns.items() if column is not None}
     for row, items in enumerate(events.baskets.to_tuples()):
         fields = {name: column[row] for name, column in columns.items()}

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 from basketstream.errors import OptionError
 from basketstream.events.intake import Intake
 from basketstream.events.registry import RegistryUnavailableError
+from basketstream.options.daemon import RunOptions
 from basketstream.options.intake import IntakeOptions
 from tests.broker import wait_until
 from tests.daemon.harness import Shop
 from tests.events.reading import NINE, encoded, outcomes, record
 from tests.events.registry import MockRegistry, avro
+from tests.events.vendors import settings_of
 
 QUANTITY = {"type": "bytes", "logicalType": "decimal", "precision": 8, "scale": 3}
 LINE = {"type": "record", "name": "Line"}
@@ -150,10 +152,60 @@ def test_a_few_bytes_cannot_claim_an_endless_array(registry, empty):
     assert read(intake_of(registry), *bodies) == [READ, "bad_avro"]
 
 
-def test_a_decimal_of_a_million_bytes_is_refused(registry):
-    start = registry.register(with_extra(QUANTITY)) + avro(ORDER, SALE)
-    bodies = [start + avro("bytes", b"\1" * size) for size in (3, 10**6)]
-    assert read(intake_of(registry), *bodies) == [READ, "bad_avro"]
+def test_a_quantity_of_a_million_bytes_is_refused(registry):
+    raw = order_of(LINE | {"fields": [LINE["fields"][0], {"name": "quantity", "type": "bytes"}]})
+    frame = registry.register(ORDER)
+    sales = [SALE | {"lines": [{"sku": "a", "quantity": b"\1" * size}]} for size in (3, 10**6)]
+    sales.append(sales[0] | {"signature": b"\1" * 10**5})
+    assert read(intake_of(registry), *(frame + avro(raw, sale) for sale in sales)) == [READ, "bad_avro", READ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        ({"type": "long", "logicalType": "timestamp-micros"}, 2**63 - 1),
+        ({"type": "int", "logicalType": "date"}, -(2**31)),
+        ({"type": "long", "logicalType": "time-micros"}, 24 * 3600 * 10**6),
+        ({"type": "string", "logicalType": "uuid"}, ""),
+        (QUANTITY | {"scale": 9}, b"\1"),
+        (QUANTITY | {"scale": -2}, b"\1"),
+        pytest.param(QUANTITY, b"\1" * 10**6, id="a long decimal"),
+    ],
+)
+def test_a_field_that_is_not_mapped_may_hold_anything_even_under_a_mapped_name(registry, kind, value):
+    def holding(kind):
+        return with_extra({"type": "record", "name": "Extra", "fields": [{"name": "id", "type": kind}]})
+
+    body = avro(holding(kind["type"]), SALE | {"extra": {"id": value}})
+    assert read(intake_of(registry), registry.register(holding(kind)) + body) == [READ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "store"),
+    [
+        ("double", 7.0, "7"),
+        ("bytes", b"s1", "7331"),
+        (QUANTITY | {"scale": 0}, Decimal(12), "12"),
+        (["null", {"type": "int", "logicalType": "date"}], 20820, "2027-01-02"),
+        ({"type": "string", "logicalType": "uuid"}, "A" * 32, "aaaaaaaa-aaaa-aaaa-aaaa-aaaaaaaaaaaa"),
+    ],
+)
+def test_a_mapped_field_is_read_by_its_type(registry, kind, value, store):
+    sale = registry.register(with_extra(kind)) + avro(with_extra(kind), SALE | {"extra": value})
+    assert read(intake_of(registry, store_field="extra"), sale) == [[READ[0] | {"store": store}]]
+
+
+def test_a_row_type_that_before_and_after_share_keeps_its_logical_types(registry):
+    columns = {"receipt_id": "int", "sold_at": {"type": "int", "logicalType": "date"}, "sku": "string"}
+    row = LINE | {"fields": [{"name": name, "type": kind} for name, kind in columns.items()]}
+    parts = {"before": ["null", row], "after": ["null", "Line"], "op": "string"}
+    change = ORDER | {"fields": [{"name": name, "type": kind} for name, kind in parts.items()]}
+    old = {"receipt_id": 1, "sold_at": 20820, "sku": "a"}
+    body = avro(change, {"before": old, "after": old | {"sku": "b"}, "op": "u"})
+    intake = Intake(RunOptions(**settings_of("debezium"), schema_registry=registry.address))
+    line = {"id": "1", "time": NINE - 9 * 3600 * 10**6}
+    expected = [line | {"items": [], "removal": True}, line | {"items": ["b"]}]
+    assert read(intake, registry.register(change) + body) == [expected]
 
 
 def test_the_daemon_waits_out_an_outage(broker, registry):

@@ -3,10 +3,12 @@ import pytest
 
 from basketstream.errors import OptionError
 from basketstream.events.batch import Events
+from basketstream.events.intake import Intake
 from basketstream.events.reader import EventReader
 from basketstream.events.writer import plain_events, plain_reader
+from basketstream.options.intake import IntakeOptions
 from basketstream.options.mapping import MappingOptions
-from tests.events.reading import NINE, encoded, outcomes, read, read_one
+from tests.events.reading import NINE, encoded, outcomes, read, read_one, record
 
 
 def test_a_plain_event_gives_its_four_fields_and_nothing_else():
@@ -44,6 +46,18 @@ def test_the_record_time_serves_an_event_without_its_own():
     events = [{"items": ["a"]}, {"items": ["a"], "timestamp": NINE}, {"items": ["a"], "timestamp": None}]
     reading = EventReader(MappingOptions()).read(list(map(encoded, events)), [5, 6, 7])
     assert reading.events.times.tolist() == [5, NINE, 7]
+
+
+def test_an_event_without_a_time_in_a_record_without_one_is_refused():
+    records = [record({"items": ["a"]} | own, timestamp=-1) for own in ({}, {"timestamp": NINE})]
+    assert outcomes(Intake(IntakeOptions()).read(records), 2) == [
+        "bad_time",
+        [{"items": ["a"], "time": NINE}],
+    ]
+
+
+def test_a_nested_field_that_may_be_missing_is_not_mistaken_for_its_parent():
+    assert read_one({"items": ["a"], "shop": {"name": "x"}}, store_field="shop.id?") == {"items": ["a"]}
 
 
 @pytest.mark.parametrize(
@@ -159,6 +173,7 @@ def test_the_parts_of_an_id_cannot_run_together():
         ("training=true", "c"),
         (["kind=sale", "!training"], "a"),
         ("till=7", "ab"),
+        ("kind=refund || training", "bc"),
     ],
 )
 def test_a_filter_skips_other_events(conditions, kept):
@@ -214,6 +229,9 @@ def test_a_named_field_that_no_event_has_is_reported_unless_it_is_optional():
         ({"item_field": "a[].b", "quantity_field": "c[].d"}, "does not pass through"),
         ({"item_field": "a[].b", "store_field": "a[].s"}, r"write \[0\] for the first"),
         ({"item_field": "a[].b|c[].d"}, "same lists"),
+        ({"debezium": True}, "needs lines"),
+        ({"refund_item_field": "a[].b"}, "need refund_filter"),
+        ({"refund_filter": "refund", "lines": True}, "whole orders"),
         ({"filter": "=sale"}, "is not a condition"),
         ({"time_zone": "Mars/Olympus"}, "not a time zone"),
     ],

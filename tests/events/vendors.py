@@ -23,6 +23,10 @@ SQUARE = {
         {"uid": "u3", "quantity": "1", "item_type": "CUSTOM_AMOUNT"},
     ],
 }
+SQUARE_WEBHOOK = {
+    "type": "order.updated",
+    "data": {"id": "1001", "object": {"order_updated": {"order_id": "1001", "state": "COMPLETED"}}},
+}
 SHOPIFY = {
     "id": 1001,
     "location_id": 7,

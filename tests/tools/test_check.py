@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from tests.daemon.harness import Shop, event
-from tests.events.vendors import CONFIG, SHOPIFY
+from tests.events.vendors import CONFIG, SHOPIFY, SQUARE_WEBHOOK
 
 MAPPED = "--config", CONFIG / "shopify.toml"
 ORDERS = [SHOPIFY | {"id": number, "processed_at": "2024-01-02T04:00:00-05:00"} for number in range(150)]
@@ -34,6 +34,23 @@ def test_a_wrong_mapping_fails_the_check_and_stops_the_daemon_before_it_commits(
     assert call(shop, *run, *MAPPED).status == 0
     assert [line["baskets"] for line in shop.windows()] == [150]
     assert f"ok: {shop.topics.state} is fit" in call(shop, "check", *MAPPED).said
+
+
+def test_events_without_items_fail_the_check_and_the_daemon_says_so(broker, call):
+    shop, square = Shop(broker), ("--config", CONFIG / "square.toml")
+    shop.send([SQUARE_WEBHOOK] * 500)
+    for command, status in ((("check",), 1), (("run", "--until-end", "--min-count", 1), 0)):
+        result = call(shop, *command, *square)
+        assert result.status == status and "500 of 500 events hold no items at item_field" in result.said
+
+
+def test_times_in_1970_fail_the_check_and_stop_the_daemon(broker, call):
+    shop = Shop(broker)
+    shop.send([{"timestamp": 19_000, "items": ["a"]}] * 20)
+    for command in (("check",), ("run", "--until-end", "--min-count", 1)):
+        status, _, said = call(shop, *command)
+        assert status == 1 and "time_unit" in said
+    assert call(shop, "check", "--time-unit", "days").status == 0
 
 
 def test_reused_receipt_numbers_are_pointed_out(broker, call):

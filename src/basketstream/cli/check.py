@@ -25,8 +25,8 @@ def check(options: CheckOptions) -> None:
     """
     from basketstream.cli.output import write_rows
     from basketstream.events.future import without_future
-    from basketstream.events.guard import StartGuard
     from basketstream.events.intake import Intake
+    from basketstream.events.mapping_check import MappingStats
     from basketstream.tools import check
 
     intake = Intake(options, options.segment_by)
@@ -49,9 +49,9 @@ def check(options: CheckOptions) -> None:
     write_rows(rows[max(len(rows) - options.show, 0) :], options.format)
     outcomes = Counter(row["outcome"] for row in rows).most_common()
     say(f"The newest {len(records):,} records: {', '.join(f'{count:,} {name}' for name, count in outcomes)}.")
-    guard = StartGuard(options)
-    guard.count(reading)
-    if fault := guard.fault():
+    stats = MappingStats()
+    stats.count(reading)
+    if fault := stats.fault(options) or stats.doubt(options):
         raise BasketstreamError(f"the settings do not fit the input: {fault}")
     for detail, count in Counter(refusal.detail for refusal in reading.refused).most_common(5):
         say(f"note: {count:,} would be dead letters: {detail}")

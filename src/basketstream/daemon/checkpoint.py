@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import log_ends
 from basketstream.daemon.end_offsets import input_id, sources_of
 from basketstream.daemon.logs import log
 from basketstream.errors import BasketstreamError
-from basketstream.events.guard import Trial
+from basketstream.events.mapping_check import MappingStats
 from basketstream.options.daemon import RunOptions
 from basketstream.windows.clock import NEVER
 
@@ -39,7 +39,7 @@ class Checkpoint(BaseModel):
     shards: int
     positions: dict[int, Position] = {}
     clock: int | None = None  # slides up to here were closing, and some may not have closed yet
-    trial: Trial | None = None  # of the mapping
+    mapping_stats: MappingStats | None = Field(None, validation_alias=AliasChoices("mapping_stats", "trial"))
     rebuild: str | None = None  # names the last one; see events.dead
     published_at: float | None = None  # the wall time of the last window, in seconds
 

@@ -1,21 +1,25 @@
 """Decodes a shard's fetches: with a helper during a long backlog, and waiting out a registry's outage."""
 
+import time
 from collections.abc import Sequence
 
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded, Decoder, Helper
 from basketstream.daemon.logs import log
 from basketstream.daemon.status import Status
-from basketstream.events.guard import StartGuard, Trial
+from basketstream.events.mapping_check import MappingCheck, MappingStats
+from basketstream.events.reading import Reading
 from basketstream.events.registry import RegistryUnavailableError
 from basketstream.options.daemon import RunOptions
 
 _WORTH_A_HELPER = 200_000  # records; it takes about a second to start
+_WARN_EVERY = 600  # seconds
 
 
 class Decoding:
-    def __init__(self, options: RunOptions, trial: Trial | None, status: Status) -> None:
-        self.guard = StartGuard(options, trial)
+    def __init__(self, options: RunOptions, stats: MappingStats | None, status: Status) -> None:
+        self.mapping = MappingCheck(options, stats)
+        self._next_warning = 0.0
         self._options = options
         self._status = status
         self._decoder = Decoder(options)
@@ -32,8 +36,14 @@ class Decoding:
             self.close()
         decoded = decoded or list(map(self._decode_here, fetches))
         pairs = zip(fetches, decoded, strict=True)
-        self.guard.observe(*(read for fetch, (_, read) in pairs if fetch.source.topic == self._options.input))
+        self.check_mapping(*(read for fetch, (_, read) in pairs if fetch.source.topic == self._options.input))
         return decoded
+
+    def check_mapping(self, *readings: Reading, at_end: bool = False) -> None:
+        doubt = self.mapping.observe(*readings, at_end=at_end)
+        if doubt and time.monotonic() >= self._next_warning:
+            self._next_warning = time.monotonic() + _WARN_EVERY
+            log.warning("the settings may not fit the input; try `basketstream check`", cause=doubt)
 
     def close(self) -> None:
         if self._helper:

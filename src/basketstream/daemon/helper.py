@@ -1,6 +1,6 @@
 """Decoding, and a process that does it on another core.
 
-The helper only saves time. Whatever goes wrong with it, the daemon then does the same work itself.
+The helper only saves time. If it fails, the daemon logs why and does the same work itself.
 """
 
 import gc
@@ -9,6 +9,7 @@ import pickle
 import select
 import subprocess
 import sys
+import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,13 +20,13 @@ import numpy as np
 
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.daemon.fetch import Fetch
+from basketstream.daemon.logs import log
 from basketstream.events.future import without_future
 from basketstream.events.intake import Intake
 from basketstream.events.reading import Reading
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros
 
-_BROKEN = (OSError, EOFError, pickle.UnpicklingError)
 Decoded = tuple[Ints, Reading]  # the offsets of a fetch's records, and what they hold
 
 
@@ -49,12 +50,12 @@ class Helper:
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,  # a traceback may quote an event
             start_new_session=True,
         )
         self._jobs = cast(IO[bytes], self._process.stdin)
         self._results = cast(IO[bytes], self._process.stdout)
-        self._started = self._busy = False
+        self._started = self._busy = self._failed = False
         self._send(options)
 
     @staticmethod
@@ -62,28 +63,47 @@ class Helper:
         return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1) > 1
 
     def begin(self, fetches: Sequence[Fetch]) -> None:
-        """Does nothing while the process is still starting."""
-        if not self._started and select.select([self._results], [], [], 0)[0]:
-            self._started = bool(self._results.read(1))
-        self._busy = self._started and self._send(fetches)
+        """Does nothing while the process is still starting, or once it has failed."""
+        if not (self._started or self._failed) and select.select([self._results], [], [], 0)[0]:
+            self._started = self._receive() is not None
+        if self._started and not self._failed:
+            self._send(fetches)
+            self._busy = not self._failed
 
     def result(self) -> list[Decoded] | None:
         """That of the job begun last, if there is one."""
         busy, self._busy = self._busy, False
-        with suppress(*_BROKEN):
-            return pickle.load(self._results) if busy else None
-        return None
+        return self._receive() if busy else None
 
     def close(self) -> None:
         self._process.kill()
         with suppress(OSError), self._process:
             pass
 
-    def _send(self, job: object) -> bool:
-        with suppress(*_BROKEN):
+    def _send(self, job: object) -> None:
+        try:
             _write(job, self._jobs)
-            return True
-        return False
+        except OSError:
+            self._fail()
+
+    def _receive(self) -> list[Decoded] | None:
+        try:
+            answer: list[Decoded] | str = pickle.load(self._results)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            self._fail()
+            return None
+        if isinstance(answer, str):
+            self._fail(answer)
+            return None
+        return answer
+
+    def _fail(self, cause: str | None = None) -> None:
+        self._failed = True
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(1)
+        self.close()
+        cause = cause or f"its process ended with status {self._process.returncode}"
+        log.warning("the decoding helper failed, so catching up is slower", cause=cause)
 
 
 def _write(value: object, pipe: IO[bytes]) -> None:
@@ -94,8 +114,7 @@ def _write(value: object, pipe: IO[bytes]) -> None:
 def _help(jobs: IO[bytes], results: IO[bytes]) -> None:
     gc.set_threshold(100_000)
     decode = Decoder(pickle.load(jobs))
-    results.write(b"!")
-    results.flush()
+    _write([], results)  # ready
     while True:
         decoded, vocabulary = [], Vocabulary()  # a name that partitions share is then sent and looked up once
         for offsets, reading in map(decode, pickle.load(jobs)):
@@ -105,4 +124,8 @@ def _help(jobs: IO[bytes], results: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    _help(sys.stdin.buffer, sys.stdout.buffer)
+    try:
+        _help(sys.stdin.buffer, sys.stdout.buffer)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        _write(f"{type(error).__name__} in {place.name}, line {place.lineno}", sys.stdout.buffer)

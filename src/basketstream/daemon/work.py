@@ -41,8 +41,7 @@ class Work:
         self._status = status
         self._interval = options.commit_interval.total_seconds()
         self._until_end = options.until_end
-        self._decoding = Decoding(options, self._checkpoint.trial, status)
-        self._guard = self._decoding.guard
+        self._decoding = Decoding(options, self._checkpoint.mapping_stats, status)
         self._source = Source(consumer, self._checkpoint, self._decoding, poller, options)
         self._outbox = Outbox(Topics(options.name), shard)
         self._clock = self._checkpoint.clock
@@ -58,7 +57,7 @@ class Work:
             self._status.beat = time.monotonic()
             self._take_events()
             if source.input_drained:
-                self._guard.at_end()
+                self._decoding.check_mapping(at_end=True)
             if source.time is not None:
                 self._clock = source.time if self._clock is None else max(source.time, self._clock)
             self._publish(pipeline.advance(self._clock))
@@ -101,7 +100,7 @@ class Work:
 
     def _commit(self) -> None:
         outbox, offsets, status = self._outbox, self._source.offsets(), self._status
-        if self._guard.undecided:
+        if self._decoding.mapping.undecided:
             return
         outbox.add_state(self._state.changes())
         if outbox.records or offsets != status.offsets:
@@ -109,7 +108,7 @@ class Work:
                 update={
                     "positions": self._source.positions(),
                     "clock": self._clock,
-                    "trial": self._guard.trial,
+                    "mapping_stats": self._decoding.mapping.stats,
                     "published_at": time.time() if outbox.windows else self._checkpoint.published_at,
                 }
             )

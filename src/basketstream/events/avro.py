@@ -1,56 +1,70 @@
-"""Avro bodies as JSON.
+"""Avro bodies as dicts.
 
-fastavro trusts its input: deep nesting overflows its stack, and a few bytes can claim an endless array of
-items that take no room. Where a schema allows either, each body is walked within limits first.
+fastavro trusts its input: deep nesting overflows its stack, a few bytes can claim an endless array of items
+that take no room, and a long decimal takes quadratic time. Such bodies are walked within limits first.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from io import BytesIO
 from typing import Any
 
 from fastavro import parse_schema, schemaless_reader
-from fastavro.read import LOGICAL_READERS
-from pydantic_core import to_json
+
+from basketstream.events.parser import Value
 
 _DEEPEST = 100
 _SPARE_VALUES, _VALUES_A_BYTE = 1000, 16
-_LONGEST_DECIMAL = 512  # bytes; converting one takes quadratic time
+_LONGEST_DECIMAL = 4096  # bytes
 _WIDTHS = {"null": 0, "boolean": 1, "float": 4, "double": 8}
 _RECORDS = ("record", "error")
-
-_read_decimal = LOGICAL_READERS["bytes-decimal"]
-
-
-def _short_decimal(data: bytes, *schemas: Any) -> Any:
-    if len(data) > _LONGEST_DECIMAL:
-        raise ValueError("the decimal is too long")
-    return _read_decimal(data, *schemas)
+_LOGICAL, _DISABLED = "logicalType", "disabledLogicalType"
 
 
-LOGICAL_READERS["bytes-decimal"] = LOGICAL_READERS["fixed-decimal"] = _short_decimal
+def decoder_of(texts: list[str], key_paths: Iterable[tuple[str, ...]]) -> Callable[[bytes], Value] | None:
+    """A decoder for the last of these schemas, which may use names from the others. None if one is bad.
 
-
-def decoder_of(texts: list[str]) -> Callable[[bytes], bytes] | None:
-    """A decoder for the last of these schemas, which may use names from the others. None if one is bad."""
+    Only the fields at `key_paths` keep their logical types, so no other can hold a time that Python lacks.
+    """
     names: dict[str, Any] = {}
     try:
-        schema = [parse_schema(json.loads(text), names) for text in texts][-1]
-    except Exception:
+        schema = [parse_schema(json.loads(text, object_hook=_disable), names) for text in texts][-1]
+        logical = [part for keys in key_paths for part in _types_at(keys, schema, names) if _DISABLED in part]
+    except Exception:  # fastavro meets a bad schema with errors of many kinds
         return None
-    bounded = _is_bounded(schema, names)
+    for part in logical:
+        part[_LOGICAL] = part[_DISABLED]
+    bounded, has_decimal = _is_bounded(schema, names), any(part[_LOGICAL] == "decimal" for part in logical)
 
-    def decode(body: bytes) -> bytes:
-        if not bounded:
+    def decode(body: bytes) -> Value:
+        if not bounded or (has_decimal and len(body) > _LONGEST_DECIMAL):
             _Walk(body, names).over(schema, 0)
         stream = BytesIO(body)
         event = schemaless_reader(stream, schema, None)
-        if stream.read(1):
-            raise ValueError("bytes are left over")
-        return to_json(event, bytes_mode="hex", inf_nan_mode="null")
+        if stream.read(1) or not isinstance(event, dict):
+            raise ValueError("not one record")
+        return event
 
     return decode
+
+
+def _disable(part: dict[str, Any]) -> dict[str, Any]:
+    return {_DISABLED if key == _LOGICAL else key: value for key, value in part.items()}
+
+
+def _types_at(keys: tuple[str, ...], schema: Any, names: dict[str, Any]) -> list[dict[str, Any]]:
+    """The definitions of the values that these keys lead to, through any unions and arrays."""
+    kind, schema = _kind(schema, names)
+    if kind in ("union", "array"):
+        inner = schema if kind == "union" else [schema["items"]]
+        return [found for part in inner for found in _types_at(keys, part, names)]
+    if not keys:
+        return [schema] if schema else []
+    inner = [schema["values"]] if kind == "map" else []
+    if kind in _RECORDS:
+        inner = [field["type"] for field in schema["fields"] if field["name"] == keys[0]]
+    return [found for part in inner for found in _types_at(keys[1:], part, names)]
 
 
 def _kind(schema: Any, names: dict[str, Any]) -> tuple[str, Any]:
@@ -115,10 +129,12 @@ class _Walk:
                     self.over(schema["items" if kind == "array" else "values"], depth + 1)
         elif kind in ("int", "long", "enum"):
             self._number()
-        elif kind in ("string", "bytes"):
-            self._skip(self._number())
+        elif kind in _WIDTHS:
+            self._skip(_WIDTHS[kind])
         else:
-            self._skip(schema["size"] if kind == "fixed" else _WIDTHS[kind])
+            self._skip(size := schema["size"] if kind == "fixed" else self._number())
+            if size > _LONGEST_DECIMAL and schema and schema.get(_LOGICAL) == "decimal":
+                raise ValueError("the decimal is too long")
 
     def _skip(self, size: int) -> None:
         if size < 0:

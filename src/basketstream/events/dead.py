@@ -73,6 +73,6 @@ def is_to_be_read(record: Any, rebuild: str | None) -> bool:
 def record_time(record: Any) -> int:
     """When the event first reached Kafka, in milliseconds."""
     for name, value in record.headers:
-        if name == _FIRST_TIME and value and value.isdigit() and len(value) < 16:
+        if name == _FIRST_TIME and value and value.removeprefix(b"-").isdigit() and len(value) < 16:
             return int(value)
     return int(record.timestamp)

@@ -1,31 +1,34 @@
-"""Records in the Schema Registry's framing (a zero byte, a schema id, a body), turned into plain JSON."""
+"""Records in the Schema Registry's framing (a zero byte, a schema id, a body), taken out of it."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from basketstream import extras
+from basketstream.events.parser import Value
 from basketstream.events.reading import Reason, Refusal
 from basketstream.events.registry import Registry
 from basketstream.options.intake import IntakeOptions
 
 _FRAME = 5
-_BAD_AVRO = "the event does not fit its Avro schema, or is too deep or too large when decoded"
-Decoder: TypeAlias = Callable[[bytes], bytes]
+_BAD_AVRO = "the event is not a record of its Avro schema, or is too deep or too large when decoded"
+Decoder: TypeAlias = Callable[[bytes], Value]
 
 
 class Unframer:
-    def __init__(self, options: IntakeOptions) -> None:
+    def __init__(self, options: IntakeOptions, key_paths: set[tuple[str, ...]]) -> None:
         if options.schema_registry:
             extras.require("avro", "schema_registry")
         self.registry = Registry(options) if options.schema_registry else None
+        self._key_paths = key_paths
         self._max_size = options.max_event_size
         self._decoders: dict[bytes, Decoder] = {}
 
-    def unframe(self, values: Sequence[bytes | None]) -> tuple[Sequence[bytes | None], list[Refusal]]:
-        """The values as JSON, with None for each that is refused. Values without a frame pass unchanged."""
+    def unframe(self, values: Sequence[bytes | None]) -> tuple[Sequence[Value], list[Refusal]]:
+        """JSON text or decoded Avro, and None for what is refused. Values without a frame pass unchanged."""
         if min(filter(None, values), default=b"{")[0]:
             return values, []
-        plain, refused = list(values), []
+        plain: list[Value] = list(values)
+        refused = []
         unknown: dict[bytes, str] = {}  # asked again in the next batch: it may be registered by then
         for record, value in enumerate(values):
             if not value or value[0] or not _FRAME <= len(value) <= self._max_size:
@@ -61,7 +64,7 @@ class Unframer:
         from basketstream.events.avro import decoder_of
 
         texts = [*self.registry.referenced(entry), entry["schema"]] if kind == "AVRO" else None
-        decoder = decoder_of(texts) if texts else bytes
+        decoder = decoder_of(texts, self._key_paths) if texts else bytes
         if decoder is None:
             return f"schema {number} is not valid Avro"
         self._decoders[frame] = decoder

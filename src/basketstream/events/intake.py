@@ -18,8 +18,8 @@ from basketstream.options.intake import IntakeOptions
 
 class Intake:
     def __init__(self, options: IntakeOptions, segment_by: str | None = None) -> None:
-        self._unframer = Unframer(options)
         self._reader = EventReader(options, segment_by)
+        self._unframer = Unframer(options, self._reader.key_paths)
         self._plain_reader = plain_reader(options, segment_by)
 
     def read(self, records: Sequence[Any], own: bool = False) -> Reading:
@@ -45,8 +45,8 @@ class Intake:
             self._unframer.registry.check()
 
     def _read_mapped(self, values: Sequence[bytes | None], times: Ints) -> Reading:
-        values, refused = self._unframer.unframe(values)
-        reading = self._reader.read(values, times)
+        unframed, refused = self._unframer.unframe(values)
+        reading = self._reader.read(unframed, times)
         if not refused:
             return reading
         skipped = np.setdiff1d(reading.skipped, [refusal.record for refusal in refused])

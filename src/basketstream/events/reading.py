@@ -1,6 +1,6 @@
 """What became of a batch of records."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -33,6 +33,10 @@ class Refusal(NamedTuple):
     detail: str  # names settings and limits, never the record's content
 
 
+def _no_records() -> Ints:
+    return np.zeros(0, np.int64)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
     """Each record is refused, or skipped, or behind at least one event. All three are in the order read."""
@@ -42,14 +46,25 @@ class Reading:
     refused: list[Refusal]
     skipped: Ints  # tombstones, and records that the filter left out
     absent: frozenset[str] = frozenset()  # settings that name a field which none of the events has
-    record_times: Ints | None = None  # for each Kafka record, when it first reached Kafka, in microseconds
+    record_times: Ints | None = None  # when each record first reached Kafka, in microseconds; 0 if unknown
+    filtered: Ints = field(default_factory=_no_records)  # the skipped records that are not tombstones
+    itemless: Ints = field(default_factory=_no_records)  # those of them that have no lines
 
     def joined(self, other: "Reading") -> "Reading":
-        """Two readings of one batch, each of which skipped the records that the other read."""
+        """Two readings of one batch. A record that either refuses is refused whole."""
+        refused = {refusal.record: refusal for refusal in self.refused + other.refused}
         records = np.concatenate([self.records, other.records])
         order = np.argsort(records, kind="stable")
+        order = order[~np.isin(records[order], list(refused))]
         events = Events.concat([self.events, other.events]).take(order)
         skipped = np.intersect1d(self.skipped, other.skipped)
         absent = [part.absent for part in (self, other) if len(part.events)] or [frozenset()]
-        refused = sorted(self.refused + other.refused)
-        return Reading(events, records[order], refused, skipped, absent[0] & absent[-1])
+        return Reading(
+            events,
+            records[order],
+            sorted(refused.values()),
+            skipped,
+            absent=absent[0] & absent[-1],
+            filtered=np.intersect1d(np.union1d(self.filtered, other.filtered), skipped),
+            itemless=np.intersect1d(np.union1d(self.itemless, other.itemless), skipped),
+        )

@@ -159,16 +159,20 @@ def _number(text: pl.Series, options: TimeOptions) -> pl.Series:
     number = text.cast(pl.Float64, strict=False)
     if not number.count():
         return whole
-    if options.time_unit == "auto":
+    if options.time_unit in ("auto", "debezium"):
         size = pl.lit(number).abs()
-        by_size = pl.when(size < 1e11).then(10**9).when(size < 1e14).then(10**6).when(size < 1e17).then(1000)
+        as_days = pl.when((size < 1e5) & (options.time_unit == "debezium")).then(DAY * 1000)
+        by_size = (
+            as_days.when(size < 1e11).then(10**9).when(size < 1e14).then(10**6).when(size < 1e17).then(1000)
+        )
         is_date = pl.lit(text).str.contains(_COMPACT)  # as 20270131
         nanos: pl.Expr = pl.when(~is_date).then(by_size.otherwise(1))
     else:
-        nanos = pl.lit({"s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}[options.time_unit])
+        nanos = pl.lit({"days": DAY * 1000, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}[options.time_unit])
     exact = (pl.lit(whole).cast(pl.Int128) * nanos // 1000).cast(pl.Int64, strict=False)
     rounded = (pl.lit(number) * (nanos / 1000)).round().cast(pl.Int64, strict=False)
-    return _in_range(pl.select(pl.coalesce(exact, rounded)).to_series())
+    times = _in_range(pl.select(pl.coalesce(exact, rounded)).to_series())
+    return _from_zone(times, options) if options.time_unit in ("days", "debezium") else times
 
 
 def _split(text: pl.Series) -> pl.DataFrame:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import TypeAlias
 
+from basketstream.errors import OptionError
+
 Route: TypeAlias = tuple[str | int, ...]  # keys and list positions
 Hop: TypeAlias = tuple[Route, ...]  # the routes to one value; the first that exists is taken
 
 _STEP = re.compile(r'(?:"([^"]+)"|([^.\[\]"?]+))(\?)?((?:\[(?:-?\d{1,9})?\])*)(?:\.(?!$)|$)')
 _CONDITION = re.compile(r'(!?)((?:"[^"]*"|[^"=!])+)(?:(!?)==?(.*))?')
+_OR = " || "
 _NOT_SET = frozenset({"", "0", "false", "f", "no", "n", "null"})
 
 
@@ -29,6 +32,12 @@ class FieldPath:
             ends[tuple(lists)] = ends.get(tuple(lists), ()) + end
         return [FieldPath(lists, end) for lists, end in ends.items()]
 
+    @property
+    def keys(self) -> list[tuple[str, ...]]:
+        """Each way to the value, as its keys alone."""
+        ways = (sum(routes, ()) for routes in product(*self.lists, self.end))
+        return [tuple(step for step in way if isinstance(step, str)) for way in ways]
+
     def beside(self, key: str) -> "FieldPath":
         """The path to another key of the same object."""
         return FieldPath(self.lists, tuple((*route[:-1], key) for route in self.end))
@@ -42,7 +51,8 @@ def _hops(text: str) -> list[Hop]:
         if not step:
             raise ValueError(f"{text!r} is not a path, such as order.lines[].sku")
         key: Route = (step[1] or step[2],)
-        hops[-1].append([key, ()] if step[3] else [key])
+        may_be_left_out = step[3] and step.end() < len(text)  # a final ? says that the value may be missing
+        hops[-1].append([key, ()] if may_be_left_out else [key])
         for position in re.findall(r"\[(.*?)\]", step[4]):
             if position:
                 hops[-1].append([(int(position),)])
@@ -66,7 +76,14 @@ class Condition:
     negated: bool
 
     @staticmethod
+    def any_of(text: str) -> list["Condition"]:
+        """`a || b` holds where either does."""
+        return list(map(Condition.parse, text.split(_OR)))
+
+    @staticmethod
     def parse(text: str) -> "Condition":
+        if _OR in text:
+            raise OptionError(f"{text!r}: || works on JSON and Avro events, not on a table's columns")
         parts = _CONDITION.fullmatch(text.strip())
         if not parts or (parts[1] and parts[4] is not None):
             raise ValueError(f"{text!r} is not a condition: write path, !path, path=a|b or path!=a|b")

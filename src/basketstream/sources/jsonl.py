@@ -12,7 +12,8 @@ from pydantic_core import to_json
 
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.events.reader import NO_TIME, EventReader
+from basketstream.events.fields import NO_TIME
+from basketstream.events.reader import EventReader
 from basketstream.events.reading import Refusal
 from basketstream.options.files import FileOptions
 from basketstream.sources import names

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from basketstream.columns.items import Ints, ItemLists, Mask
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.events.reader import ID_JOINT
+from basketstream.events.fields import ID_JOINT
 from basketstream.events.times import UnreadableTimeError, parse_column
 from basketstream.options.files import FileOptions
 from basketstream.sources import item_column, layouts, names

@@ -20,8 +20,8 @@ from basketstream.columns.items import Ints
 from basketstream.daemon.topics import ensure_retry_topic
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
+from basketstream.events.fields import lowest_versions
 from basketstream.events.intake import Intake
-from basketstream.events.reader import lowest_versions
 from basketstream.events.times import SECOND, spell_times
 from basketstream.events.writer import PLAIN, plain_events, segment_key
 from basketstream.notes import notes

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -11,10 +12,12 @@ from kafka import TopicPartition
 from basketstream.broker import UnreachableError, clients
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import has_reached
+from basketstream.events.batch import NO_LINE_ID
 from basketstream.events.reading import Reading
 from basketstream.events.times import spell_times
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros, spell
+from basketstream.windows.lines import decode
 
 _PATIENCE = 30  # seconds
 
@@ -58,6 +61,8 @@ def rows(records: Sequence[Any], reading: Reading, segmented: bool) -> list[dict
         void = events.voids is not None and events.voids[row]
         found = {name: None if column is None else column[row] for name, column in names.items()}
         outcome = "void" if void else "basket" if items else "no purchase"
+        if events.removals is not None and events.removals[row] and events.lines is not None:
+            outcome, items = "removal", tuple(item for item, *_ in decode(events.lines[row]))
         shown = found | {"outcome": outcome, "timestamp": moments[row], "items": sorted(set(items))}
         outcomes.append((int(reading.records[row]), shown))
     outcomes += [(row, {"outcome": str(reason), "detail": detail}) for row, reason, detail in reading.refused]
@@ -80,12 +85,17 @@ def doubts(reading: Reading, options: RunOptions) -> Iterator[str]:
             yield "no event has an id, so each line is a basket of its own; see id_field"
         else:
             yield "no event has an id, so a resent one counts twice"
-    elif not options.lines and (clashes := _clashes(reading, micros(options.id_span))):
+    elif not (options.lines or options.unique_ids) and (
+        clashes := _clashes(reading, micros(options.id_span))
+    ):
         yield (
             f"{clashes:,} events would replace another with the same store and id within "
             f"{spell(options.id_span)}, and share no item with it. If tills reuse numbers, add the till to "
             "id_field or shorten id_span; if each event is a part of a receipt, set lines"
         )
+    lines = () if events.lines is None else chain.from_iterable(map(decode, filter(None, events.lines)))
+    if options.debezium and all(line_id == NO_LINE_ID for _, line_id, _ in lines):
+        yield "no line has an id, so a resent line would have to be deleted twice; see line_id_field"
     if options.store_field and events.stores is None:
         yield f"no event has store_field ({options.store_field})"
 

@@ -14,7 +14,8 @@ from basketstream.broker.topics import create, partitions_of
 from basketstream.columns.items import Ints
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
-from basketstream.events.reader import NO_TIME, EventReader
+from basketstream.events.fields import NO_TIME
+from basketstream.events.reader import EventReader
 from basketstream.events.reading import Reason
 from basketstream.events.writer import PLAIN, plain_events, segment_key
 from basketstream.notes import notes

@@ -190,7 +190,7 @@ def test_segment_updates_refunds_and_older_names():
     assert basket("segment", SEGMENT, updated, call("Order Refunded", 5, "milk")) == ["bread", "tea"]
     assert basket("segment", SEGMENT, call("Order Refunded", 5, "milk")) == ["bread", "milk"]  # one of two
     whole = SEGMENT | {"event": "Order Refunded", "properties": {"order_id": "1001"}}
-    assert read("segment", whole) == [[without(VOID, "store")]]
+    assert read("segment", SEGMENT, whole) == [[SALE], [without(VOID, "store")]]
 
 
 def test_ga4_item_names_and_refunds():

@@ -40,7 +40,7 @@ class Checkpoint(BaseModel):
     positions: dict[int, Position] = {}
     clock: int | None = None  # slides up to here were closing, and some may not have closed yet
     mapping_stats: MappingStats | None = Field(None, validation_alias=AliasChoices("mapping_stats", "trial"))
-    rebuild: str | None = None  # names the last one; see events.dead
+    rebuild: str | None = None  # names the last one; see events.dead_letters
     published_at: float | None = None  # the wall time of the last window, in seconds
 
     @staticmethod

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from basketstream.broker.topics import Topics
 from basketstream.daemon.fetch import Record
 from basketstream.daemon.send import Outgoing
-from basketstream.events.dead import dead_letter, rebuild_note
+from basketstream.events.dead_letters import dead_letter, rebuild_note
 from basketstream.outputs import feed
 from basketstream.outputs.update import Update
 

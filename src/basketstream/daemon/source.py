@@ -16,7 +16,7 @@ from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded
 from basketstream.daemon.merge import Merge
 from basketstream.daemon.partitions import Partitions
-from basketstream.events.dead import is_to_be_read
+from basketstream.events.dead_letters import is_to_be_read
 from basketstream.events.future import wall_time
 from basketstream.options.daemon import RunOptions
 from basketstream.options.windows import micros

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from basketstream.columns.items import Ints
-from basketstream.events.dead import record_time
+from basketstream.events.dead_letters import record_time
 from basketstream.events.framing import Unframer
 from basketstream.events.reader import EventReader
 from basketstream.events.reading import Reading

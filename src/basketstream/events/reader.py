@@ -76,7 +76,7 @@ class EventReader:
             baskets, times, ids, stores, segments, versions, voids if voids.any() else None, lines
         )
         if removes:
-            batch.wanted &= voids | (baskets.lengths > 0)
+            batch.wanted &= (voids | (baskets.lengths > 0)) & (ids is not None and ids.astype(np.bool_))
             nothing = baskets.only(np.zeros(len(baskets.items), np.bool_))
             events = replace(events, baskets=nothing, removals=~voids)
 

@@ -9,7 +9,7 @@ from kafka.errors import KafkaError, KafkaTimeoutError
 
 from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.errors import explained
-from basketstream.events.dead import Header
+from basketstream.events.dead_letters import Header
 from basketstream.options.connection import ConnectionOptions
 
 _UNCHECKED = 10_000  # most sends in flight

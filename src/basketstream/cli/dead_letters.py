@@ -13,28 +13,29 @@ from basketstream.options.connection import ConnectionOptions
 from basketstream.options.output import OutputOptions
 
 Reasons = Annotated[
-    list[str] | None, typer.Option(metavar="TEXT", help="Only letters with this reason. Repeat for more.")
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="Only dead letters with this reason. Repeat for more."),
 ]
 _TABLE_EVENT = 80  # characters
 _TABLE_ROWS = 50
 
 
-class LetterOptions(ConnectionOptions, OutputOptions):
+class DeadLetterOptions(ConnectionOptions, OutputOptions):
     last: int | None = Field(
         None, ge=0, description=f"Print only the newest so many. Default: all, or {_TABLE_ROWS} in a table."
     )
 
 
-def dead_letters(options: LetterOptions, reason: Reasons = None) -> None:
+def dead_letters(options: DeadLetterOptions, reason: Reasons = None) -> None:
     """List the events that the daemon refused, and why."""
     from basketstream.cli.output import chosen, write_rows
-    from basketstream.tools.letters import letters
+    from basketstream.tools.dead_letters import listed
 
     table = chosen(options.format) == "table"
     counts: Counter[str] = Counter()
     last = _TABLE_ROWS if table and options.last is None else options.last
     rows: deque[dict[str, Any]] = deque(maxlen=last)
-    for letter, retried in letters(options, _known(reason)):
+    for letter, retried in listed(options, _known(reason)):
         row = _row(letter, retried, _TABLE_EVENT if table else None)
         counts[row["reason"]] += 1
         rows.append(row)
@@ -49,11 +50,11 @@ def dead_letters(options: LetterOptions, reason: Reasons = None) -> None:
 def retry(options: ConnectionOptions, reason: Reasons = None) -> None:
     """Send dead letters through the daemon again.
 
-    Mend their cause first. Each letter is sent once, however often this runs.
+    Mend their cause first. Each is sent once, however often this runs.
     """
-    from basketstream.tools import letters
+    from basketstream.tools import dead_letters
 
-    outcomes = letters.retry(options, _known(reason))
+    outcomes = dead_letters.retry(options, _known(reason))
     say(f"Sent {outcomes['sent']:,} dead letters to {options.name}.retry.")
     if outcomes["retried"]:
         say(f"{outcomes['retried']:,} had been retried before.")
@@ -70,20 +71,20 @@ def _known(reasons: list[str] | None) -> list[str]:
 
 
 def _row(letter: Any, retried: bool, width: int | None) -> dict[str, Any]:
-    from basketstream.events.dead import facts_of
+    from basketstream.events.dead_letters import headers_of
 
-    facts = facts_of(letter)
+    headers = headers_of(letter)
     refused = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=letter.timestamp)
     return {
         "refused_at": f"{refused:%Y-%m-%dT%H:%M:%SZ}",
-        "reason": facts.get("reason", ""),
-        "topic": facts.get("topic"),
+        "reason": headers.get("reason", ""),
+        "topic": headers.get("topic"),
         **{
-            name: int(facts[name]) if facts.get(name, "").isdecimal() else None
+            name: int(headers[name]) if headers.get(name, "").isdecimal() else None
             for name in ("partition", "offset")
         },
         "retried": retried,
-        "truncated": "truncated" in facts,
-        "detail": facts.get("detail"),
+        "truncated": "truncated" in headers,
+        "detail": headers.get("detail"),
         "event": (letter.value or b"").decode(errors="backslashreplace")[:width],
     }

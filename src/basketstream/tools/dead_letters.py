@@ -8,25 +8,25 @@ from typing import Any
 from basketstream.broker import MissingTopicError, clients
 from basketstream.broker.reading import log_ends, read_to_end
 from basketstream.broker.topics import Topics, partitions_of
-from basketstream.events.dead import REBUILD, RETRY_OF, facts_of, origin, second_try
+from basketstream.events.dead_letters import REBUILD, RETRY_OF, headers_of, origin, retry_record
 from basketstream.options.connection import ConnectionOptions
 from basketstream.tools.sending import Message, send
 
 
-def letters(options: ConnectionOptions, reasons: Collection[str]) -> Iterator[tuple[Any, bool]]:
+def listed(options: ConnectionOptions, reasons: Collection[str]) -> Iterator[tuple[Any, bool]]:
     """Each dead letter with one of these reasons (with none: all), and whether it has been retried.
 
-    Letters from before the last rebuild are left out.
-    The retry topic is its own ledger: a retried letter is there, and stays longer than the letter does.
+    Those from before the last rebuild are left out.
+    The retry topic shows what has been retried, since a copy stays there longer than its dead letter does.
     """
     topics = Topics(options.name)
     retried, rebuild = set(), None
-    for facts in map(facts_of, _records(options, topics.retry)):
-        retried.add(facts.get(RETRY_OF))
-        rebuild = facts.get(REBUILD, rebuild)
+    for headers in map(headers_of, _records(options, topics.retry)):
+        retried.add(headers.get(RETRY_OF))
+        rebuild = headers.get(REBUILD, rebuild)
     for letter in _records(options, topics.dead):
-        facts = facts_of(letter)
-        if rebuild in (None, facts.get(REBUILD)) and (not reasons or facts.get("reason") in reasons):
+        headers = headers_of(letter)
+        if rebuild in (None, headers.get(REBUILD)) and (not reasons or headers.get("reason") in reasons):
             yield letter, origin(letter) in retried
 
 
@@ -35,11 +35,11 @@ def retry(options: ConnectionOptions, reasons: Collection[str]) -> Counter[str]:
     outcomes: Counter[str] = Counter()
 
     def messages() -> Iterator[Message]:
-        for letter, retried in letters(options, reasons):
-            outcome = "retried" if retried else "truncated" if "truncated" in facts_of(letter) else "sent"
+        for letter, retried in listed(options, reasons):
+            outcome = "retried" if retried else "truncated" if "truncated" in headers_of(letter) else "sent"
             outcomes[outcome] += 1
             if outcome == "sent":
-                key, value, headers = second_try(letter)
+                key, value, headers = retry_record(letter)
                 yield Message(value, key, headers)
 
     send(options, Topics(options.name).retry, messages())

@@ -1,7 +1,7 @@
 """The records of the dead-letter topic and of the retry topic.
 
-A rebuild reads the refused events again, so it makes every earlier letter void, and every copy of one. Each
-letter names the last rebuild before it, and each rebuild leaves a note in the retry topic.
+A rebuild reads the refused events again, so earlier dead letters and their copies in the retry topic no
+longer count. Each dead letter names the last rebuild before it, and each rebuild leaves a note in that topic.
 """
 
 from typing import Any, TypeAlias
@@ -21,7 +21,7 @@ _LARGEST_KEY, _LARGEST_VALUE = 10_000, 1_000_000
 
 def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = None) -> Outgoing:
     """The refused record's bytes, with headers that say where it was and what is wrong."""
-    facts = {
+    cause = {
         "reason": reason,
         "detail": detail,
         "topic": record.topic,
@@ -31,29 +31,29 @@ def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = Non
     }
     value = record.value or b""
     if len(value) > _LARGEST_VALUE:
-        facts["truncated"] = len(value)
+        cause["truncated"] = len(value)
     if rebuild:
-        facts[REBUILD] = rebuild
-    headers = [(name, str(fact).encode()) for name, fact in facts.items()]
+        cause[REBUILD] = rebuild
+    headers = [(name, str(part).encode()) for name, part in cause.items()]
     key = record.key and record.key[:_LARGEST_KEY]
     return key, value[:_LARGEST_VALUE], headers + [PLAIN] * (PLAIN in record.headers)
 
 
-def facts_of(letter: Any) -> dict[str, str]:
+def headers_of(letter: Any) -> dict[str, str]:
     return {name: (value or b"").decode(errors="replace") for name, value in letter.headers}
 
 
 def origin(letter: Any) -> str:
     """Where the refused record was, and after which rebuild."""
-    facts = facts_of(letter)
-    return ":".join(facts.get(name, "") for name in ("topic", "partition", "offset", "timestamp", REBUILD))
+    headers = headers_of(letter)
+    return ":".join(headers.get(name, "") for name in ("topic", "partition", "offset", "timestamp", REBUILD))
 
 
-def second_try(letter: Any) -> Outgoing:
+def retry_record(letter: Any) -> Outgoing:
     """A dead letter for the retry topic. It keeps its first record time, which may be the event's time."""
     headers = [
         (RETRY_OF, origin(letter).encode()),
-        (_FIRST_TIME, facts_of(letter).get("timestamp", "").encode()),
+        (_FIRST_TIME, headers_of(letter).get("timestamp", "").encode()),
     ]
     return letter.key, letter.value, headers + [PLAIN] * (PLAIN in letter.headers)
 
@@ -63,11 +63,11 @@ def rebuild_note(rebuild: str) -> Outgoing:
 
 
 def is_to_be_read(record: Any, rebuild: str | None) -> bool:
-    """Whether a record of the retry topic is history, or the copy of a letter since this rebuild."""
-    facts = facts_of(record)
-    if RETRY_OF in facts:
-        return facts[RETRY_OF].rpartition(":")[2] == (rebuild or "")
-    return REBUILD not in facts
+    """Whether a record of the retry topic is history, or the copy of a dead letter since this rebuild."""
+    headers = headers_of(record)
+    if RETRY_OF in headers:
+        return headers[RETRY_OF].rpartition(":")[2] == (rebuild or "")
+    return REBUILD not in headers
 
 
 def record_time(record: Any) -> int:

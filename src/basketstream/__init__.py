@@ -34,7 +34,7 @@ _HOMES = {
     "RuleTable": "serving.rule_table",
     "Rules": "columns.rules",
     "Suggestion": "serving.recommend",
-    "Update": "changes.update",
+    "Update": "outputs.update",
     "mine": "analysis.mine",
     "mine_itemsets": "analysis.mine",
 }

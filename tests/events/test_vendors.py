@@ -203,3 +203,10 @@ def test_ga4_item_names_and_refunds():
     assert basket("ga4", {"events": [sale]}) == ["Bread", "jam", "milk"]
     refunds = [event("refund", 3, items[2]), event("refund", 3, id="1002")]
     assert basket("ga4", {"events": [sale, other]}, {"events": refunds}) == ["Bread", "milk"]
+
+
+@pytest.mark.parametrize("setting", [{"refund_filter": "type=refund"}, {"filter": "type=sale || type=swap"}])
+def test_a_table_refuses_the_settings_that_only_events_can_follow(tmp_path, setting):
+    (file := tmp_path / "lines.csv").write_text("id,item,type\n1,milk,sale\n1,jam,sale\n1,jam,refund\n")
+    with pytest.raises(bs.BasketstreamError, match="not on a table's columns"):
+        bs.mine(file, min_count=1, **setting)

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from tests.daemon.harness import Shop, event
-from tests.events.vendors import CONFIG, SHOPIFY, SQUARE_WEBHOOK
+from tests.events.vendors import CONFIG, DEBEZIUM, SHOPIFY, SQUARE_WEBHOOK
 
 MAPPED = "--config", CONFIG / "shopify.toml"
 ORDERS = [SHOPIFY | {"id": number, "processed_at": "2024-01-02T04:00:00-05:00"} for number in range(150)]
@@ -51,6 +51,14 @@ def test_times_in_1970_fail_the_check_and_stop_the_daemon(broker, call):
         status, _, said = call(shop, *command)
         assert status == 1 and "time_unit" in said
     assert call(shop, "check", "--time-unit", "days").status == 0
+
+
+def test_a_deleted_line_is_shown_and_lines_without_ids_are_pointed_out(broker, call):
+    shop, row = Shop(broker), DEBEZIUM["after"] | {"sold_at": 19_000}
+    shop.send([{"op": "c", "after": row}, {"op": "d", "before": row}])
+    status, rows, said = call(shop, "check", "--config", CONFIG / "debezium.toml")
+    assert [(row["outcome"], row["items"]) for row in rows] == [("basket", ["milk"]), ("removal", ["milk"])]
+    assert status == 0 and "see line_id_field" in said
 
 
 def test_reused_receipt_numbers_are_pointed_out(broker, call):

@@ -100,6 +100,9 @@ class Columns:
                 return named(header, given, option)
             return next((place for place in matching(header, usual) if any(table.sample[place])), None)
 
+        if options.refund_filter:
+            raise InputError("refund_filter works on JSON events, not on a table's columns")
+
         def conditions(option: str) -> list[tuple[int, Condition]]:
             parsed = map(Condition.parse, getattr(options, option))
             return [(named(header, condition.field.strip('"'), option), condition) for condition in parsed]

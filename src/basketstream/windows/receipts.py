@@ -52,7 +52,7 @@ class _Receipt:
     origin: int
     parts: list[int]  # the rows whose items make up the basket
     changed: bool = True
-    refunds: tuple[int, ...] = ()  # the rows whose lines are taken out of it
+    refunds: list[int] | None = None  # the rows whose lines are taken out of it
 
 
 class Receipts:
@@ -161,7 +161,8 @@ class Receipts:
         for refund in refunds.values():
             receipt = self._nearest(under[refund.key], refund)
             if receipt and receipt.kind == BASKET and receipt.slide > gone:
-                receipt.refunds += (refund.origin,)
+                receipt.refunds = receipt.refunds or []
+                receipt.refunds.append(refund.origin)
                 receipt.changed |= refund.changed
         return list(chain(*under.values(), *unsold.values(), refunds.values())), outcomes
 

@@ -18,7 +18,7 @@ _GAUGES = {
     "waiting_events": "Events in slides that are still open.",
     "rules": "Published rules.",
     "models": "Models.",
-    "stale_models": "Models over memory_budget, whose last good rules stand.",
+    "over_budget_models": "Models whose thresholds were raised to fit memory_budget.",
     "unmodelled_segments": "Segments that have no model because of max_models.",
     "model_bytes": "Memory of the baskets, itemsets and rules.",
 }

@@ -7,6 +7,7 @@ from basketstream.daemon.logs import log
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.status import Status
+from basketstream.events.reading import Reason
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.windows.slides import CUT_SHORT
@@ -22,6 +23,9 @@ class Report:
         self._stale: set[str] = set()
         self._cut_short = 0
         self._slide_time = metrics.slide_time.labels(shard)
+        for reason in Reason:  # Prometheus sees no increase in a counter's first value, so that must be 0
+            metrics.dead_letters.labels(shard, reason)
+        metrics.recoveries.labels(shard)
 
     def closed(self, update: Update, seconds: float) -> None:
         self._slide_time.observe(seconds)
@@ -66,7 +70,7 @@ class Report:
             "waiting_events": pipeline.waiting,
             "rules": sum(model.rule_count for model in pipeline.models.values()),
             "models": len(pipeline.models),
-            "stale_models": len(self._stale),
+            "over_budget_models": len(self._stale),
             "unmodelled_segments": pipeline.unmodelled,
             "model_bytes": pipeline.nbytes,
         } | ({} if checkpoint.clock is None else {"clock_seconds": checkpoint.clock / 1e6})

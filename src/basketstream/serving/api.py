@@ -12,6 +12,7 @@ import basketstream
 from basketstream.serving import answers, queries
 from basketstream.serving.answers import ShownRule
 from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
+from basketstream.serving.metrics import Metrics
 from basketstream.serving.recommend import recommend, rules_at
 from basketstream.serving.table import ModelView, Table, consulted
 
@@ -23,6 +24,9 @@ def app_for(table: Table) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="basketstream", version=basketstream.__version__, docs_url=None, redoc_url=None)
     app.state.table = table
+    metrics = Metrics(table)
+    app.middleware("http")(metrics.time_request)
+    app.add_api_route("/metrics", metrics.page, include_in_schema=False)
     app.include_router(_root)
     app.include_router(_api)
     app.mount("/page", StaticFiles(directory=PAGE))

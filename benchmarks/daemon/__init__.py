@@ -29,7 +29,8 @@ def preload(shop, events, size):
 
 def bare_read(shop, size, decode=json.loads):
     """Seconds that kafka-python takes to read the input in large polls, and to decode each value."""
-    with closing(shop.broker.admin()) as admin, closing(clients.consumer(shop.connection)) as consumer:
+    consumer = clients.consumer(shop.connection, fetch_max_bytes=50 * 2**20)  # the client's own default
+    with closing(shop.broker.admin()) as admin, closing(consumer):
         consumer.assign(partitions_of(admin, shop.input))
         consumer.seek_to_beginning()
         started = time.monotonic()

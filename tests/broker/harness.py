@@ -70,6 +70,7 @@ class Broker:
         self._ports = {}
         for listener in [*PROTOCOLS, "CONTROLLER"]:
             self._ports[listener] = free_port(port, taken=self._ports.values())
+        self.astray_port = free_port(taken=self._ports.values())  # advertised, but nothing listens there
         self.bootstrap, self.tls, self.mutual_tls, self.sasl, self.astray = (
             f"127.0.0.1:{self._ports[listener]}" for listener in PROTOCOLS
         )
@@ -139,7 +140,7 @@ class Broker:
         scram = f"{security}.scram.ScramLoginModule required;"
         plain = f'{security}.plain.PlainLoginModule required user_{self.username}="{self.password}";'
         protocols = {**PROTOCOLS, "CONTROLLER": "PLAINTEXT"}
-        advertised = ports | {"ASTRAY": free_port(taken=ports.values())}  # a mistake that people make
+        advertised = ports | {"ASTRAY": self.astray_port}  # a mistake that people make
         settings = {
             "log.dirs": f"{self._runtime.home}/data",
             "listeners": ",".join(f"{name}://{interface}:{port}" for name, port in ports.items()),

@@ -104,7 +104,7 @@ def test_login_at_a_port_without_sasl_is_named(broker):
 
 def test_wrong_advertised_address_is_named(broker):
     with pytest.raises(UnreachableError, match=f"that {broker.astray} gives in advertised.listeners"):
-        clients.producer(ConnectionOptions(bootstrap=broker.astray))
+        clients.producer(ConnectionOptions(bootstrap=broker.astray, client={"bootstrap_timeout_ms": 1500}))
 
 
 def test_encrypted_key_needs_its_password(broker, tmp_path):
@@ -133,6 +133,19 @@ def test_silent_server_does_not_hang_the_client(tls):
 
 def test_one_dead_address_among_several_does_no_harm(broker):
     round_trip(broker, ConnectionOptions(bootstrap=f"127.0.0.1:{free_port()}, {broker.bootstrap}"))
+
+
+@pytest.mark.parametrize("tls", [False, True])
+def test_addresses_that_accept_and_never_answer_are_passed_over(broker, tls):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        addresses = [f"127.0.0.1:{server.getsockname()[1]}"] * 2 + [broker.tls if tls else broker.bootstrap]
+        options = ConnectionOptions(bootstrap=addresses, **{"tls_ca": broker.ca} if tls else {})
+        round_trip(broker, options)  # three clients, each of which tries the addresses in an order of its own
+
+
+def test_one_address_that_refuses_the_client_does_no_harm(broker):
+    by_name = broker.tls.replace("127.0.0.1", "localhost")
+    round_trip(broker, ConnectionOptions(bootstrap=[by_name, by_name, broker.tls], tls_ca=broker.ca))
 
 
 def test_missing_topic_is_named(broker):

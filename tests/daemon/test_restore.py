@@ -7,10 +7,10 @@ import pytest
 from kafka import TopicPartition
 
 from basketstream.broker import clients
+from basketstream.broker.internals.producing import Outgoing
 from basketstream.broker.reading import log_ends
 from basketstream.daemon.checkpoint import ResumeError
 from basketstream.daemon.rebuild import rebuild
-from basketstream.daemon.send import Outgoing
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
 from tests.broker import wait_until

@@ -1,3 +1,4 @@
+import random
 import threading
 from contextlib import closing
 
@@ -5,10 +6,12 @@ import pytest
 from kafka import TopicPartition
 from kafka.errors import KafkaError, MessageSizeTooLargeError
 
-from basketstream.broker import UnreachableError
-from basketstream.daemon.send import Outgoing
+from basketstream.broker import BrokerError, UnreachableError
+from basketstream.broker.internals.producing import Outgoing
 from basketstream.daemon.watchdog import may_pass, within
 from basketstream.daemon.writer import Writer
+from basketstream.options.connection import ConnectionOptions
+from tests.broker.slow_link import slow_link
 from tests.daemon.harness import Shop
 
 
@@ -48,3 +51,27 @@ def test_a_call_that_hangs_is_given_up():
     with pytest.raises(UnreachableError, match="could not commit within"):
         within(0.01, "commit", never.wait)
     never.set()
+
+
+def test_a_transaction_may_take_longer_than_a_batch_may_wait(broker):
+    shop, draw = Shop(broker), random.Random(0)
+    records = [Outgoing(shop.input, 0, b"%d" % n, draw.randbytes(10_000)) for n in range(1200)]
+    timeouts = {"request_timeout_ms": 2000, "delivery_timeout_ms": 2500}
+    with slow_link(broker, bytes_a_second=4e6) as (address, _):  # three seconds at least
+        options = ConnectionOptions(bootstrap=address, name=shop.name, client=timeouts)
+        with closing(Writer(options, 0)) as writer:
+            writer.commit(records, {})
+    assert [record.value for record in shop.records(shop.input)] == [record.value for record in records]
+
+
+def test_it_takes_the_longest_transaction_that_the_brokers_allow(broker, monkeypatch):
+    shop = Shop(broker)
+    monkeypatch.setattr("basketstream.daemon.writer._TRANSACTION_TIMEOUTS", (3600, 600, 60))
+    with closing(Writer(shop.connection, 0)) as writer, closing(broker.admin()) as admin:
+        writer.commit([Outgoing(shop.input, 0, b"", b"")], {})
+        (transaction,) = admin.describe_transactions([f"{shop.name}.shard-0"]).values()
+    assert transaction.transaction_timeout_ms == 600_000
+    too_long = shop.connection.model_copy(update={"client": {"transaction_timeout_ms": 3_600_000}})
+    with pytest.raises(BrokerError, match=r"3600000 is over the brokers' transaction\.max") as failure:
+        Writer(too_long, 0)
+    assert not may_pass(failure.value)

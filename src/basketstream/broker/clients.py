@@ -10,7 +10,8 @@ from typing import Any
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.errors import KafkaConfigurationError
 
-from basketstream.broker.network import network_client
+from basketstream.broker.internals.connections import network_client
+from basketstream.broker.internals.fetching import pass_empty_control_batches
 from basketstream.errors import OptionError
 from basketstream.options.connection import ConnectionOptions
 from basketstream.spelling import did_you_mean
@@ -31,6 +32,7 @@ _CONSUMER = {
     "auto_offset_reset": "none",  # raise where records are gone, rather than skip them
     "max_poll_records": 20_000,
     "max_partition_fetch_bytes": 4 * 2**20,
+    "fetch_max_bytes": 4 * 2**20,  # a fetch must arrive within the request's timeout, on a slow link too
 }
 _PRODUCER = {
     "enable_idempotence": True,
@@ -40,8 +42,7 @@ _PRODUCER = {
     "linger_ms": 5,
     "retry_backoff_ms": 5,  # a transaction that closely follows another is retried at least once
     "request_timeout_ms": 15_000,
-    "delivery_timeout_ms": 30_000,  # a send must fail before its transaction times out
-    "transaction_timeout_ms": 60_000,
+    "delivery_timeout_ms": 30_000,
     "max_block_ms": 30_000,
 }
 _KNOWN = KafkaAdminClient.DEFAULT_CONFIG | KafkaConsumer.DEFAULT_CONFIG | KafkaProducer.DEFAULT_CONFIG
@@ -53,7 +54,9 @@ def admin(options: ConnectionOptions, **settings: Any) -> KafkaAdminClient:
 
 def consumer(options: ConnectionOptions, **settings: Any) -> KafkaConsumer:
     """Reads committed records only, commits nothing by itself, and must be told where to start."""
-    return _connect(KafkaConsumer, options, _CONSUMER | settings)
+    connected = _connect(KafkaConsumer, options, _CONSUMER | settings)
+    pass_empty_control_batches(connected)
+    return connected
 
 
 def producer(options: ConnectionOptions, **settings: Any) -> KafkaProducer:

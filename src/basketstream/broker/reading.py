@@ -8,6 +8,8 @@ from kafka import KafkaAdminClient, KafkaConsumer, OffsetSpec, TopicPartition
 
 from basketstream.broker.errors import UnreachableError, explained
 
+_COMMIT_WAIT = 2  # seconds; a commit reaches its partitions a moment after it has returned
+
 
 def log_ends(admin: KafkaAdminClient, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
     """Where each log ends now.
@@ -18,6 +20,24 @@ def log_ends(admin: KafkaAdminClient, partitions: Collection[TopicPartition]) ->
     with explained(f"find the end of {_named(partitions)}"):
         found = admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.LATEST))
     return {partition: end.offset for partition, end in found.items()}
+
+
+def stable_ends(
+    admin: KafkaAdminClient, consumer: KafkaConsumer, partitions: Collection[TopicPartition]
+) -> dict[TopicPartition, int]:
+    """For partitions with one writer: offsets between its transactions, past all that it has committed."""
+    ends, deadline = log_ends(admin, partitions), time.monotonic() + _COMMIT_WAIT
+    while True:
+        with explained(f"find the end of {_named(partitions)}"):
+            stable: dict[TopicPartition, int] = consumer.end_offsets(list(partitions), timeout_ms=10_000)
+        if all(stable[partition] >= ends[partition] for partition in ends) or time.monotonic() > deadline:
+            return stable
+        time.sleep(0.02)
+
+
+def positions(consumer: KafkaConsumer) -> dict[TopicPartition, int | None]:
+    """They move through aborted records too, which can take long and give nothing."""
+    return {partition: consumer.position(partition, timeout_ms=0) for partition in consumer.assignment()}
 
 
 def has_reached(consumer: KafkaConsumer, partition: TopicPartition, offset: int) -> bool:
@@ -31,22 +51,23 @@ def read_to_end(
     consumer: KafkaConsumer,
     partitions: Collection[TopicPartition],
     patience: float = 90,
+    ends: dict[TopicPartition, int] | None = None,
 ) -> Iterator[list[Any]]:
-    """Every committed record up to the present end, in batches that are each from one partition.
+    """Every committed record up to the present end, or to `ends`, in batches from one partition each.
 
     It assigns the partitions to the consumer and waits for open transactions to end. While it waits it
     yields empty batches, so that the caller can give up; it does so itself after `patience` seconds
-    without a record. A writer that goes on writing may add records from beyond the end.
+    without progress. A writer that goes on writing may add records from beyond the end.
     """
-    ends = log_ends(admin, partitions)
+    ends = ends or log_ends(admin, partitions)
     with explained(f"read {_named(partitions)}"):
         consumer.assign(list(partitions))
         consumer.seek_to_beginning(*partitions)
         deadline = time.monotonic() + patience
         while not all(has_reached(consumer, partition, end) for partition, end in ends.items()):
-            batches = consumer.poll(timeout_ms=50)
+            before, batches = positions(consumer), consumer.poll(timeout_ms=50)
             yield from batches.values() or [[]]
-            if batches:
+            if positions(consumer) != before:
                 deadline = time.monotonic() + patience
             elif time.monotonic() > deadline:
                 raise UnreachableError(

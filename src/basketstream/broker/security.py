@@ -5,6 +5,7 @@ from typing import Any
 
 from basketstream.errors import OptionError
 from basketstream.options.connection import ConnectionOptions, read_secret
+from basketstream.tls import trusting
 
 
 def security_settings(options: ConnectionOptions) -> dict[str, Any]:
@@ -20,7 +21,7 @@ def security_settings(options: ConnectionOptions) -> dict[str, Any]:
 
 def _tls_context(options: ConnectionOptions) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=options.tls_ca)
+        context = trusting(options.tls_ca)
     except OSError as error:
         cause = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise OptionError(f"tls_ca: cannot read {options.tls_ca}: {cause}") from None

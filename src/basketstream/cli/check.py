@@ -63,7 +63,7 @@ def _check_topics(options: RunOptions) -> list[Any]:
     """Returns the input's partitions."""
     from basketstream.broker import MissingTopicError, clients
     from basketstream.broker.topics import Topics, input_partitions, partitions_of
-    from basketstream.daemon.topics import check_settings
+    from basketstream.daemon.provisioning import check_settings
 
     topics = Topics(options.name)
     with closing(clients.admin(options)) as admin:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basketstream.broker.internals.fetching import Record
 from basketstream.columns.items import Ints, offsets_of, spans
-from basketstream.daemon.fetch import Fetch, Record
+from basketstream.daemon.fetch import Fetch
 from basketstream.events.batch import Events
 from basketstream.events.reading import Reading, Reason
 from basketstream.windows.clock import NEVER

@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
+from basketstream.broker.internals.fetching import Record
+from basketstream.broker.internals.producing import Outgoing
 from basketstream.broker.topics import Topics
-from basketstream.daemon.fetch import Record
-from basketstream.daemon.send import Outgoing
 from basketstream.events.dead_letters import dead_letter, rebuild_note
 from basketstream.outputs import feed
 from basketstream.outputs.update import Update

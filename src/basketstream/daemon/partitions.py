@@ -5,13 +5,13 @@ import time
 from kafka import KafkaConsumer, TopicPartition
 
 from basketstream.broker.errors import UnreachableError
-from basketstream.daemon.fetch import Fetch, fetch_whole_batches
+from basketstream.broker.internals.fetching import fetch_whole_batches
+from basketstream.daemon.fetch import Fetch
 
 CONSUMER_SETTINGS = {
     # A poll takes all that was fetched, so that the next fetch asks for every partition that is not paused.
     "max_poll_records": 10**9,
     "max_partition_fetch_bytes": 2**20,
-    "fetch_max_bytes": 8 * 2**20,
     "fetch_max_wait_ms": 100,  # a partition that is resumed waits for the fetch in flight
 }
 _STALLED_AFTER = 90  # seconds: longer than an upstream transaction stays open by default
@@ -25,7 +25,7 @@ class Partitions:
         self._consumer = consumer
         self._stops = stops
         self._positions: dict[TopicPartition, int] = {}
-        self._progressed = time.monotonic()
+        self._fruitless = 0.0  # seconds spent on polls since the last progress; mining in between is not
 
     def follow(self, offsets: dict[TopicPartition, int]) -> None:
         self._positions |= offsets
@@ -43,7 +43,7 @@ class Partitions:
 
     def fetch(self, paused: set[TopicPartition], ends: dict[TopicPartition, int]) -> list[Fetch]:
         """What has come from the partitions that are not paused. `ends` is where they are known to end."""
-        consumer = self._consumer
+        consumer, started = self._consumer, time.monotonic()
         wanted = [
             s for s, position in self._positions.items() if position < self._stop(s) and s not in paused
         ]
@@ -61,9 +61,10 @@ class Partitions:
                 self._positions[source] = stop
                 fetches.append(Fetch(source, [b.value for b in polled.get(source, ())], range(start, stop)))
 
+        self._fruitless += time.monotonic() - started
         if fetches or all(self._positions[source] >= ends.get(source, 0) for source in wanted):
-            self._progressed = time.monotonic()
-        elif time.monotonic() - self._progressed > _STALLED_AFTER:
+            self._fruitless = 0
+        elif self._fruitless > _STALLED_AFTER:
             raise UnreachableError(f"no record came for {_STALLED_AFTER} s, although the input has more")
         return fetches
 

@@ -13,8 +13,9 @@ from basketstream.daemon.checkpoint import KEY, Position, number_of
 from basketstream.daemon.end_offsets import sources_of
 from basketstream.daemon.membership import describe_group
 from basketstream.daemon.outbox import Outbox
+from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.restore import restore
-from basketstream.daemon.topics import prepare_topics
+from basketstream.daemon.status import Status
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
 from basketstream.notes import notes
@@ -48,7 +49,9 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
         name = token_hex(8)
         for shard in range(shards):
             with closing(Writer(options, shard)) as writer:
-                checkpoint, _, state = restore(admin, consumer, options, shard, shards, rebuild=True)
+                checkpoint, _, state = restore(
+                    admin, consumer, options, shard, shards, Status(), rebuild=True
+                )
                 checkpoint.positions, checkpoint.rebuild = _positions(starts, options), name
                 outbox = Outbox(Topics(options.name), shard)
                 outbox.add_state(state.changes() | {KEY: checkpoint.model_dump_json().encode()})

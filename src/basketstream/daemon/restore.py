@@ -3,16 +3,16 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
-from basketstream.daemon.fetch import fetch_whole_batches, unpack
+from basketstream.daemon.status import Status
 from basketstream.options.daemon import RunOptions
 from basketstream.outputs.feed import read_rules
 from basketstream.pipeline import Pipeline
@@ -36,23 +36,24 @@ def restore(
     options: RunOptions,
     shard: int,
     shards: int,
-    beat: Callable[[], None] = lambda: None,
+    status: Status,
     *,
     rebuild: bool = False,
 ) -> Restored:
-    """`beat` is called often, and may raise to give up. `rebuild` keeps only what has been published."""
+    """`rebuild` keeps only what has been published."""
     topics = Topics(options.name)
-    records, published = _read(admin, consumer, topics, shard, beat)
-    checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
-    if not checkpoint and not rebuild:
-        if published:
-            raise ResumeError(f"{topics.rules} holds rules, but the state is gone; {REBUILD}")
-        # Their events would be read again, and count a second time if retried.
-        if shard == 0 and any(read_to_end(admin, consumer, [TopicPartition(topics.dead, 0)])):
-            raise ResumeError(f"{topics.dead} holds letters, but the state is gone; {REBUILD}")
-    if not checkpoint or rebuild:
-        checkpoint = Checkpoint.first(admin, options, shards)
-    checkpoint = resumable(checkpoint, admin, options)
+    with status.watched():
+        records, published = _read(admin, consumer, topics, shard, status)
+        checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
+        if not checkpoint and not rebuild:
+            if published:
+                raise ResumeError(f"{topics.rules} holds rules, but the state is gone; {REBUILD}")
+            # Their events would be read again, and count a second time if retried.
+            if shard == 0 and any(read_to_end(admin, consumer, [TopicPartition(topics.dead, 0)])):
+                raise ResumeError(f"{topics.dead} holds letters, but the state is gone; {REBUILD}")
+        if not checkpoint or rebuild:
+            checkpoint = Checkpoint.first(admin, options, shards)
+        checkpoint = resumable(checkpoint, admin, options)
 
     pipeline = Pipeline(options, lambda model: shard_of(model, shards) == shard)
     state = StoredState(pipeline)
@@ -64,13 +65,13 @@ def restore(
 
 
 def _read(
-    admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, beat: Callable[[], None]
+    admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: Status
 ) -> tuple[dict[str, bytes], dict[str, Rules]]:
     """The state's records, and each model's published rules."""
     tables: dict[str, dict[Any, bytes]] = {topics.state: {}, topics.rules: {}}
     fetch_whole_batches(consumer)
     for batches in read_to_end(admin, consumer, [TopicPartition(topic, shard) for topic in tables]):
-        beat()
+        status.check()
         for batch in batches:
             table = tables[batch.topic]
             for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):

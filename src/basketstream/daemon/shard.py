@@ -63,10 +63,10 @@ class Shard(threading.Thread):
             while within(20, "find the shard's owner", owner) != instance.member_id():
                 status.wait(0.2)
             started = time.monotonic()
-            stack.callback((writer := Writer(options, self.number, status.largest_transaction)).close)
+            stack.callback((writer := Writer(options, self.number)).close)
             log.info("restoring", shard=self.number)
             stack.callback(discard, consumer := clients.consumer(options, **CONSUMER_SETTINGS))
-            restored = restore(admin, consumer, options, self.number, instance.shards, status.check)
+            restored = restore(admin, consumer, options, self.number, instance.shards, status)
             work = Work(
                 self.number,
                 restored,

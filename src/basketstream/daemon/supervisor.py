@@ -11,9 +11,9 @@ from basketstream.daemon.endpoints import listening
 from basketstream.daemon.logs import log
 from basketstream.daemon.membership import Member, group_of
 from basketstream.daemon.metrics import Metrics
+from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.shard import Instance, Shard
 from basketstream.daemon.status import Status
-from basketstream.daemon.topics import prepare_topics
 from basketstream.daemon.watchdog import discard, final, may_pass
 from basketstream.models.model import warm_up
 from basketstream.options.daemon import RunOptions
@@ -21,7 +21,7 @@ from basketstream.options.daemon import RunOptions
 # All in seconds.
 _UNREADY_AFTER = 3  # without an answer from Kafka
 _UNHEALTHY_AFTER = 30  # of trouble
-_STUCK_AFTER = 300  # without a sign of life; mining a very large window from scratch shows none
+_STUCK_AFTER = 300  # in one call to Kafka, far beyond the client's own timeouts
 _LAST_COMMIT = 5
 
 
@@ -84,8 +84,8 @@ class Supervisor:
         }
         for shard, status in self._statuses().items():
             waits[f"shard {shard} has been unable to go on"] = now - (status.trouble_since or now)
-            if now - status.beat > _STUCK_AFTER / 2:
-                waits[f"shard {shard} has shown no life"] = now - status.beat
+            if status.hung_for > _STUCK_AFTER / 2:
+                waits[f"shard {shard} has shown no life"] = status.hung_for
         return [f"{what} for {seconds:.0f} s" for what, seconds in waits.items() if seconds > after]
 
     def _statuses(self) -> dict[int, Status]:
@@ -121,8 +121,7 @@ class Supervisor:
         for number, shard in self._shards.copy().items():
             if shard.failure:
                 raise shard.failure
-            stuck = not shard.status.finished and time.monotonic() - shard.status.beat > _STUCK_AFTER
-            if stuck:
+            if stuck := shard.status.hung_for > _STUCK_AFTER:
                 log.error("giving up a shard's thread, which is stuck", shard=number)
             if stuck or number not in wanted:
                 self._shards.pop(number).status.stopping.set()

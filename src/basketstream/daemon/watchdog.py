@@ -19,7 +19,6 @@ T = TypeVar("T")
 _LASTING = (
     errors.AuthorizationError,
     errors.InvalidSessionTimeoutError,
-    errors.InvalidTransactionTimeoutError,
     errors.MessageSizeTooLargeError,
     errors.UnsupportedVersionError,
 )

@@ -54,7 +54,6 @@ class Work:
         source, pipeline, stopping = self._source, self._pipeline, self._status.stopping
         self._publish(pipeline.advance(self._clock))  # the last owner may have stopped between two windows
         while not stopping.is_set():
-            self._status.beat = time.monotonic()
             self._take_events()
             if source.input_drained:
                 self._decoding.check_mapping(at_end=True)
@@ -75,7 +74,9 @@ class Work:
         self._decoding.close()
 
     def _take_events(self) -> None:
-        if not (polled := self._source.poll(self._pipeline.open_until)):
+        with self._status.watched():
+            polled = self._source.poll(self._pipeline.open_until)
+        if not polled:
             return
         arrivals, clocks = polled
         late = self._pipeline.push(arrivals.events, clocks)
@@ -93,7 +94,7 @@ class Work:
                 self._commit()
             if self._status.stopping.is_set():
                 return
-            started = self._status.beat = time.monotonic()
+            started = time.monotonic()
 
     def _is_due(self, patience: int = 1) -> bool:
         return self._outbox.age > patience * self._interval or len(self._outbox.records) > _COMMIT_RECORDS
@@ -113,7 +114,6 @@ class Work:
                 }
             )
             outbox.add_state({KEY: self._checkpoint.model_dump_json().encode()})
-            status.largest_transaction = max(status.largest_transaction, len(outbox.records))
             log.debug("committing", shard=self._shard, records=len(outbox.records))
             started = time.monotonic()
             self._writer.commit(outbox.records, offsets if self._shard == 0 else {})

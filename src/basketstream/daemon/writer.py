@@ -4,55 +4,63 @@ After any failure the client cannot be trusted with another transaction: it may 
 records missing, or with the failed one's offsets. So the caller closes the writer and restores.
 """
 
+import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
-from kafka import OffsetAndMetadata, TopicPartition
-from kafka.errors import KafkaError
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.errors import InvalidTransactionTimeoutError, KafkaError
 
-from basketstream.broker import clients
-from basketstream.daemon.send import Outgoing, send_all
+from basketstream.broker import BrokerError, UnreachableError, clients
+from basketstream.broker.internals.producing import Outgoing, close_at_once, first_failure, send_all
 from basketstream.daemon.watchdog import within
 from basketstream.options.connection import ConnectionOptions
 
-_SLOWEST_SENDING = 10_000  # records a second
-_LONGEST_TRANSACTION = 900  # seconds; brokers refuse more by default
+# In seconds. A transaction's timeout is fixed before its size is known, so the writer takes the longest that
+# the brokers allow. That delays no takeover, since a successor aborts the transaction at once.
+_TRANSACTION_TIMEOUTS = (900, 600, 300, 120, 60, 30, 10)
+_PATIENCE = 20  # for each step of a transaction
 
 
 class Writer:
-    def __init__(self, options: ConnectionOptions, shard: int, largest: int = 0) -> None:
-        """`largest` is the most records that a transaction has been seen to need."""
+    def __init__(self, options: ConnectionOptions, shard: int) -> None:
         self._group = options.name
-        timeout = min(60 + largest // _SLOWEST_SENDING, _LONGEST_TRANSACTION)
-        self._producer = clients.producer(
-            options, transactional_id=f"{options.name}.shard-{shard}", transaction_timeout_ms=timeout * 1000
-        )
-        try:
-            within(30, "fence the shard's last owner", self._producer.init_transactions)
-        except BaseException:
-            self.close()
-            raise
+        self._producer = _fencing_producer(options, f"{options.name}.shard-{shard}")
 
     def commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
         """All or nothing. The offsets are only for Kafka's tools to show."""
-        seconds = 20 + len(records) / _SLOWEST_SENDING
+        producer, started = self._producer, time.monotonic()
         try:
-            within(seconds, "commit a transaction", partial(self._commit, records, offsets))
-        except KafkaError as error:  # it often says only that an earlier request failed
-            raise self._producer._transaction_manager.last_error or error from None
+            producer.begin_transaction()
+            send_all(producer, records, _PATIENCE)
+            within(_PATIENCE, "commit a transaction", partial(self._finish, offsets))
+        except KafkaError as error:
+            if time.monotonic() - started > (timeout := producer.config["transaction_timeout_ms"] / 1000):
+                raise UnreachableError(
+                    f"a transaction of {len(records):,} records took over {timeout:g} s; publish fewer "
+                    "rules, or raise the brokers' transaction.max.timeout.ms and transaction_timeout_ms"
+                ) from error
+            raise first_failure(producer) or error from None
 
     def close(self) -> None:
-        # `close` alone flushes first, and leaves the I/O thread running if that times out.
-        self._producer._sender.force_close()
-        with suppress(KafkaError):
-            self._producer.close(timeout=1)
+        close_at_once(self._producer)
 
-    def _commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
-        producer = self._producer
-        producer.begin_transaction()
-        send_all(producer, records)
+    def _finish(self, offsets: dict[TopicPartition, int]) -> None:
         if offsets:
             committed = {source: OffsetAndMetadata(offset, "", -1) for source, offset in offsets.items()}
-            producer.send_offsets_to_transaction(committed, self._group)
-        producer.commit_transaction()
+            self._producer.send_offsets_to_transaction(committed, self._group)
+        self._producer.commit_transaction()
+
+
+def _fencing_producer(options: ConnectionOptions, name: str) -> KafkaProducer:
+    for seconds in _TRANSACTION_TIMEOUTS:
+        producer = clients.producer(options, transactional_id=name, transaction_timeout_ms=1000 * seconds)
+        try:
+            within(30, "fence the shard's last owner", producer.init_transactions)
+            return producer
+        except BaseException as error:
+            close_at_once(producer)
+            if InvalidTransactionTimeoutError.__name__ not in str(error):  # the client keeps it only as text
+                raise
+    refused = producer.config["transaction_timeout_ms"]
+    raise BrokerError(f"transaction_timeout_ms of {refused} is over the brokers' transaction.max.timeout.ms")

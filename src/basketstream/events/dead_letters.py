@@ -15,8 +15,8 @@ RETRY_OF = "basketstream.retry_of"
 REBUILD = "basketstream.rebuild"
 _FIRST_TIME = "basketstream.timestamp"
 
-# With the headers, these fit Kafka's default limit of 1 MiB.
-_LARGEST_KEY, _LARGEST_VALUE = 10_000, 1_000_000
+# With the headers, these fit the million bytes that the daemon's topics must take.
+_LARGEST_KEY, _LARGEST_VALUE = 10_000, 980_000
 
 
 def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = None) -> Outgoing:

@@ -1,7 +1,6 @@
 """Schemas by id, from a Confluent-compatible Schema Registry."""
 
 import json
-import ssl
 from base64 import b64encode
 from http.client import HTTPException
 from typing import Any
@@ -12,6 +11,7 @@ from urllib.request import Request, urlopen
 from basketstream.errors import BasketstreamError, OptionError
 from basketstream.options.connection import read_secret
 from basketstream.options.intake import IntakeOptions
+from basketstream.tls import trusting
 
 TIMEOUT = 5  # seconds
 _SCHEMA_NOT_FOUND = 40403
@@ -25,7 +25,7 @@ class Registry:
     def __init__(self, options: IntakeOptions) -> None:
         self._options = options
         try:
-            self._tls = ssl.create_default_context(cafile=options.schema_registry_ca)
+            self._tls = trusting(options.schema_registry_ca)
         except OSError as error:
             raise OptionError(f"schema_registry_ca: {options.schema_registry_ca}: {error.strerror}") from None
         self._login()

@@ -16,14 +16,13 @@ from pydantic_core import from_json
 
 from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.errors import explained
-from basketstream.broker.reading import has_reached, log_ends
+from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
 from basketstream.options.connection import ConnectionOptions
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.table import HISTORY, Window
 
 CHECK_EVERY = 2.0  # seconds between asking the broker where the topics end
-COMMIT_WAIT = 2.0  # a transaction that stays open for longer is read after the load, if it ever commits
 MAX_BEHIND = 3600.0  # far below the day for which compaction spares new records and tombstones
 NO_PROGRESS = 30.0
 
@@ -66,7 +65,7 @@ class Follower:
             self._consumer.assign(self._partitions)
             self._consumer.seek_to_beginning()
             # The rules are cut after the first cut of the lines and before the second.
-            early, cut, late = self._cut(lines), self._cut(rules), self._cut(lines)
+            early, cut, late = (stable_ends(self._admin, self._consumer, of) for of in (lines, rules, lines))
             tables: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
             newest: dict[str, Any] = {}
             history: dict[str, deque[Window]] = defaultdict(lambda: deque(maxlen=HISTORY))
@@ -119,15 +118,6 @@ class Follower:
             raise LostPlaceError(f"{self._topics.rules} was created anew")
         self._ends = self._consumer.end_offsets(self._partitions, timeout_ms=10_000)
 
-    def _cut(self, partitions: list[TopicPartition]) -> Offsets:
-        """Offsets between transactions, since a partition has one writer, and past all committed so far."""
-        ends, deadline = log_ends(self._admin, partitions), time.monotonic() + COMMIT_WAIT
-        while True:
-            stable: Offsets = self._consumer.end_offsets(partitions, timeout_ms=10_000)
-            if all(stable[partition] >= ends[partition] for partition in ends) or time.monotonic() > deadline:
-                return stable
-            time.sleep(0.02)
-
     def _has_reached(self, ends: Offsets) -> bool:
         return all(has_reached(self._consumer, partition, end) for partition, end in ends.items())
 
@@ -139,8 +129,10 @@ class Follower:
                 raise UnreachableError(f"could not read {self._topics.rules}: the broker sends nothing")
 
     def _records(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, str, Any]]:
-        for partition, records in self._consumer.poll(timeout_ms=wait_ms).items():
+        before, polled = positions(self._consumer), self._consumer.poll(timeout_ms=wait_ms)
+        if positions(self._consumer) != before:
             self._heard_at = time.time()
+        for partition, records in polled.items():
             holds_rules = partition.topic == self._topics.rules
             for record in records:
                 try:

@@ -17,7 +17,7 @@ from basketstream.broker import clients
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics, input_partitions
 from basketstream.columns.items import Ints
-from basketstream.daemon.topics import ensure_retry_topic
+from basketstream.daemon.provisioning import ensure_retry_topic
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.events.fields import lowest_versions

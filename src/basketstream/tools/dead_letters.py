@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from basketstream.broker import MissingTopicError, clients
-from basketstream.broker.reading import log_ends, read_to_end
+from basketstream.broker.reading import log_ends, read_to_end, stable_ends
 from basketstream.broker.topics import Topics, partitions_of
 from basketstream.events.dead_letters import REBUILD, RETRY_OF, headers_of, origin, retry_record
 from basketstream.options.connection import ConnectionOptions
@@ -53,6 +53,8 @@ def _records(options: ConnectionOptions, topic: str) -> Iterator[Any]:
             partitions = partitions_of(admin, topic)
         except MissingTopicError as error:
             raise MissingTopicError(f"{error}: check name, and that `basketstream run` has started") from None
-        ends = {partition.partition: end for partition, end in log_ends(admin, partitions).items()}
-        for batch in read_to_end(admin, consumer, partitions):
-            yield from (record for record in batch if record.offset < ends[record.partition])
+        # A transaction that a dead daemon has left open hides no letters, but may hide retried ones.
+        is_dead = topic == Topics(options.name).dead
+        ends = stable_ends(admin, consumer, partitions) if is_dead else log_ends(admin, partitions)
+        for batch in read_to_end(admin, consumer, partitions, ends=ends):
+            yield from (record for record in batch if record.offset < ends[topic, record.partition])

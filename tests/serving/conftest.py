@@ -18,7 +18,7 @@ def publisher(broker):
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(follower, "CHECK_EVERY", 0.1)
-    monkeypatch.setattr(follower, "COMMIT_WAIT", 0.5)
+    monkeypatch.setattr("basketstream.broker.reading.COMMIT_WAIT", 0.5)
     monkeypatch.setattr(rule_table, "RETRY_AFTER", 0.05)
 
 

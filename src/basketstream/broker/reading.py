@@ -8,7 +8,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, OffsetSpec, TopicPartition
 
 from basketstream.broker.errors import UnreachableError, explained
 
-_COMMIT_WAIT = 2  # seconds; a commit reaches its partitions a moment after it has returned
+COMMIT_WAIT = 2  # seconds; a commit reaches its partitions a moment after it has returned
 
 
 def log_ends(admin: KafkaAdminClient, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
@@ -26,7 +26,7 @@ def stable_ends(
     admin: KafkaAdminClient, consumer: KafkaConsumer, partitions: Collection[TopicPartition]
 ) -> dict[TopicPartition, int]:
     """For partitions with one writer: offsets between its transactions, past all that it has committed."""
-    ends, deadline = log_ends(admin, partitions), time.monotonic() + _COMMIT_WAIT
+    ends, deadline = log_ends(admin, partitions), time.monotonic() + COMMIT_WAIT
     while True:
         with explained(f"find the end of {_named(partitions)}"):
             stable: dict[TopicPartition, int] = consumer.end_offsets(list(partitions), timeout_ms=10_000)

@@ -65,7 +65,7 @@ class Follower:
             self._consumer.assign(self._partitions)
             self._consumer.seek_to_beginning()
             # The rules are cut after the first cut of the lines and before the second.
-            early, cut, late = (stable_ends(self._admin, self._consumer, of) for of in (lines, rules, lines))
+            early, cut, late = self._cut(lines), self._cut(rules), self._cut(lines)
             tables: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
             newest: dict[str, Any] = {}
             history: dict[str, deque[Window]] = defaultdict(lambda: deque(maxlen=HISTORY))
@@ -117,6 +117,9 @@ class Follower:
         if self._identify() != self._identity:
             raise LostPlaceError(f"{self._topics.rules} was created anew")
         self._ends = self._consumer.end_offsets(self._partitions, timeout_ms=10_000)
+
+    def _cut(self, partitions: list[TopicPartition]) -> Offsets:
+        return stable_ends(self._admin, self._consumer, partitions)
 
     def _has_reached(self, ends: Offsets) -> bool:
         return all(has_reached(self._consumer, partition, end) for partition, end in ends.items())

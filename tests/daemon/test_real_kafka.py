@@ -15,7 +15,7 @@ from basketstream.daemon import supervisor
 from basketstream.daemon.provisioning import check_settings, prepare_topics
 from basketstream.daemon.source import Source
 from basketstream.pipeline import Pipeline
-from basketstream.tools.dead_letters import letters
+from basketstream.tools.dead_letters import listed
 from tests.broker import wait_until
 from tests.daemon.harness import Shop
 
@@ -139,7 +139,7 @@ def test_letters_are_listed_past_a_transaction_that_a_dead_daemon_left_open(brok
     shop.send([*PAIR, b"no event"])
     shop.run_to_end()
     with closing(open_transaction(shop, [shop.topics.dead])):
-        assert [letter.value for letter, _ in letters(shop.connection, ())] == [b"no event"]
+        assert [letter.value for letter, _ in listed(shop.connection, ())] == [b"no event"]
 
 
 def test_a_shard_that_mines_for_long_is_healthy_and_left_to_finish(broker, monkeypatch):

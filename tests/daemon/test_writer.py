@@ -8,7 +8,7 @@ from kafka.errors import KafkaError, MessageSizeTooLargeError
 
 from basketstream.broker import BrokerError, UnreachableError
 from basketstream.broker.internals.producing import Outgoing
-from basketstream.daemon.watchdog import may_pass, within
+from basketstream.daemon.watchdog import is_transient, within
 from basketstream.daemon.writer import Writer
 from basketstream.options.connection import ConnectionOptions
 from tests.broker.slow_link import slow_link
@@ -31,7 +31,7 @@ def test_one_refused_record_fails_the_whole_transaction(broker):
     with closing(Writer(shop.connection, 0)) as writer, pytest.raises(MessageSizeTooLargeError) as failure:
         writer.commit(records, {})
     Writer(shop.connection, 0).close()
-    assert shop.records(shop.input) == [] and not may_pass(failure.value)
+    assert shop.records(shop.input) == [] and not is_transient(failure.value)
 
 
 def test_a_fenced_writer_can_commit_nothing(broker):
@@ -43,7 +43,7 @@ def test_a_fenced_writer_can_commit_nothing(broker):
                 old.commit([Outgoing(shop.input, 0, b"", b"zombie")], {})
             new.commit([Outgoing(shop.input, 0, b"", b"after")], {})
     assert [record.value for record in shop.records(shop.input)] == [b"before", b"after"]
-    assert may_pass(failure.value)
+    assert is_transient(failure.value)
 
 
 def test_a_call_that_hangs_is_given_up():
@@ -74,4 +74,4 @@ def test_it_takes_the_longest_transaction_that_the_brokers_allow(broker, monkeyp
     too_long = shop.connection.model_copy(update={"client": {"transaction_timeout_ms": 3_600_000}})
     with pytest.raises(BrokerError, match=r"3600000 is over the brokers' transaction\.max") as failure:
         Writer(too_long, 0)
-    assert not may_pass(failure.value)
+    assert not is_transient(failure.value)

@@ -18,9 +18,9 @@ def run(options: RunOptions) -> None:
             "give min_count or min_support; `basketstream tune FILE` suggests one from a sample"
         )
 
-    from basketstream.daemon.process import serve
+    from basketstream.daemon.process import run_daemon
 
-    serve(options)
+    run_daemon(options)
 
 
 def rebuild(

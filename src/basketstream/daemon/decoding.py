@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.helper import Decoded, Decoder, Helper
 from basketstream.daemon.logs import log
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 from basketstream.events.mapping_check import MappingCheck, MappingStats
 from basketstream.events.reading import Reading
 from basketstream.events.registry import RegistryUnavailableError
@@ -17,7 +17,7 @@ _WARN_EVERY = 600  # seconds
 
 
 class Decoding:
-    def __init__(self, options: RunOptions, stats: MappingStats | None, status: Status) -> None:
+    def __init__(self, options: RunOptions, stats: MappingStats | None, status: ShardStatus) -> None:
         self.mapping = MappingCheck(options, stats)
         self._next_warning = 0.0
         self._options = options

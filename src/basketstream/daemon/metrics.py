@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from basketstream.daemon.end_offsets import EndOffsets
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 
 _GAUGES = {
     "lag_events": "Input records that are not yet committed.",
@@ -26,7 +26,7 @@ _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 
 
 class Metrics(Collector):
-    def __init__(self, statuses: Callable[[], dict[int, Status]], ends: Callable[[], EndOffsets | None]):
+    def __init__(self, statuses: Callable[[], dict[int, ShardStatus]], ends: Callable[[], EndOffsets | None]):
         self._statuses = statuses
         self._end_offsets = ends
         self.registry = CollectorRegistry()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _STOP_SECONDS = 8  # Docker kills after 10
 
 
-def serve(options: RunOptions) -> None:
+def run_daemon(options: RunOptions) -> None:
     """Run the daemon. If it ends by itself, it leaves the process's signals and logging as it found them."""
     with ExitStack() as stack:
         stack.enter_context(_on_signal(lambda: os._exit(0)))  # while loading, nothing needs cleaning up

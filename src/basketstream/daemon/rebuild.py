@@ -15,7 +15,7 @@ from basketstream.daemon.membership import describe_group
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.restore import restore
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
 from basketstream.notes import notes
@@ -50,7 +50,7 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
         for shard in range(shards):
             with closing(Writer(options, shard)) as writer:
                 checkpoint, _, state = restore(
-                    admin, consumer, options, shard, shards, Status(), rebuild=True
+                    admin, consumer, options, shard, shards, ShardStatus(), rebuild=True
                 )
                 checkpoint.positions, checkpoint.rebuild = _positions(starts, options), name
                 outbox = Outbox(Topics(options.name), shard)

@@ -6,7 +6,7 @@ from basketstream.daemon.checkpoint import Checkpoint
 from basketstream.daemon.logs import log
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.outbox import Outbox
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 from basketstream.events.reading import Reason
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
@@ -14,7 +14,7 @@ from basketstream.windows.slides import CUT_SHORT
 
 
 class Report:
-    def __init__(self, shard: int, pipeline: Pipeline, metrics: Metrics, status: Status) -> None:
+    def __init__(self, shard: int, pipeline: Pipeline, metrics: Metrics, status: ShardStatus) -> None:
         self._shard = shard
         self._pipeline = pipeline
         self._metrics = metrics

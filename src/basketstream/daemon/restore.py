@@ -12,7 +12,7 @@ from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 from basketstream.options.daemon import RunOptions
 from basketstream.outputs.feed import read_rules
 from basketstream.pipeline import Pipeline
@@ -36,7 +36,7 @@ def restore(
     options: RunOptions,
     shard: int,
     shards: int,
-    status: Status,
+    status: ShardStatus,
     *,
     rebuild: bool = False,
 ) -> Restored:
@@ -65,7 +65,7 @@ def restore(
 
 
 def _read(
-    admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: Status
+    admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: ShardStatus
 ) -> tuple[dict[str, bytes], dict[str, Rules]]:
     """The state's records, and each model's published rules."""
     tables: dict[str, dict[Any, bytes]] = {topics.state: {}, topics.rules: {}}

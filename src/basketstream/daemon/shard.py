@@ -15,8 +15,8 @@ from basketstream.daemon.membership import owner_of
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.partitions import CONSUMER_SETTINGS
 from basketstream.daemon.restore import restore
-from basketstream.daemon.status import Status, StoppedError
-from basketstream.daemon.watchdog import discard, final, may_pass, within
+from basketstream.daemon.status import ShardStatus, StoppedError
+from basketstream.daemon.watchdog import as_fatal, discard, is_transient, within
 from basketstream.daemon.work import Work
 from basketstream.daemon.writer import Writer
 from basketstream.errors import BasketstreamError
@@ -38,7 +38,7 @@ class Shard(threading.Thread):
     def __init__(self, number: int, instance: Instance) -> None:
         super().__init__(name=f"shard-{number}", daemon=True)
         self.number = number
-        self.status = Status()
+        self.status = ShardStatus()
         self.failure: BasketstreamError | None = None  # one that starting over cannot mend
         self._instance = instance
 
@@ -85,10 +85,10 @@ class Shard(threading.Thread):
 
     def _fail(self, error: Exception) -> None:
         self.status.working = False
-        if may_pass(error):
+        if is_transient(error):
             self.status.trouble()
             self._instance.metrics.recoveries.labels(self.number).inc()
             log.warning("starting over from Kafka", shard=self.number, error=str(error))
             self.status.stopping.wait(0.5)
         else:
-            self.failure = final(error, f"go on with shard {self.number}")
+            self.failure = as_fatal(error, f"go on with shard {self.number}")

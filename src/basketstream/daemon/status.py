@@ -14,7 +14,7 @@ class StoppedError(Exception):
 
 
 @dataclass
-class Status:
+class ShardStatus:
     stopping: threading.Event = field(default_factory=threading.Event)
     working: bool = False  # restored, and reading the input
     finished: bool = False  # with `until_end`

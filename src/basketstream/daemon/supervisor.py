@@ -13,8 +13,8 @@ from basketstream.daemon.membership import Member, group_of
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.shard import Instance, Shard
-from basketstream.daemon.status import Status
-from basketstream.daemon.watchdog import discard, final, may_pass
+from basketstream.daemon.status import ShardStatus
+from basketstream.daemon.watchdog import as_fatal, discard, is_transient
 from basketstream.models.model import warm_up
 from basketstream.options.daemon import RunOptions
 
@@ -88,7 +88,7 @@ class Supervisor:
                 waits[f"shard {shard} has shown no life"] = status.hung_for
         return [f"{what} for {seconds:.0f} s" for what, seconds in waits.items() if seconds > after]
 
-    def _statuses(self) -> dict[int, Status]:
+    def _statuses(self) -> dict[int, ShardStatus]:
         return {number: shard.status for number, shard in self._shards.copy().items()}
 
     def _member_id(self) -> str:
@@ -105,8 +105,8 @@ class Supervisor:
             if self._member.id:
                 self._in_group_at = time.monotonic()
         except Exception as error:
-            if not may_pass(error):
-                raise final(error, f"join the group {group_of(self._options.name)}") from error
+            if not is_transient(error):
+                raise as_fatal(error, f"join the group {group_of(self._options.name)}") from error
             log.warning("joining the group anew", error=str(error))
             member, self._member = self._member, None
             if member:

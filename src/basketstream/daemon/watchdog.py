@@ -16,7 +16,7 @@ from basketstream.errors import BasketstreamError
 T = TypeVar("T")
 
 # The client's errors that no second try will mend.
-_LASTING = (
+_FATAL = (
     errors.AuthorizationError,
     errors.InvalidSessionTimeoutError,
     errors.MessageSizeTooLargeError,
@@ -47,7 +47,7 @@ def discard(client: Any) -> None:
         within(3, "close a client", client.close)
 
 
-def final(error: Exception, doing: str) -> BasketstreamError:
+def as_fatal(error: Exception, doing: str) -> BasketstreamError:
     """A failure that will not pass, in words. `doing` completes "could not ..."."""
     try:
         with explained(doing):
@@ -59,9 +59,9 @@ def final(error: Exception, doing: str) -> BasketstreamError:
         return BasketstreamError(f"could not {doing}: {error!r}")
 
 
-def may_pass(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether starting over from Kafka can help."""
     if isinstance(error, UnreachableError | MissingTopicError):
         return True  # a broker that has just started, or has not heard of a new topic yet, says "missing"
     cause = error.__cause__ if isinstance(error, BrokerError) else error
-    return isinstance(cause, errors.KafkaError) and not isinstance(cause, _LASTING)
+    return isinstance(cause, errors.KafkaError) and not isinstance(cause, _FATAL)

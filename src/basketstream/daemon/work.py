@@ -15,7 +15,7 @@ from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.report import Report
 from basketstream.daemon.restore import Restored
 from basketstream.daemon.source import Source
-from basketstream.daemon.status import Status
+from basketstream.daemon.status import ShardStatus
 from basketstream.daemon.writer import Writer
 from basketstream.options.daemon import RunOptions
 from basketstream.outputs.update import Update
@@ -32,7 +32,7 @@ class Work:
         writer: Writer,
         poller: EndOffsetPoller,
         metrics: Metrics,
-        status: Status,
+        status: ShardStatus,
         options: RunOptions,
     ) -> None:
         self._shard = shard

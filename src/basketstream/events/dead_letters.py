@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from basketstream.events.writer import PLAIN
 
 Header: TypeAlias = tuple[str, bytes]
-Outgoing: TypeAlias = tuple[bytes | None, bytes | None, list[Header]]  # key, value, headers
+KeyValueHeaders: TypeAlias = tuple[bytes | None, bytes | None, list[Header]]
 
 RETRY_OF = "basketstream.retry_of"
 REBUILD = "basketstream.rebuild"
@@ -19,7 +19,7 @@ _FIRST_TIME = "basketstream.timestamp"
 _LARGEST_KEY, _LARGEST_VALUE = 10_000, 980_000
 
 
-def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = None) -> Outgoing:
+def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = None) -> KeyValueHeaders:
     """The refused record's bytes, with headers that say where it was and what is wrong."""
     cause = {
         "reason": reason,
@@ -49,7 +49,7 @@ def origin(letter: Any) -> str:
     return ":".join(headers.get(name, "") for name in ("topic", "partition", "offset", "timestamp", REBUILD))
 
 
-def retry_record(letter: Any) -> Outgoing:
+def retry_record(letter: Any) -> KeyValueHeaders:
     """A dead letter for the retry topic. It keeps its first record time, which may be the event's time."""
     headers = [
         (RETRY_OF, origin(letter).encode()),
@@ -58,7 +58,7 @@ def retry_record(letter: Any) -> Outgoing:
     return letter.key, letter.value, headers + [PLAIN] * (PLAIN in letter.headers)
 
 
-def rebuild_note(rebuild: str) -> Outgoing:
+def rebuild_note(rebuild: str) -> KeyValueHeaders:
     return None, b"", [(REBUILD, rebuild.encode())]
 
 

@@ -1,7 +1,7 @@
 """Keeps a compacted topic in step with a pipeline.
 
     window/format                 the version of everything else here
-    window/checkpoint/PART        see checkpoint.py
+    window/checkpoint/PART        see manifest.py
     window/held/ROW/PART          a chunk of the closed slides' log, from this row on
     window/open:SLIDE/ROW/PART    a chunk of an open slide's events
 
@@ -15,8 +15,8 @@ from itertools import pairwise
 from basketstream.columns.rules import Rules
 from basketstream.pipeline import Pipeline
 from basketstream.state import chunks
-from basketstream.state.checkpoint import Checkpoint, mining_of, shape_of
 from basketstream.state.chunks import StateError
+from basketstream.state.manifest import Manifest, mining_of, shape_of
 from basketstream.windows.rows import RowLog
 
 FORMAT = 1
@@ -33,7 +33,7 @@ class StoredState:
         self._shape, self._mining = shape_of(pipeline.options), mining_of(pipeline.options)
         self._chunks: dict[str, deque[tuple[int, int]]] = {}  # the rows in each saved chunk of each log
         self._parts: dict[str, int] = {}  # how many records each saved value has
-        self._checkpoint = b""
+        self._manifest = b""
         self._unsent: dict[str, bytes | None] = {f"{PREFIX}format": b"%d" % FORMAT}
 
     def changes(self) -> dict[str, bytes | None]:
@@ -49,7 +49,7 @@ class StoredState:
                 self._write(f"{name}/{start}", b"")
         for name, log in logs.items():
             self._save(name, log)
-        checkpoint = Checkpoint(
+        manifest = Manifest(
             shape=self._shape,
             mining=self._mining,
             slides=pipeline.slides.count,
@@ -60,9 +60,9 @@ class StoredState:
             due=sorted(segments.due),
             inherited=sorted(pipeline.inherited),
         )
-        if (text := checkpoint.model_dump_json().encode()) != self._checkpoint:
+        if (text := manifest.model_dump_json().encode()) != self._manifest:
             self._write("checkpoint", text)
-            self._checkpoint = text
+            self._manifest = text
         records, self._unsent = self._unsent, {}
         return records
 
@@ -77,11 +77,11 @@ class StoredState:
         pipeline = self._pipeline
         try:
             values = self._join(records)
-            saved = Checkpoint.model_validate_json(values["checkpoint"]) if values else None
+            saved = Manifest.model_validate_json(values["checkpoint"]) if values else None
             if saved and not rebuild:
                 saved.refuse_other_shape(pipeline.options, pipeline.slides.count)
                 self._load(saved, values)
-                self._checkpoint = values["checkpoint"]
+                self._manifest = values["checkpoint"]
         except (KeyError, IndexError, ValueError) as error:
             if not rebuild:
                 raise StateError(f"the stored window is damaged ({type(error).__name__}: {error})") from None
@@ -147,7 +147,7 @@ class StoredState:
             for name, parts in self._parts.items()
         }
 
-    def _load(self, saved: Checkpoint, values: dict[str, bytes]) -> None:
+    def _load(self, saved: Manifest, values: dict[str, bytes]) -> None:
         pipeline, slides, segments = self._pipeline, self._pipeline.slides, self._pipeline.segments
         starts = defaultdict(list)
         for key in values.keys() - {"checkpoint"}:

@@ -37,7 +37,7 @@ def send(
     # The broker judges a record's size after compression, so the client should not judge it before.
     producer = clients.producer(options, max_request_size=2**26)
 
-    def settle() -> None:
+    def flush() -> None:
         nonlocal sent
         # `flush` returns as usual after a failure, and can wait for ever while the broker is down.
         with suppress(KafkaTimeoutError):
@@ -58,8 +58,8 @@ def send(
                     time.sleep(ahead)
                 futures.append(producer.send(topic, value, key, headers, partition))
                 if len(futures) >= unchecked or not number:  # a refusal of the first shows at once
-                    settle()
-            settle()
+                    flush()
+            flush()
     except BrokerError as error:
         raise type(error)(f"{error}; records sent: {sent:,}" if number >= 0 else str(error)) from None
     finally:

@@ -12,7 +12,7 @@ class SettingsChangedError(BasketstreamError):
     """The stored window cannot serve the new settings. Only a rebuild from the input can."""
 
 
-class Checkpoint(BaseModel):
+class Manifest(BaseModel):
     shape: dict[str, Any]  # settings that decided which rows were kept
     mining: dict[str, Any]  # settings that may change at a restart
     slides: int  # in a window

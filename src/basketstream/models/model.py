@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from basketstream.kernels.cores import WORTH_SPLITTING
 from basketstream.options.mining import FeedOptions
 from basketstream.outputs.update import Changes
 from basketstream.rules.published import Published
-from basketstream.rules.rulebook import Rulebook
+from basketstream.rules.rule_miner import RuleMiner
 
 WHOLESALE = 1 / 3  # when this share of the window arrives or leaves at once, mining afresh is quicker...
 SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater cost
@@ -29,8 +30,8 @@ class Model:
         # Numbered now, so that closing a window never writes to the vocabulary, which other models share.
         self._named_in_options = vocabulary.numbers([*options.ignore, *options.never_recommend])
         self._store = BasketStore(vocabulary, options.ignore)
-        # The published rules are in the rulebook or, while there is none, set aside.
-        self._book: Rulebook | None = None
+        # The published rules are in the rule miner or, while there is none, set aside.
+        self._miner: RuleMiner | None = None
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
         self._shrinkage = 1.0
@@ -48,7 +49,7 @@ class Model:
 
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
-        self._book, self._set_aside = None, Published.of(published, self._vocabulary)
+        self._miner, self._set_aside = None, Published.of(published, self._vocabulary)
         self.rule_count = len(published)
 
     def close(self) -> Changes:
@@ -58,18 +59,18 @@ class Model:
         expects_slides = not (self._was_stale or (wholesale and self._was_wholesale))
         self._was_wholesale, self._was_stale = wholesale, False
         try:
-            book = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
+            miner = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
         except OverBudgetError:
             none, self._was_stale = self._none.rules(), True
             return Changes(none, none, none, len(self), self.rule_count, stale=True)
-        added, updated, removed = book.review()
+        added, updated, removed = miner.publish()
         self.rule_count += len(added) - len(removed)
         return Changes(added, updated, removed, len(self), self.rule_count, stale=False)
 
     @property
     def rules(self) -> Rules:
         """The published rules, with their exact counts in the last window that was mined."""
-        rules = self._book.current() if self._book else self._set_aside.rules()
+        rules = self._miner.current() if self._miner else self._set_aside.rules()
         return replace(rules, popular=self.popular())
 
     def popular(self) -> Sequence[tuple[str, int]]:
@@ -85,28 +86,30 @@ class Model:
 
     @property
     def nbytes(self) -> int:
-        return self._store.nbytes + (self._book.nbytes if self._book else 0)
+        return self._store.nbytes + (self._miner.frequent.nbytes + self._miner.nbytes if self._miner else 0)
 
     def _threshold(self, shrinkage: float) -> int:
         return self._options.least_count(int(shrinkage * len(self)), self._options.retain)
 
-    def _follow(self, arrived: Ints, left: Ints) -> Rulebook | None:
-        if not (book := self._book):
+    def _follow(self, arrived: Ints, left: Ints) -> RuleMiner | None:
+        if not (miner := self._miner):
             return None
-        if (needed := self._threshold(1)) < (threshold := book.frequent.threshold):
+        if (needed := self._threshold(1)) < (threshold := miner.frequent.threshold):
             self._shrinkage = SHRINKAGE
         if needed < SHRINKAGE * threshold - 1:  # too much would become frequent at once
             return None
         try:
-            book.follow(arrived, left, min(needed, max(threshold, self._threshold(self._shrinkage))))
-            book.derive()
+            threshold = min(needed, max(threshold, self._threshold(self._shrinkage)))
+            candidates = miner.frequent.count(arrived, left, threshold)
+            # The old rules' counts are final now, so they can be tested while new itemsets are found.
+            miner.update(arrived, left, meanwhile=partial(miner.frequent.promote, candidates))
         except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
             return None
-        return book
+        return miner
 
-    def _start_over(self, expects_slides: bool) -> Rulebook:
-        if self._book:
-            self._set_aside, self._book = self._book.hand_over(), None
+    def _start_over(self, expects_slides: bool) -> RuleMiner:
+        if self._miner:
+            self._set_aside, self._miner = self._miner.detached(), None
         frequent = None
         if expects_slides:
             with suppress(OverBudgetError):
@@ -114,11 +117,9 @@ class Model:
         if frequent is None:
             follows = bool(self._options.negative_interest)
             frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=follows)
-        book = Rulebook(frequent, self._options)
-        book.derive()
-        book.take_over(self._set_aside)
-        self._book, self._set_aside = book, self._none
-        return book
+        miner = RuleMiner(frequent, self._options, self._set_aside)
+        self._miner, self._set_aside = miner, self._none
+        return miner
 
 
 def warm_up(options: FeedOptions) -> None:

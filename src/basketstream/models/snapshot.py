@@ -11,7 +11,7 @@ from basketstream.index.store import BasketStore
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.options.mining import FeedOptions, MiningOptions
 from basketstream.rules.filters import of_kind
-from basketstream.rules.rulebook import Rulebook
+from basketstream.rules.rule_miner import RuleMiner
 
 
 class Snapshot:
@@ -28,11 +28,8 @@ class Snapshot:
         self._frequent = FrequentItemsets(store, options, least, follows=follows)
 
     def rules(self) -> Rules:
-        book = Rulebook(self._frequent, self._options)
-        book.derive()
-        return replace(
-            book.review()[0], popular=self._frequent.store.most_bought(self._options.never_recommend)
-        )
+        rules, _, _ = RuleMiner(self._frequent, self._options, None).publish()
+        return replace(rules, popular=self._frequent.store.most_bought(self._options.never_recommend))
 
     def itemsets(self, kind: str = "frequent") -> Itemsets:
         frequent = self._frequent

@@ -10,7 +10,7 @@ from basketstream.columns.measures import Measures
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Array
 from basketstream.options.mining import MiningOptions
-from basketstream.rules.derivation import ANTECEDENT, CONSEQUENT, ITEMSET
+from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET
 
 
 @dataclass

@@ -13,7 +13,7 @@ from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.itemsets.trie import Trie, members_of
 from basketstream.itemsets.workspace import Workspace, scratch
 from basketstream.kernels.compiled import Array, kernel
-from basketstream.rules.derivation import ANTECEDENT, ITEMSET, SIDES
+from basketstream.rules.candidate_rules import ANTECEDENT, COLUMNS, ITEMSET, CandidateRules
 from basketstream.rules.filters import Counts
 
 LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
@@ -25,7 +25,7 @@ class NegativeRules:
         self._counts_with: dict[int, Ints] = {}
         self._nodes = 0
 
-    def follow(self, arrived: Ints, left: Ints) -> None:
+    def count(self, arrived: Ints, left: Ints) -> None:
         """Take in the slide that the trie has just followed."""
         trie, store = self._frequent.trie, self._frequent.store
         slide = [(rows, store.rows(rows)) for rows in (arrived, left)]
@@ -36,7 +36,7 @@ class NegativeRules:
             with scratch(store.shelves) as work:
                 _count_new_nodes(trie, store.shelves, work, self._nodes, item, counts)
 
-    def derive(self, least: int) -> tuple[Array, Ints]:
+    def derive(self, least: int) -> tuple[CandidateRules, Ints]:
         """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
         frequent, trie, store = self._frequent, self._frequent.trie, self._frequent.store
         self._nodes = len(frequent)
@@ -46,7 +46,7 @@ class NegativeRules:
         antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
         antecedent_counts = frequent.counts[antecedents].astype(np.int64)
 
-        found, counts = [np.empty((SIDES, 0), np.int32)], [frequent.counts]
+        found, counts = [np.empty((COLUMNS, 0), np.int32)], [frequent.counts]
         for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
             if item not in self._counts_with:
                 self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
@@ -57,12 +57,14 @@ class NegativeRules:
             passed = measures.interest <= -self._interest
             single = store.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
             node = frequent.nodes_of(single)[0]
-            found.append(np.full((SIDES, np.count_nonzero(passed)), node))
+            found.append(np.full((COLUMNS, np.count_nonzero(passed)), node, np.int32))
             found[-1][ANTECEDENT] = antecedents[passed]
             counts.append(joint[passed])
-        rules = np.concatenate(found, axis=1)
-        rules[ITEMSET] = len(frequent) + np.arange(rules.shape[1])
-        return rules, np.concatenate(counts)
+        table = CandidateRules()
+        table.nodes = np.concatenate(found, axis=1)
+        table.size = table.nodes.shape[1]
+        table.nodes[ITEMSET] = len(frequent) + np.arange(table.size)
+        return table, np.concatenate(counts)
 
     def _count(self, counts: Ints, arrived: Ints, left: Ints) -> None:
         trie, shelves = self._frequent.trie, self._frequent.store.shelves

@@ -4,33 +4,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.columns.items import ItemLists, Mask, Vocabulary
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 from basketstream.columns.rules import COUNTS, Rules
-from basketstream.kernels.compiled import Array
-from basketstream.rules.derivation import ANTECEDENT, CONSEQUENT, SIDES
-from basketstream.rules.verdicts import FIELDS
 
 
 class Published(NamedTuple):
+    """Unlike `Rules`, it can spell an itemset once for all its rules, so a new trie looks it up only once."""
+
     itemsets: ItemLists
-    entries: Array  # as in a ledger, but antecedents and consequents are positions in `itemsets`
+    sides: Ints  # the antecedents and the consequents, as positions in `itemsets`
+    counts: Ints  # the four that each rule was published with
     negative: Mask
 
     @staticmethod
     def of(rules: Rules, vocabulary: Vocabulary) -> "Published":
-        entries = np.zeros((FIELDS, len(rules)), np.int32)
-        entries[[ANTECEDENT, CONSEQUENT]] = np.arange(2 * len(rules)).reshape(2, -1)
-        entries[SIDES:] = [getattr(rules, name) for name in COUNTS]
         itemsets = vocabulary.adopt(ItemLists.concat([rules.antecedents, rules.consequents]))
-        return Published(itemsets, entries, rules.negative)
+        counts = np.array([getattr(rules, name) for name in COUNTS], np.int32)
+        return Published(itemsets, np.arange(2 * len(rules)).reshape(2, -1), counts, rules.negative)
 
     def only(self, kept: Mask) -> "Published":
-        return (
-            self
-            if kept.all()
-            else Published(self.itemsets, self.entries.compress(kept, 1), self.negative[kept])
-        )
+        if kept.all():
+            return self
+        return Published(self.itemsets, *(column.compress(kept, -1) for column in self[1:]))
 
     def rules(self) -> Rules:
-        left, right = map(self.itemsets.take, self.entries[ANTECEDENT : CONSEQUENT + 1])
-        return Rules(left, right, self.negative, *self.entries[SIDES:].astype(np.int64))
+        left, right = map(self.itemsets.take, self.sides)
+        return Rules(left, right, self.negative, *self.counts.astype(np.int64))

@@ -1,0 +1,173 @@
+"""The tests that each rule of the table takes in each window.
+
+An unpublished rule is *passing* if it meets the thresholds. A published one is *failing* if it does not, and
+has *moved* if a measure is further from its published value than the tolerance allows.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from basketstream.columns.items import Ints
+from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, CandidateRules
+from basketstream.rules.thresholds import Thresholds, meets
+
+ROUNDING = 1e-12  # a measure that has moved by exactly the tolerance has not moved by more
+MARGIN = 1e-5  # covers the rounding of single precision
+BLOCK = 512  # rules that are screened at once
+
+Counts: TypeAlias = tuple[Any, Any, Any, Any]  # of the itemset, its two sides, and all baskets
+
+_meets = step(meets)
+
+
+def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: int, stop: int) -> Ints:
+    rows = np.empty(stop - start, np.int32)
+    return rows[: _find_passing(table.nodes, counts, thresholds, start, rows)]
+
+
+def moved_and_failing(
+    table: CandidateRules,
+    counts: Ints,
+    baskets: int,
+    thresholds: Thresholds,
+    tolerance: float,
+    start: int,
+    stop: int,
+) -> tuple[Ints, Ints]:
+    """No rule is in both."""
+    moved, failing = np.empty(stop - start, np.int32), np.empty(stop - start, np.int32)
+    block = np.empty((BASKETS + 1, BLOCK), np.int32)
+    facts = table.nodes, table.published_counts, counts, baskets, thresholds, tolerance
+    moves, failures = _find_moved_and_failing(*facts, start, block, moved, failing)
+    return moved[:moves], failing[:failures]
+
+
+@kernel
+def _find_passing(nodes: Array, counts: Array, thresholds: Thresholds, start: int, rows: Array) -> int:
+    itemsets, antecedents, found = nodes[ITEMSET][start:], nodes[ANTECEDENT][start:], 0
+    for i in range(len(rows)):
+        if _meets(thresholds, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]):
+            rows[found] = start + i
+            found += 1
+    return found
+
+
+@kernel
+def _find_moved_and_failing(
+    nodes: Array,
+    published_counts: Array,
+    counts: Array,
+    baskets: int,
+    thresholds: Thresholds,
+    tolerance: float,
+    first: int,
+    block: Array,
+    moved: Array,
+    failing: Array,
+) -> tuple[int, int]:
+    """Block by block: fetch the rules' counts, screen them roughly, and test the doubtful ones exactly."""
+    moves, failures, stop = uint64(0), uint64(0), first + len(moved)
+    current, doubtful = block[:BASKETS], block[BASKETS]
+    for start in range(first, stop, BLOCK):
+        size = min(BLOCK, stop - start)
+        for column in range(BASKETS):
+            wanted, fetched = nodes[column][start:], current[column]
+            for i in range(size):
+                fetched[i] = counts[np.uint32(wanted[i])]
+        doubts = _screen(current, baskets, published_counts, start, thresholds, tolerance, doubtful[:size])
+        for place in doubtful[:doubts]:
+            row = start + place
+            now, then = _counts_at(current, int64(place), baskets), _published_at(published_counts, row)
+            stays = _meets(thresholds, now[ITEMSET], now[ANTECEDENT])
+            moved[moves] = failing[failures] = row
+            moves += uint64(stays & _has_moved(now, then, tolerance))
+            failures += uint64(not stays)
+    return int64(moves), int64(failures)
+
+
+@step
+def _screen(
+    current: Array,
+    baskets: int,
+    published_counts: Array,
+    start: int,
+    thresholds: Thresholds,
+    tolerance: float,
+    doubtful: Array,
+) -> int:
+    """List the places in the block of the rules that may fail or have moved, and say how many there are.
+
+    Every published rule comes here in every window, so this is made for the vector unit: it has no branches,
+    and it works in single precision, with every limit tightened by a margin.
+    """
+    rough = np.float32
+    limit, above = rough(tolerance - MARGIN * (1 + tolerance)), rough(1 + MARGIN)
+    confidence = rough(thresholds.numerator / thresholds.denominator * (1 + MARGIN))
+    for place in range(len(doubtful)):
+        now = _counts_at(current, place, baskets)
+        then = _published_at(published_counts, start + place)
+        count, x, y, total = rough(now[0]), rough(now[1]), rough(now[2]), rough(now[3])
+        old, old_x, old_y, old_total = rough(then[0]), rough(then[1]), rough(then[2]), rough(then[3])
+        may_fail = (current[ITEMSET, place] < np.int32(thresholds.min_count)) | (count < x * confidence)
+        stays_positive = (count * total > x * y * above) & (old * old_total > old_x * old_y * above)
+        stays_negative = (count * total * above < x * y) & (old * old_total * above < old_x * old_y)
+        may_move = _measures_moved((count, x, y, total), (old, old_x, old_y, old_total), limit) | (limit < 0)
+        doubtful[place] = may_fail | may_move | (not (stays_positive | stays_negative))
+    doubts = uint64(0)
+    for place in range(len(doubtful)):  # from marks to places
+        is_doubtful = doubtful[place]
+        doubtful[doubts] = place
+        doubts += uint64(is_doubtful)
+    return int64(doubts)
+
+
+@step
+def _counts_at(columns: Array, row: int, baskets: int) -> Counts:
+    at = uint64(row)
+    return columns[ITEMSET, at], columns[ANTECEDENT, at], columns[CONSEQUENT, at], np.int32(baskets)
+
+
+@step
+def _published_at(published_counts: Array, row: int) -> Counts:
+    return _counts_at(published_counts, row, int64(published_counts[BASKETS, uint64(row)]))
+
+
+@step
+def _has_moved(now: Counts, then: Counts, tolerance: float) -> bool:
+    if tolerance == 0:
+        return now != then
+    has_changed_sign = _sign_of_interest(now) != _sign_of_interest(then)
+    return has_changed_sign | _measures_moved(_floats(now), _floats(then), tolerance + ROUNDING)
+
+
+@step
+def _sign_of_interest(counts: Counts) -> int:
+    count, x, y, baskets = counts
+    return int64(np.sign(int64(count) * baskets - int64(x) * y))
+
+
+@step
+def _floats(counts: Counts) -> Counts:
+    count, x, y, baskets = counts
+    return np.float64(count), np.float64(x), np.float64(y), np.float64(baskets)
+
+
+@step
+def _measures_moved(now: Counts, then: Counts, tolerance: Any) -> bool:
+    """Each test compares two fractions, multiplied out."""
+    (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, then
+    support = _is_off(count * old_baskets, old * baskets, tolerance)
+    confidence = _is_off(count * old_x, old * x, tolerance)
+    lift = _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
+    # Interest is confidence - P(Y). It passes through zero, so the greater of those two sets its scale.
+    interest = (count * baskets - x * y) * (old_x * old_baskets)
+    old_interest = (old * old_baskets - old_x * old_y) * (x * baskets)
+    scale = max(old * old_baskets, old_x * old_y) * (x * baskets)
+    return support | confidence | lift | bool(abs(interest - old_interest) > scale * tolerance)
+
+
+@step
+def _is_off(now: float, then: float, tolerance: float) -> bool:
+    return abs(now - then) > then * tolerance

@@ -1,0 +1,212 @@
+"""The rules of one trie, and how they differ from what was published."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from basketstream.columns.items import Ints, end_to_end, offsets_of
+from basketstream.columns.rules import Rules
+from basketstream.itemsets.budget import over_budget, rule_limit
+from basketstream.itemsets.frequent import FrequentItemsets
+from basketstream.kernels.compiled import Array
+from basketstream.kernels.cores import side_by_side, span_jobs
+from basketstream.options.mining import FeedOptions
+from basketstream.rules import diff, filters
+from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, CandidateRules
+from basketstream.rules.derivation import add_longer_consequents, add_rules_of_itemsets
+from basketstream.rules.negative import NegativeRules
+from basketstream.rules.published import Published
+from basketstream.rules.thresholds import NO_THRESHOLDS, Thresholds, meets, thresholds_of
+
+
+class RuleMiner:
+    """Make one for a new trie, and `update` it after each slide. After either, `publish` gives the changes.
+
+    Both raise `OverBudgetError` if the rules do not fit. What is published is still known then.
+    """
+
+    def __init__(self, frequent: FrequentItemsets, options: FeedOptions, published: Published | None) -> None:
+        self.frequent, self._options = frequent, options
+        self._has_filters, self._limit = filters.has_filters(options), rule_limit(options)
+        self._baskets = -1
+        self._table = CandidateRules()
+        self._itemsets = 0  # so many of the trie's have their rules in the table
+        self._lost: list[Rules] = []  # published, but in no table
+        # Negative rules are derived afresh for each window, into a table of their own.
+        interest = options.negative_interest
+        self._negatives = NegativeRules(frequent, interest) if interest else None
+        self._negative_table, self._negative_counts = CandidateRules(), frequent.counts
+
+        self._test_table()
+        self._add_new_rules()
+        if published and self._resume(self._table, self._passing, published.only(~published.negative)):
+            self._test_table()
+        self._derive_negatives(published)
+
+    def update(self, arrived: Ints, left: Ints, meanwhile: Callable[[], None]) -> None:
+        """Call it once the slide is counted. `meanwhile` runs beside the tests, and may add itemsets."""
+        self._test_table(meanwhile)
+        self._add_new_rules()
+        if self._negatives:
+            self._negatives.count(arrived, left)
+            self._derive_negatives(self._detach(self._negative_table))
+
+    def publish(self) -> list[Rules]:
+        """The rules added, updated and removed since the last call."""
+        added, updated, removed = self._passing, self._moved, self._failing
+        if self._to_enter != self._to_stay:
+            counts = self.frequent.counts[self._table.nodes[:CONSEQUENT, added]].astype(np.int64)
+            added = added[meets(self._to_enter, *counts)]
+        if self._has_filters:
+            added, updated, removed = self._filtered(added, updated, removed)
+        changes = self._changes(self._table, self.frequent.trie.counts, added, updated, removed)
+        if self._negatives:
+            table, counts = self._negative_table, self._negative_counts
+            passing, moved, failing = self._test(table, counts, NO_THRESHOLDS, 0)
+            negatives = self._changes(table, counts, passing, moved, failing)
+            changes = list(map(Rules.concat, zip(changes, negatives, strict=True)))
+        if self._lost:
+            changes[-1], self._lost = Rules.concat([*self._lost, changes[-1]]), []
+        return changes
+
+    def current(self) -> Rules:
+        """The published rules, with their counts in this window."""
+        parts = []
+        for table, counts in (
+            (self._table, self.frequent.counts),
+            (self._negative_table, self._negative_counts),
+        ):
+            nodes = table.nodes[:BASKETS, : table.published]
+            four = np.vstack([counts[nodes], np.full(table.published, self._baskets, np.int64)])
+            parts += self._as_rules(table, nodes[ANTECEDENT:], four, [0, table.published])
+        return Rules.concat(parts)
+
+    def detached(self) -> Published:
+        """The published rules, for the miner of the next trie."""
+        return self._detach(self._table, self._negative_table)
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes + self._negative_table.nbytes
+
+    def _test_table(self, *meanwhile: Callable[[], None]) -> None:
+        options, baskets = self._options, len(self.frequent.store)
+        if baskets != self._baskets:
+            self._baskets = baskets
+            self._to_enter, self._to_stay = (
+                thresholds_of(options.least_count(baskets, share), options.min_confidence, share)
+                for share in (1, options.retain)
+            )
+        found = self._test(self._table, self.frequent.trie.counts, self._to_stay, 0, meanwhile)
+        self._passing, self._moved, self._failing = found
+
+    def _test(
+        self,
+        table: CandidateRules,
+        counts: Ints,
+        thresholds: Thresholds,
+        start: int,
+        meanwhile: Sequence[Callable[[], None]] = (),
+    ) -> tuple[Ints, Ints, Ints]:
+        """Of the rows from `start` on: the passing, the moved and the failing ones."""
+        tolerance, boundary = float(self._options.tolerance), max(start, table.published)
+        test_published = partial(diff.moved_and_failing, table, counts, self._baskets, thresholds, tolerance)
+        published = span_jobs(start, boundary, test_published)
+        unpublished = span_jobs(boundary, table.size, partial(diff.passing, table, counts, thresholds))
+        jobs: list[Callable[[], Any]] = [*meanwhile, *published, *unpublished]
+        found = side_by_side((boundary - start) / 2 + (table.size - boundary) / 4, jobs)[len(meanwhile) :]
+        pairs, passing = found[: len(published)], found[len(published) :]
+        moved, failing = [moved for moved, _ in pairs], [failing for _, failing in pairs]
+        return end_to_end(passing, np.int32), end_to_end(moved, np.int32), end_to_end(failing, np.int32)
+
+    def _add_new_rules(self) -> None:
+        """Add and test the rules of new itemsets, then ever longer consequents of the rules that pass."""
+        table, trie, max_consequent = self._table, self.frequent.trie, self._options.max_consequent
+        tested, extended, itemsets = table.size, 0, len(self.frequent)
+        if itemsets > self._itemsets:
+            add_rules_of_itemsets(table, trie, self._itemsets, itemsets)
+            self._itemsets = itemsets
+        while True:
+            if table.size > tested:
+                new, tested = self._test(table, trie.counts, self._to_stay, tested)[0], table.size
+                self._passing = np.concatenate([self._passing, new])
+            self._check_budget(0)
+            if max_consequent == 1 or extended == len(self._passing):
+                return
+            add_longer_consequents(table, trie, self._passing[extended:], max_consequent)
+            extended = len(self._passing)
+
+    def _derive_negatives(self, published: Published | None) -> None:
+        if not self._negatives:
+            table = self._negative_table
+        else:
+            table, counts = self._negatives.derive(self._to_enter.min_count)
+            self._check_budget(table.size)
+            self._negative_table, self._negative_counts = table, counts
+        if published:
+            self._resume(table, np.arange(table.size, dtype=np.int32), published.only(published.negative))
+
+    def _check_budget(self, negative_rules: int) -> None:
+        rules = self._table.published + len(self._passing)
+        most_others = len(self.frequent.trie.subsets) + 2 * self._limit  # only longer consequents pass it
+        if rules + negative_rules > self._limit or self._table.size - rules > most_others:
+            change = "raise min_count, min_support or min_confidence, lower max_length or max_consequent"
+            raise over_budget(self._options, "rules", change)
+
+    def _filtered(self, added: Ints, updated: Ints, removed: Ints) -> tuple[Ints, Ints, Ints]:
+        """The filters compare rules with each other, so they see all that meet the thresholds."""
+        table = self._table
+        wanted = np.zeros(table.size, np.bool_)
+        wanted[: table.published] = wanted[added] = True
+        wanted[removed] = False
+        rows = np.flatnonzero(wanted)
+        nodes = table.nodes[:BASKETS].take(rows, axis=1)
+        wanted[rows] = filters.wanted(nodes, self.frequent, self._options, self._to_enter.min_count)
+        removed = np.flatnonzero(~wanted[: table.published]).astype(np.int32)
+        return added[wanted[added]], updated[wanted[updated]], removed
+
+    def _changes(
+        self, table: CandidateRules, counts: Ints, added: Ints, updated: Ints, removed: Ints
+    ) -> list[Rules]:
+        sides, published = table.publish(added, updated, removed, counts, self._baskets)
+        return self._as_rules(
+            table, sides, published, [0, len(added), len(added) + len(updated), sides.shape[1]]
+        )
+
+    def _as_rules(self, table: CandidateRules, sides: Array, counts: Array, bounds: list[int]) -> list[Rules]:
+        """The rules between each two bounds. One look-up of items serves them all."""
+        lists, size, (count, x, y, baskets) = self.frequent.items_of(sides.ravel()), bounds[-1], counts
+        negative = (np.ones if table is self._negative_table else np.zeros)(size, np.bool_)
+        return [
+            Rules(
+                lists.slice(a, b),
+                lists.slice(size + a, size + b),
+                negative[a:b],
+                count[a:b],
+                x[a:b],
+                y[a:b],
+                baskets[a:b],
+            )
+            for a, b in pairwise(bounds)
+        ]
+
+    def _detach(self, *tables: CandidateRules) -> Published:
+        sides = np.hstack([table.nodes[ANTECEDENT : CONSEQUENT + 1, : table.published] for table in tables])
+        counts = np.hstack([table.published_counts[:, : table.published] for table in tables])
+        negative = np.arange(sides.shape[1]) >= sides.shape[1] - self._negative_table.published
+        used = np.zeros(len(self.frequent), np.bool_)
+        used[sides] = True
+        return Published(
+            self.frequent.items_of(used.nonzero()[0]), offsets_of(used).take(sides), counts, negative
+        )
+
+    def _resume(self, table: CandidateRules, rows: Ints, published: Published) -> int:
+        """Returns how many of these rules the table has among `rows`."""
+        if len(published.negative):
+            antecedents, consequents = self.frequent.nodes_of(published.itemsets).take(published.sides)
+            lost = table.resume(rows, antecedents, consequents, np.ascontiguousarray(published.counts))
+            self._lost.append(published.only(lost).rules())
+        return table.published

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
+    from basketstream.columns.recommend import Suggestion as Suggestion
     from basketstream.columns.rules import Itemsets as Itemsets
     from basketstream.columns.rules import Rule as Rule
     from basketstream.columns.rules import Rules as Rules
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from basketstream.errors import OverBudgetError as OverBudgetError
     from basketstream.miner import Miner as Miner
     from basketstream.outputs.update import Update as Update
-    from basketstream.serving.recommend import Suggestion as Suggestion
     from basketstream.serving.rule_table import NotLoadedError as NotLoadedError
     from basketstream.serving.rule_table import RuleTable as RuleTable
 
@@ -33,7 +33,7 @@ _HOMES = {
     "Rule": "columns.rules",
     "RuleTable": "serving.rule_table",
     "Rules": "columns.rules",
-    "Suggestion": "serving.recommend",
+    "Suggestion": "columns.recommend",
     "Update": "outputs.update",
     "mine": "analysis.mine",
     "mine_itemsets": "analysis.mine",

@@ -9,8 +9,8 @@ import pytest
 
 import basketstream as bs
 from basketstream.options.serving import ServerOptions
+from basketstream.serving.model_views import Table, Window
 from basketstream.serving.server import Server
-from basketstream.serving.table import Table, Window
 from tests.broker import free_port, wait_until
 from tests.serving.publishing import Story, rule
 

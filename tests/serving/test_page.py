@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from basketstream.columns.rules import Rule
-from basketstream.serving.table import Status, Table, Window
+from basketstream.serving.model_views import Status, Table, Window
 from tests.serving.publishing import Story, rule
 
 expect.set_options(timeout=60_000)

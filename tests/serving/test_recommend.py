@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import basketstream as bs
 from basketstream.columns.rules import Rules
-from basketstream.serving.table import Table, Window
+from basketstream.serving.model_views import Table, Window
 from tests.serving.publishing import Story, rule
 
 BASKETS = [["milk", "bread"]] * 6 + [["milk", "jam"]] * 3 + [["tea"]] * 4 + [["bag", "tea"]] * 2

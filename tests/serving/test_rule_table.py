@@ -11,7 +11,7 @@ from basketstream.broker.reading import read_to_end
 from basketstream.serving import follower
 from basketstream.serving.change_feed import ChangeFeed
 from basketstream.serving.follower import Follower
-from basketstream.serving.table import Table
+from basketstream.serving.model_views import Table
 from tests.broker import free_port, wait_until
 from tests.serving.publishing import Publisher, Story, rule
 

@@ -18,7 +18,7 @@ from basketstream.options.serving import ServerOptions
 from basketstream.options.windows import StreamOptions, spell
 
 if TYPE_CHECKING:
-    from basketstream.serving.table import Table
+    from basketstream.serving.model_views import Table
 
 # In print, the story fits on one screen. A page has room for more rules and finer slides.
 _IN_PRINT = {"window": "3d", "slide": "1d", "min_support": 0.05, "min_confidence": 0.55, "tolerance": 0.5}
@@ -65,8 +65,8 @@ def _filled_in(options: DemoOptions, usual: Mapping[str, Any]) -> DemoOptions:
 
 def _serve(options: DemoOptions) -> None:
     require("serve", "the live page")
+    from basketstream.serving.model_views import Table
     from basketstream.serving.server import Server
-    from basketstream.serving.table import Table
     from basketstream.sources.demo import STORY
 
     with closing(Server(options)) as server:
@@ -78,7 +78,7 @@ def _serve(options: DemoOptions) -> None:
 
 def _play(options: StreamOptions, table: "Table") -> None:
     from basketstream.pipeline import Pipeline
-    from basketstream.serving.table import Window
+    from basketstream.serving.model_views import Window
     from basketstream.sources.demo import demo_events
 
     events = demo_events()

@@ -17,8 +17,8 @@ from basketstream.options.serving import ModelOptions, SuggestionOptions
 from basketstream.spelling import did_you_mean, tidy
 
 if TYPE_CHECKING:
-    from basketstream.serving.recommend import Suggestion
-    from basketstream.serving.table import ModelView
+    from basketstream.columns.recommend import Suggestion
+    from basketstream.serving.model_views import ModelView
 
 
 class RulesOptions(ResultOptions, ModelOptions, ConnectionOptions):
@@ -92,8 +92,8 @@ def recommend(
         raise OptionError("model: `recommend` takes only one")
     with progress("Loading the rules"):
         from basketstream.cli.output import chosen, write_rows
+        from basketstream.serving.model_views import consulted
         from basketstream.serving.rule_table import RuleTable
-        from basketstream.serving.table import consulted
 
         with RuleTable(options, models=[model]) as table:
             views = consulted(table.models, model)

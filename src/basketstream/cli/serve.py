@@ -11,8 +11,8 @@ from basketstream.options.connection import ConnectionOptions
 from basketstream.options.serving import ServerOptions
 
 if TYPE_CHECKING:
+    from basketstream.serving.model_views import Table
     from basketstream.serving.server import Server
-    from basketstream.serving.table import Table
 
 
 class ServeOptions(ServerOptions, ConnectionOptions):

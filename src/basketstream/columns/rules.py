@@ -9,13 +9,12 @@ import numpy as np
 
 from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
+from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
 from basketstream.errors import OptionError
 from basketstream.extras import require
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from basketstream.serving.recommend import RuleIndex, Suggestion
 
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 _COLUMNS = ("antecedents", "consequents", "negative", *COUNTS)
@@ -67,15 +66,21 @@ class Rules(Measures[Floats]):
         return len(self.count)
 
     def __iter__(self) -> Iterator[Rule]:
-        rules = self.sorted
-        sides = rules.antecedents.to_tuples(), rules.consequents.to_tuples()
-        return map(Rule, *sides, *(getattr(rules, name).tolist() for name in ("negative", *COUNTS)))
+        return self.sorted._objects()
+
+    def at(self, rows: Ints) -> list[Rule]:
+        """These rows as objects, in the order given."""
+        return list(self.take(rows)._objects())
+
+    def _objects(self) -> Iterator[Rule]:
+        sides = self.antecedents.to_tuples(), self.consequents.to_tuples()
+        return map(Rule, *sides, *(getattr(self, name).tolist() for name in ("negative", *COUNTS)))
 
     def __repr__(self) -> str:
         return f"<{len(self):,} rules>"
 
     def take(self, rows: Ints) -> "Rules":
-        return replace(self, **{name: getattr(self, name).take(rows) for name in _COLUMNS})
+        return Rules(*(getattr(self, name).take(rows) for name in _COLUMNS), popular=self.popular)
 
     @cached_property
     def sorted(self) -> "Rules":
@@ -85,18 +90,12 @@ class Rules(Measures[Floats]):
         order = row_order([*left.padded().T, *right.padded().T, self.negative])
         return replace(self, antecedents=left, consequents=right).take(order)
 
-    def recommend(
-        self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = ()
-    ) -> "list[Suggestion]":
+    def recommend(self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = ()) -> list[Suggestion]:
         """Up to k items for a cart, best first, each with the rule behind it. Popular items fill up."""
-        from basketstream.serving.recommend import recommend
-
         return recommend([self._index], cart, k, exclude)
 
     @cached_property
-    def _index(self) -> "RuleIndex":
-        from basketstream.serving.recommend import RuleIndex
-
+    def _index(self) -> RuleIndex:
         return RuleIndex(self)
 
     def to_polars(self, measures: Sequence[str] = ()) -> "pl.DataFrame":

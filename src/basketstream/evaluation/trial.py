@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
+from basketstream.columns.recommend import RuleIndex, recommend
 from basketstream.columns.rules import Rules
-from basketstream.serving.recommend import RuleIndex, recommend
 from basketstream.windows import receipts
 
 

@@ -9,12 +9,12 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 import basketstream
+from basketstream.columns.recommend import recommend
 from basketstream.serving import answers, queries
 from basketstream.serving.answers import ShownRule
 from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
 from basketstream.serving.metrics import Metrics
-from basketstream.serving.recommend import recommend, rules_at
-from basketstream.serving.table import ModelView, Table, consulted
+from basketstream.serving.model_views import ModelView, Table, consulted
 
 PAGE = Path(__file__).with_name("page")
 MOST_ITEMS = 5_000
@@ -124,7 +124,7 @@ def rules(
 ) -> answers.RulePage:
     """One page of rules. Each `search` must be part of the name of an item on that `side`."""
     rows = queries.ranked(view.rules, queries.search(view.rules, search, side), sort, descending)
-    shown = rules_at(view.rules, rows[offset : offset + limit])
+    shown = view.rules.at(rows[offset : offset + limit])
     return answers.RulePage(window=view.window, total=len(rows), rules=list(map(ShownRule.of, shown)))
 
 

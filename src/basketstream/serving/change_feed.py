@@ -8,8 +8,8 @@ from basketstream.options.connection import ConnectionOptions
 from basketstream.outputs.feed import read_rules
 from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine
+from basketstream.serving.model_views import Window
 from basketstream.serving.rule_table import RuleTable
-from basketstream.serving.table import Window
 
 
 class ChangeFeed(RuleTable):

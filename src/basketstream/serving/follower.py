@@ -20,7 +20,7 @@ from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
 from basketstream.options.connection import ConnectionOptions
 from basketstream.serving.contract import WindowLine
-from basketstream.serving.table import HISTORY, Window
+from basketstream.serving.model_views import HISTORY, Window
 
 CHECK_EVERY = 2.0  # seconds between asking the broker where the topics end
 MAX_BEHIND = 3600.0  # far below the day for which compaction spares new records and tombstones

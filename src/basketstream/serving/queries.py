@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists, Mask
+from basketstream.columns.recommend import RuleIndex, votes
 from basketstream.columns.rules import Rule, Rules
-from basketstream.serving.recommend import RuleIndex, rules_at, votes
 from basketstream.spelling import tidy
 
 Order: TypeAlias = Literal["count", "support", "confidence", "lift", "interest"]
@@ -49,7 +49,7 @@ def neighbourhood(index: RuleIndex, item: str, size: int) -> tuple[list[str], li
     others = np.where(left == centre, right, left)[(left == centre) | (right == centre)]
     near = list(dict.fromkeys(others.tolist()))[:size]
     among = np.isin(left, [centre, *near]) & np.isin(right, [centre, *near])
-    return [rules.antecedents.names[number] for number in near], rules_at(rules, rows[among])
+    return [rules.antecedents.names[number] for number in near], rules.at(rows[among])
 
 
 def _containing(names: Sequence[str], text: str) -> Mask:

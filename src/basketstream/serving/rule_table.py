@@ -11,7 +11,7 @@ from basketstream.broker import MissingTopicError, UnreachableError
 from basketstream.errors import BasketstreamError, OptionError
 from basketstream.options.connection import ConnectionOptions
 from basketstream.serving.follower import Follower
-from basketstream.serving.table import ModelView, Status, Table
+from basketstream.serving.model_views import ModelView, Status, Table
 
 RETRY_AFTER = 1.0
 

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from basketstream.errors import BasketstreamError
 from basketstream.options.serving import ServerOptions
 from basketstream.serving.api import app_for
-from basketstream.serving.table import Table
+from basketstream.serving.model_views import Table
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",

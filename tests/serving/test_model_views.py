@@ -6,7 +6,7 @@ import pytest
 from basketstream.errors import BasketstreamError
 from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
-from basketstream.serving.table import HISTORY, Table, Window
+from basketstream.serving.model_views import HISTORY, Table, Window
 from basketstream.sources.demo import demo_events
 from tests.serving.publishing import Story, rule
 

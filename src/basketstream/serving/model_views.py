@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketstream.columns.items import Vocabulary
+from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
 from basketstream.outputs import feed
 from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine, WindowValue
-from basketstream.serving.recommend import RuleIndex, Suggestion, recommend
 
 HISTORY = 240  # window lines kept for each model
 NEWS = 100  # and as many of the rules that last appeared, and that last vanished

@@ -7,14 +7,16 @@ were chosen by hit rate, on baskets that the reported figures do not use: see do
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from basketstream.columns.items import Floats, Ints, ItemLists, offsets_of
-from basketstream.columns.rules import COUNTS, Rule, Rules
 from basketstream.errors import InputError, OptionError
 from basketstream.spelling import tidy
+
+if TYPE_CHECKING:
+    from basketstream.columns.rules import Rule, Rules
 
 DOUBT = 10  # imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500
 POPULARITY = 0.4  # the power of Y's support that divides a vote: best sellers collect many weak ones
@@ -25,11 +27,11 @@ LONGER = 0.2  # what each further item on the left leaves of a vote: shorter rul
 class Suggestion:
     item: str
     score: float  # comparable within one model; 0 for an item that is merely popular
-    rule: Rule | None  # the strongest rule behind it; None for an item that is merely popular
+    rule: "Rule | None"  # the strongest rule behind it; None for an item that is merely popular
     model: str
 
 
-def votes(rules: Rules) -> Floats:
+def votes(rules: "Rules") -> Floats:
     confidence = rules.count / (rules.antecedent_count + DOUBT)
     support = rules.consequent_count / rules.baskets
     vote: Floats = confidence**2 / support**POPULARITY * LONGER ** (rules.antecedents.lengths - 1)
@@ -39,7 +41,7 @@ def votes(rules: Rules) -> Floats:
 class RuleIndex:
     """One model's rules, arranged so that a cart meets only those that it can fire."""
 
-    def __init__(self, rules: Rules, model: str = "all") -> None:
+    def __init__(self, rules: "Rules", model: str = "all") -> None:
         self.model = model
         self.rules = rules = rules.sorted  # so that equal rules give equal sums, whatever their order
         self._names = names = rules.antecedents.names
@@ -89,7 +91,7 @@ class RuleIndex:
         return [
             Suggestion(self._names[item], score, rule, self.model)
             for item, score, rule in zip(
-                best.tolist(), scores[best].tolist(), rules_at(self.rules, reason[best]), strict=True
+                best.tolist(), scores[best].tolist(), self.rules.at(reason[best]), strict=True
             )
         ]
 
@@ -120,12 +122,6 @@ def recommend(
     return found
 
 
-def rules_at(rules: Rules, rows: Ints) -> list[Rule]:
-    """These rows as objects, in the order given."""
-    sides = rules.antecedents.take(rows).to_tuples(), rules.consequents.take(rows).to_tuples()
-    return list(map(Rule, *sides, *(getattr(rules, name)[rows].tolist() for name in ("negative", *COUNTS))))
-
-
 def _spellings(items: Iterable[Any], what: str) -> set[str]:
     """Each item as given, and as the daemon would have read it."""
     if isinstance(items, str | bytes):
@@ -139,7 +135,7 @@ def _positions_by(keys: Ints, size: int) -> ItemLists:
     return ItemLists(offsets_of(np.bincount(keys, minlength=size)), np.argsort(keys, kind="stable"), ())
 
 
-def _most_bought(rules: Rules) -> list[str]:
+def _most_bought(rules: "Rules") -> list[str]:
     """As far as the rules tell. An item on the right of a rule is one that may be recommended."""
     rows = np.flatnonzero((rules.consequents.lengths == 1) & ~rules.negative)
     counts = np.zeros(len(rules.consequents.names), np.int64)

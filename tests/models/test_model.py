@@ -105,7 +105,7 @@ def test_any_mix_of_options_in_a_window_that_grows_shrinks_and_empties(seed, mon
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_wide_catalogue_whose_rare_candidates_share_cells(seed, monkeypatch):
+def test_a_wide_catalogue_whose_rare_candidates_share_buckets(seed, monkeypatch):
     if seed % 2:
         split_everything(monkeypatch)
     rng = random.Random(seed)
@@ -131,7 +131,7 @@ def test_a_threshold_that_falls_with_the_window_promotes_without_mining_afresh(s
     assert len(builds) == 1
 
 
-def test_a_rare_item_whose_shared_cells_fill_as_the_threshold_falls_can_become_frequent_later(builds):
+def test_a_rare_item_whose_buckets_fill_as_the_threshold_falls_can_become_frequent_later(builds):
     options = {"min_support": 0.005, "min_confidence": 0, "max_length": 2, "tolerance": 0}
     vocabulary, catalogue = Vocabulary(), [str(item) for item in range(100)]
     model, held, published = Model(FeedOptions(**options), vocabulary), [], {}

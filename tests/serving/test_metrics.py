@@ -1,9 +1,9 @@
 from urllib.request import urlopen
 
-from basketstream.serving.table import Table, Window
 from prometheus_client.parser import text_string_to_metric_families
 
 import basketstream as bs
+from basketstream.serving.model_views import Table, Window
 from tests.broker import free_port
 from tests.serving.publishing import Story, rule
 from tests.serving.test_api import get

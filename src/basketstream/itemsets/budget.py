@@ -5,8 +5,8 @@ from typing import NamedTuple
 from basketstream.errors import OverBudgetError
 from basketstream.options.mining import MiningOptions
 
-NODE_BYTES, MEMBER_BYTES, CELL_BYTES = 68, 20, 4
-RULE_BYTES = 144  # its entry in the ledger, the columns that are handed out, and two candidates
+NODE_BYTES, MEMBER_BYTES, COUNTER_BYTES = 68, 20, 4
+RULE_BYTES = 144  # its row in the table, the columns that are handed out, and two rules that do not pass
 _MOST = 2**31 - 2  # positions are int32
 
 
@@ -15,7 +15,7 @@ class Room(NamedTuple):
 
     nodes: int
     members: int
-    cells: int
+    counters: int
 
     def within(self, limit: "Room") -> "Room":
         return Room(*map(min, self, limit))
@@ -23,7 +23,7 @@ class Room(NamedTuple):
 
 def trie_limit(options: MiningOptions) -> Room:
     budget = options.memory_budget
-    shares = Room(budget // 6 // NODE_BYTES, budget // 6 // MEMBER_BYTES, budget // 4 // CELL_BYTES)
+    shares = Room(budget // 6 // NODE_BYTES, budget // 6 // MEMBER_BYTES, budget // 4 // COUNTER_BYTES)
     return shares.within(Room(_MOST, _MOST, _MOST))
 
 

@@ -4,9 +4,21 @@ Level by level: join, prune, count, promote. Afterwards every itemset that meets
 """
 
 from basketstream.index.shelves import Shelves, find_rows
-from basketstream.itemsets.border import OWN, PARTNER, REST, UNFOLDED, cell_of, lay_row, point_to, separate
-from basketstream.itemsets.counting import WHOLE_ROW, suspect
 from basketstream.itemsets.expansion import expand, tally_joins
+from basketstream.itemsets.negative_border import (
+    ALL_PARTNERS,
+    OWN,
+    PARTNER,
+    REST,
+    UNHASHED,
+    add_entry,
+    counter_of,
+    is_link,
+    link_to_node,
+    propose,
+    target_of,
+    write_counters,
+)
 from basketstream.itemsets.trie import (
     NO_SLOT,
     ROOT,
@@ -17,6 +29,7 @@ from basketstream.itemsets.trie import (
     item_key,
     length_of,
     members_of,
+    min_count_of_joins,
     node_with,
     partner_item,
 )
@@ -26,70 +39,78 @@ from basketstream.kernels.hash_table import ABSENT
 
 
 @kernel
-def generate(
-    trie: Trie, shelves: Shelves, work: Workspace, suspects: Array, from_scratch: bool, part: int, parts: int
+def promote_candidates(
+    trie: Trie,
+    shelves: Shelves,
+    work: Workspace,
+    candidates: Array,
+    from_scratch: bool,
+    part: int,
+    parts: int,
 ) -> None:
-    """Promote the items that have become frequent, then the suspects that prove to be, shortest first.
+    """Promote the items that have become frequent, then the candidates that prove to be, shortest first.
 
     Of two parts, each expands every other item, in a trie of its own.
     """
     state = trie.state[0]
     first = state.nodes
-    for i in range(len(suspects)):
-        node, partner = int64(suspects[i, 0]), int64(suspects[i, 1])
+    for i in range(len(candidates)):
+        node, partner = int64(candidates[i, 0]), int64(candidates[i, 1])
         if node != ROOT:
-            suspect(work.noted, work.suspects, node, partner)
+            propose(work, node, partner)
         elif trie.item_slot[partner] == NO_SLOT:
             node = add_node(trie, node, partner, partner, int64(shelves.counts[partner]))
             trie.item_slot[partner] = trie.nodes[node].slot
     for node in range(first + part, state.nodes, parts):
         expand(trie, shelves, work, node, from_scratch)
 
-    for length in range(1, state.max_length if work.noted[0] else 0):
+    for length in range(1, state.max_length if work.to_promote_size[0] else 0):
         index_new_nodes(trie)  # the prune needs every frequent itemset of this length
         done = 0
-        while done < work.noted[0]:
-            node, partner = int64(work.suspects[done, 0]), int64(work.suspects[done, 1])
+        while done < work.to_promote_size[0]:
+            node, partner = int64(work.to_promote[done, 0]), int64(work.to_promote[done, 1])
             done += 1
             if length_of(trie, node) != length:
                 continue
-            if partner == WHOLE_ROW:
-                _recount_row(trie, shelves, work, node, from_scratch)
+            if partner == ALL_PARTNERS:
+                _recount_joins(trie, shelves, work, node, from_scratch)
                 continue
             count = _count_if_frequent(trie, shelves, work, node, partner)
             if count:
                 child = add_node(trie, node, partner, partner_item(trie, node, partner), count)
-                point_to(trie, child)
+                link_to_node(trie, child)
                 expand(trie, shelves, work, child, from_scratch)
-    work.noted[0] = 0
+    work.to_promote_size[0] = 0
 
 
 @kernel
-def note_border(trie: Trie, shelves: Shelves, work: Workspace) -> None:
+def propose_whole_border(trie: Trie, shelves: Shelves, work: Workspace) -> None:
     """After the threshold has fallen, any item or candidate may meet it, though no basket brought it."""
-    state, cells = trie.state[0], trie.cells
+    state, counters = trie.state[0], trie.counters
     for item in range(min(len(trie.item_slot), len(shelves.counts))):
-        if shelves.counts[item] >= state.threshold and trie.item_slot[item] == NO_SLOT:
-            suspect(work.noted, work.suspects, int64(ROOT), int64(item))
+        if shelves.counts[item] >= trie.min_counts[1] and trie.item_slot[item] == NO_SLOT:
+            propose(work, int64(ROOT), int64(item))
     for node in range(ROOT + 1, state.nodes):
-        record = trie.nodes[node]
-        has_row = record.slot > 0 and length_of(trie, node) < state.max_length
-        if not has_row or trie.counts[node] < state.threshold:
+        record, min_count = trie.nodes[node], min_count_of_joins(trie, node)
+        has_joins = record.slot > 0 and length_of(trie, node) < state.max_length
+        if not has_joins or trie.counts[node] < min_count:
             continue
-        crowded = False
-        for column in range(record.slot if record.fold == UNFOLDED else record.fold + 1):
-            value = cells[uint64(record.row + column)]
-            if record.fold == UNFOLDED:
-                if value >= state.threshold:
-                    suspect(work.noted, work.suspects, node, column)
-                continue
-            while value < 0:
-                if cells[~value + OWN] >= state.threshold:
-                    suspect(work.noted, work.suspects, node, int64(cells[~value + PARTNER]))
-                value = cells[~value + REST]
-            crowded |= value >= state.threshold
-        if crowded:
-            suspect(work.noted, work.suspects, node, int64(WHOLE_ROW))
+        if record.hash_mask == UNHASHED:
+            for partner in range(record.slot):
+                if counters[uint64(record.first_counter + partner)] >= min_count:
+                    propose(work, node, int64(partner))
+            continue
+        overflows = False
+        for bucket in range(record.hash_mask + 1):
+            value = counters[uint64(record.first_counter + bucket)]
+            while is_link(value):
+                entry = target_of(value)
+                if counters[entry + OWN] >= min_count:
+                    propose(work, node, int64(counters[entry + PARTNER]))
+                value = counters[entry + REST]
+            overflows |= value >= min_count
+        if overflows:
+            propose(work, node, int64(ALL_PARTNERS))
 
 
 @view
@@ -110,37 +131,37 @@ def prune(trie: Trie, candidate: Array) -> bool:
         key += item_key(trie, int64(item))
     for item in candidate:
         subset = node_with(trie, key - item_key(trie, int64(item)))
-        if subset == ABSENT or trie.counts[subset] < trie.state[0].threshold:
+        if subset == ABSENT or trie.counts[subset] < trie.min_counts[len(candidate)]:
             return True
     return False
 
 
 @step
 def _count_if_frequent(trie: Trie, shelves: Shelves, work: Workspace, node: int, partner: int) -> int:
-    threshold = trie.state[0].threshold
-    cell, own = cell_of(trie, node, partner)
-    if not own and trie.cells[cell] >= threshold:  # only a bound
+    threshold = min_count_of_joins(trie, node)
+    counter, is_own = counter_of(trie, node, partner)
+    if not is_own and trie.counters[counter] >= threshold:  # only a bound
         candidate = join(trie, node, partner, work.itemset)
         if prune(trie, candidate):
             return 0
         count = find_rows(shelves, candidate, work.rows)
-        trie.cells[cell] -= count
-        cell = separate(trie.cells, trie.state, cell, partner, count)
-    return int64(trie.cells[cell]) if trie.cells[cell] >= threshold else 0
+        trie.counters[counter] -= count
+        counter = add_entry(trie, counter, partner, count)
+    return int64(trie.counters[counter]) if trie.counters[counter] >= threshold else 0
 
 
 @step
-def _recount_row(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
-    """Lay a row that has grown too crowded out again, to fit the node's baskets as they are now."""
+def _recount_joins(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
+    """Give a node whose buckets overflow new counters, to fit its baskets as they are now."""
     partners = work.partners[: tally_joins(trie, shelves, work, node, rows_sorted)[2]]
-    lay_row(trie, node, partners, work.tally)
+    write_counters(trie, node, partners, work.tally)
     for slot in range(trie.nodes[node].child_count):
         child = child_of(trie, node, int64(slot))
-        point_to(trie, child)
+        link_to_node(trie, child)
         work.tally[trie.nodes[child].partner] = 0
     for partner in partners:
-        if work.tally[partner] >= trie.state[0].threshold:
-            suspect(work.noted, work.suspects, node, int64(partner))
+        if work.tally[partner] >= min_count_of_joins(trie, node):
+            propose(work, node, int64(partner))
         work.tally[partner] = 0
 
 
@@ -151,6 +172,6 @@ def any_join_is_frequent(trie: Trie, shelves: Shelves, work: Workspace, nodes: A
         for partner in work.partners[: tally_joins(trie, shelves, work, node, False)[2]]:
             most = max(most, work.tally[partner])
             work.tally[partner] = 0
-        if most >= trie.state[0].threshold:
+        if most >= min_count_of_joins(trie, node):
             return True
     return False

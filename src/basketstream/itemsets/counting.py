@@ -1,42 +1,41 @@
-"""Count baskets in or out: walk each down the trie, and touch every join inside it.
+"""Count baskets in or out: find every itemset of the trie, and every candidate, that lies in each.
 
-An itemset's count can only rise when an arriving basket holds it. So a candidate that has become frequent
-is always seen here, with its cell at the threshold. It is noted as a *suspect*, for candidates.py: a node and
-its partner, or ROOT and an item.
+For one basket, that is:
 
-The walk goes level by level, for a few baskets at once. A *visit* is a node that lies in a basket. Siblings
-stand together, in slot order, so a visit's partners are the visits just before it. Each level is a few long,
-flat loops, because short loops and waiting for memory would otherwise take most of the time.
+    def visit(siblings):                    # at first, the basket's frequent items
+        for node in siblings:
+            count[node] += change
+            children = []
+            for partner in the siblings before node:
+                if the join of node and partner is in the trie:
+                    children.append(that join)
+                else:
+                    counter[node, partner] += change
+                    if it has reached the threshold: propose it for promotion
+            visit(children)
+
+A count can only rise when an arriving basket holds the itemset, so every candidate that has become frequent
+is proposed here.
+
+Written that way, most time would go to short loops and to waiting for memory. So the kernel takes a few
+baskets at once and goes level by level, in long flat loops. A *visit* is one node in one basket.
 """
 
-import numpy as np
-
 from basketstream.index.shelves import Shelves
-from basketstream.itemsets.border import UNFOLDED, follow_chain
+from basketstream.itemsets.negative_border import (
+    UNHASHED,
+    is_link,
+    propose,
+    report_overflow,
+    search_bucket,
+    target_of,
+)
 from basketstream.itemsets.trie import NO_SLOT, ROOT, Trie, child_of
-from basketstream.itemsets.workspace import BASKETS_AT_ONCE, PAIRS_AT_ONCE, Workspace, scratch
-from basketstream.kernels.compiled import Array, Full, int64, kernel, step, uint64
-from basketstream.kernels.cores import in_parts
+from basketstream.itemsets.workspace import BASKETS_AT_ONCE, JOINS_AT_ONCE, Joins, Visits, Workspace
+from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
 from basketstream.kernels.intrinsics import AHEAD, LANES, copy_lanes, prefetch
 
-OWN_CELL = -(2**31)  # added to a partner whose cell is known to be its own
-WHOLE_ROW = -1  # in place of a partner: the row has raised so many alarms that it is best counted afresh
-
-
-def count_slide(
-    trie: Trie, shelves: Shelves, arrived: Array, left: Array, expected_joins: float
-) -> tuple[int, Array]:
-    """Returns the number of joins that it touched, and the suspects."""
-
-    def count_part(part: int, parts: int) -> tuple[int, Array]:
-        with scratch(shelves, len(trie.nodes)) as work:
-            joins = count_baskets(trie, shelves, work, arrived, left, trie.counts, True, part, parts)
-            return joins, work.take_suspects()
-
-    (joins, suspects), *others = in_parts(expected_joins, count_part)
-    for more_joins, more_suspects in others:
-        joins, suspects = joins + more_joins, np.concatenate([suspects, more_suspects])
-    return joins, suspects
+NEVER = 2**31 - 1  # more than any count
 
 
 @kernel
@@ -51,132 +50,130 @@ def count_baskets(
     part: int,
     parts: int,
 ) -> int:
-    """Bring `counts`, which has one for each node, up to date, and each candidate's cell.
+    """Bring `counts`, which has one for each node, and the negative border up to date. Returns the joins met.
 
     Without `with_border` it counts only the nodes that can be antecedents, as negative rules need.
     Of two parts, each takes the branches under every other item, so they never write to the same place.
     """
-    joins, longest = 0, trie.state[0].max_length - (not with_border)
-    for change in range(-1, 2, 2):
-        rows = arrived if change > 0 else left
-        for start in range(0, len(rows), BASKETS_AT_ONCE):
-            baskets = rows[start : start + BASKETS_AT_ONCE]
-            notes_items = with_border and change > 0 and part == 0
-            head, end = int64(0), _visit_items(trie, shelves, work, baskets, notes_items)
+    visits, joins_met, longest = work.visits, 0, trie.state[0].max_length - (not with_border)
+    for rows, change in (left, -1), (arrived, 1):
+        proposes, border_change = with_border and change > 0, change * with_border
+        for first in range(0, len(rows), BASKETS_AT_ONCE):
+            baskets = rows[first : first + BASKETS_AT_ONCE]
+            # The visits of this level are those from `start` to `stop`. The next level's follow them.
+            start, stop = int64(0), _visit_items(trie, shelves, work, baskets, proposes and part == 0)
             for length in range(1, longest + 1):
-                for node in work.visit_node[head : end if length > 1 or part == 0 else head]:
-                    counts[node] += change
-                if head == end or length == longest:
+                if length > 1 or part == 0:
+                    for node in visits.node[start:stop]:
+                        counts[node] += change
+                if start == stop or length == longest:
                     break
-                _line_up(trie, work, head, end)
-                tail = end
-                while head < end:
-                    head, pairs = _pair_up(trie, work, head, end, part, parts - 1 if length == 1 else 0)
-                    tail = _count_pairs(trie, work, pairs, tail, change * with_border)
-                    joins += pairs
-                end = tail
-    return joins
+                _sort_siblings(trie, visits, start, stop)
+                propose_at = int64(trie.min_counts[length + 1]) if proposes else NEVER
+                sharing, end = parts if length == 1 else 1, stop
+                while start < stop:
+                    start, joins = _list_joins(trie, visits, work.joins, start, stop, part, sharing)
+                    unsettled = _count_joins(trie.counters, work.joins, joins, border_change, propose_at)
+                    end = _follow_joins(trie, work, unsettled, end, border_change, propose_at)
+                    joins_met += joins
+                stop = end
+    return joins_met
 
 
 @step
-def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array, notes_items: bool) -> int:
-    nodes, size, threshold = work.visit_node, uint64(0), trie.state[0].threshold
+def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array, proposes: bool) -> int:
+    """The first level: a visit for each item that is in the trie. Returns how many there are."""
+    visits, size, min_count = work.visits, uint64(0), trie.min_counts[1]
     for basket in range(len(rows)):
         for item in shelves.items[shelves.offsets[rows[basket]] : shelves.offsets[rows[basket] + 1]]:
-            nodes[size], work.visit_family[size] = trie.item_slot[item], basket
-            size += uint64(trie.item_slot[item] != NO_SLOT)
-            if notes_items and shelves.counts[item] * (trie.item_slot[item] == NO_SLOT) >= threshold:
-                suspect(work.noted, work.suspects, int64(ROOT), int64(item))
-    for visit in range(int64(size)):
-        nodes[visit] = child_of(trie, int64(ROOT), int64(nodes[visit]))
+            slot = trie.item_slot[item]
+            visits.slot[size], visits.parent[size] = slot, basket
+            size += uint64(slot != NO_SLOT)  # written in any case, and kept only then: it saves a branch
+            if proposes and shelves.counts[item] * (slot == NO_SLOT) >= min_count:
+                propose(work, int64(ROOT), int64(item))
+    for visit in range(size):
+        visits.node[visit] = child_of(trie, int64(ROOT), int64(visits.slot[visit]))
     return int64(size)
 
 
 @step
-def _line_up(trie: Trie, work: Workspace, start: int, stop: int) -> None:
-    """Sort siblings by node, which is also by slot. Each one's `family` becomes the place of the first."""
-    visited, family, first, current = work.visit_node, work.visit_family, start, -1
+def _sort_siblings(trie: Trie, visits: Visits, start: int, stop: int) -> None:
+    """Sort each run of siblings by node, and so by slot. A visit's partners are then those before it."""
+    first = start
     for visit in range(start, stop):
-        node, place = visited[uint64(visit)], visit
+        node, place = visits.node[uint64(visit)], visit
         prefetch(trie.nodes, node)
-        first = first if family[uint64(visit)] == current else visit
-        current, family[uint64(visit)] = family[uint64(visit)], first
-        while (place - first) * (visited[uint64(max(place - 1, 0))] > node):
-            visited[uint64(place)] = visited[uint64(place - 1)]
+        first = first if visits.parent[uint64(visit)] == visits.parent[uint64(first)] else visit
+        visits.first_sibling[uint64(visit)] = first
+        while (place > first) & (visits.node[uint64(max(place - 1, 0))] > node):
+            visits.node[uint64(place)] = visits.node[uint64(place - 1)]
             place -= 1
-        visited[uint64(place)] = node
+        visits.node[uint64(place)] = node
     for visit in range(start, stop):
-        work.visit_slot[uint64(visit)] = trie.nodes[visited[uint64(visit)]].slot
+        record = trie.nodes[visits.node[uint64(visit)]]
+        visits.slot[uint64(visit)] = record.slot
+        visits.is_hashed[uint64(visit)] = record.hash_mask != UNHASHED
 
 
 @step
-def _pair_up(trie: Trie, work: Workspace, visit: int, stop: int, part: int, split: int) -> tuple[int, int]:
-    """List some visits' joins. Returns the next visit, and how many joins there are."""
-    pairs = int64(0)
-    while visit < stop and pairs < PAIRS_AT_ONCE:
-        node, first = trie.nodes[work.visit_node[uint64(visit)]], int64(work.visit_family[uint64(visit)])
-        row, fold, own = node.row, node.fold, OWN_CELL * (node.fold == UNFOLDED)
-        partners, done = (visit - first) * ((node.slot ^ part) & split == 0), 0
-        while True:  # what lies beyond the last partner is written over by the next visit
-            copy_lanes(work.pair_cell, pairs + done, work.visit_slot, first + done, fold, row)
-            copy_lanes(work.pair_partner, pairs + done, work.visit_slot, first + done, -1, own)
-            copy_lanes(work.pair_basket, pairs + done, work.visit_slot, first + done, 0, visit)
+def _list_joins(
+    trie: Trie, visits: Visits, joins: Joins, visit: int, stop: int, part: int, parts: int
+) -> tuple[int, int]:
+    """List the joins of some visits from this one on. Returns the next visit, and the number of joins."""
+    size = int64(0)
+    while visit < stop and size < JOINS_AT_ONCE:
+        node, first = trie.nodes[visits.node[uint64(visit)]], int64(visits.first_sibling[uint64(visit)])
+        is_ours = (node.slot ^ part) & (parts - 1) == 0
+        partners, done = (visit - first) * is_ours, 0
+        hash_mask, first_counter = node.hash_mask, node.first_counter
+        while True:  # LANES partners at a time; the next visit writes over what lies beyond the last
+            to, source = size + done, first + done
+            copy_lanes(joins.counter, to, visits.slot, source, hash_mask, first_counter)
+            copy_lanes(joins.partner, to, visits.slot, source, -1, 0)  # the slots as they are
+            copy_lanes(joins.visit, to, visits.slot, source, 0, visit)  # `visit` in every lane
             done += LANES
             if done >= partners:
                 break
-        pairs += partners
+        size += partners
         visit += 1
-    return visit, pairs
+    return visit, size
 
 
 @step
-def _count_pairs(trie: Trie, work: Workspace, pairs: int, tail: int, change: int) -> int:
-    """Count the joins that are not frequent. Those that are become visits, from `tail` on."""
-    cells, threshold = trie.cells, trie.state[0].threshold
-    alarm = threshold - 1 if change > 0 else NO_SLOT
-    # Most cells only need counting. A pointer, which is huge when unsigned, or an alarm is set aside.
-    nodes, families, aside = work.visit_node, work.visit_family, uint64(tail)
-    for pair in range(pairs):
-        prefetch(cells, work.pair_cell[uint64(pair + 4 * AHEAD)])
-        cell = work.pair_cell[pair]
-        value = cells[cell]
-        cells[cell] = value + (change & ~(value >> 31))
-        nodes[aside], families[aside] = value, pair
-        aside += uint64(np.uint32(value) >= np.uint32(alarm))
+def _count_joins(counters: Array, joins: Joins, size: int, change: int, propose_at: int) -> int:
+    """Count each join whose counter holds a count. For most, that is all there is to do.
 
-    size = uint64(tail)
-    for place in range(uint64(tail), aside):
-        value, pair = np.int32(nodes[place]), uint64(families[place])
-        partner, visit = int64(np.int32(work.pair_partner[pair])), work.pair_basket[pair]
-        if value & partner >= 0:  # anything but a node in a cell that is known to be its own
-            own = partner < 0
-            if value < 0:
-                cell, own = follow_chain(cells, int64(work.pair_cell[pair]), partner)
-                value = cells[cell]
-                cells[cell] += change * (value >= 0)
-            if value >= alarm and not (own and value >= threshold):  # or it has been noted already
-                node = int64(nodes[visit])
-                _raise_alarm(trie.nodes, work.noted, work.suspects, node, partner & ~OWN_CELL, own)
-        nodes[size], families[size] = ~value, visit
-        size += uint64(value < 0)
+    The others, with a link or at the threshold, are listed as *unsettled*. Returns how many those are.
+    """
+    unsettled = uint64(0)
+    for join in range(size):
+        prefetch(counters, joins.counter[uint64(join + 4 * AHEAD)])
+        counter = joins.counter[join]
+        value = counters[counter]
+        counters[counter] = value + change * (not is_link(value))
+        joins.unsettled[unsettled], joins.unsettled_value[unsettled] = join, value
+        unsettled += uint64(is_link(value) | (value >= propose_at - 1))
+    return int64(unsettled)
+
+
+@step
+def _follow_joins(trie: Trie, work: Workspace, unsettled: int, end: int, change: int, propose_at: int) -> int:
+    """Follow links, and propose joins at the threshold. Those in the trie become visits, from `end` on."""
+    visits, joins, counters, size = work.visits, work.joins, trie.counters, uint64(end)
+    for place in range(unsettled):
+        join, value = joins.unsettled[place], joins.unsettled_value[place]  # the value before this basket
+        visit = joins.visit[join]
+        if visits.is_hashed[visit] | (not is_link(value)):  # else it links straight to a node
+            node, partner = int64(visits.node[visit]), int64(joins.partner[join])
+            is_own = not visits.is_hashed[visit]
+            if is_link(value):
+                counter, is_own = search_bucket(counters, int64(joins.counter[join]), partner)
+                value = counters[counter]
+                counters[counter] += change * (not is_link(value))
+            if is_own and value + 1 == propose_at:
+                propose(work, node, partner)
+            elif not is_own and value + 1 >= propose_at:
+                report_overflow(trie, work, node, partner)
+        visits.node[size], visits.parent[size] = target_of(value), visit
+        size += uint64(is_link(value))
     return int64(size)
-
-
-@step
-def _raise_alarm(nodes: Array, noted: Array, suspects: Array, node: int, partner: int, own: bool) -> None:
-    if not own:
-        nodes[node].alarms += 1
-        patience = 8 + nodes[node].fold // 16
-        if nodes[node].alarms > patience:
-            return
-        if nodes[node].alarms == patience:
-            partner = WHOLE_ROW
-    suspect(noted, suspects, node, partner)
-
-
-@step
-def suspect(noted: Array, suspects: Array, node: int, partner: int) -> None:
-    if noted[0] == len(suspects):
-        raise Full
-    suspects[noted[0], 0], suspects[noted[0], 1] = node, partner
-    noted[0] += 1

@@ -1,11 +1,11 @@
-"""Count the joins of a newly frequent itemset, from just the baskets that hold it.
+"""Eclat, for a new branch: count the joins of a newly frequent itemset in just the baskets that hold it.
 
 Those that are frequent become its children, and are expanded in turn, depth first, on bitmaps over the
 same baskets. Mining from scratch is nothing more than this, for each frequent item.
 """
 
 from basketstream.index.shelves import Shelves, find_rows, prefetch_rows
-from basketstream.itemsets.border import lay_row, point_to
+from basketstream.itemsets.negative_border import link_to_node, write_counters
 from basketstream.itemsets.trie import (
     NO_SLOT,
     ROOT,
@@ -14,6 +14,7 @@ from basketstream.itemsets.trie import (
     child_of,
     length_of,
     members_of,
+    min_count_of_joins,
     partner_item,
 )
 from basketstream.itemsets.workspace import Workspace
@@ -26,7 +27,7 @@ def expand(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted
     if length_of(trie, node) == trie.state[0].max_length:
         return
     baskets, pairs, distinct = tally_joins(trie, shelves, work, node, rows_sorted)
-    if not _branch(trie, work, node, distinct):
+    if not _add_children(trie, work, node, distinct):
         return
 
     # Word w of child c's bitmap lies at w * children + c, so that one child meets all others in one sweep.
@@ -79,14 +80,14 @@ def tally_joins(
 
 
 @step
-def _branch(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
+def _add_children(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
     """Turn the tally into children, whose partners it leaves in `work.partners`. Can they join in turn?"""
     state, partners, tally = trie.state[0], work.partners, work.tally
     if state.has_border:
-        lay_row(trie, node, partners[:distinct], tally)
-    children = 0
+        write_counters(trie, node, partners[:distinct], tally)
+    children, min_count = 0, min_count_of_joins(trie, node)
     for partner in partners[:distinct]:
-        if tally[partner] < state.threshold:
+        if tally[partner] < min_count:
             tally[partner] = 0
             continue
         place = children  # in the partners' order, which is the most frequent first
@@ -100,7 +101,7 @@ def _branch(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
         child = add_node(trie, node, int64(partner), item, int64(tally[partner]))
         tally[partner] = 0
         if state.has_border:
-            point_to(trie, child)
+            link_to_node(trie, child)
     return children > 1 and length_of(trie, node) + 1 < state.max_length
 
 
@@ -128,7 +129,7 @@ def _descend(trie: Trie, work: Workspace, top: int, words: int) -> None:
         for partner in range(slot):
             work.partners[distinct] = partner
             distinct += tally[partner] > 0
-        if not _branch(trie, work, node, distinct):
+        if not _add_children(trie, work, node, distinct):
             continue
 
         children, kept = trie.nodes[node].child_count, 0

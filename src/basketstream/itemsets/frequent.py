@@ -9,10 +9,18 @@ import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists
 from basketstream.index.store import BasketStore
-from basketstream.itemsets.budget import CELL_BYTES, MEMBER_BYTES, NODE_BYTES, Room, over_budget, trie_limit
-from basketstream.itemsets.candidates import any_join_is_frequent, generate, note_border
-from basketstream.itemsets.counting import count_slide
+from basketstream.itemsets.budget import (
+    COUNTER_BYTES,
+    MEMBER_BYTES,
+    NODE_BYTES,
+    Room,
+    over_budget,
+    trie_limit,
+)
+from basketstream.itemsets.candidates import any_join_is_frequent, promote_candidates, propose_whole_border
+from basketstream.itemsets.counting import count_baskets
 from basketstream.itemsets.trie import (
+    CHILDREN_A_NODE,
     LONGEST,
     NO_SLOT,
     ROOT,
@@ -20,9 +28,9 @@ from basketstream.itemsets.trie import (
     copy_members,
     empty_trie,
     find_nodes,
-    graft,
     link_subsets,
     measure_nodes,
+    merge,
 )
 from basketstream.itemsets.workspace import scratch
 from basketstream.kernels.compiled import Array, Full, resized
@@ -32,7 +40,7 @@ from basketstream.options.mining import MiningOptions
 
 GROWTH = 3
 _HUGE_PAGE = 2**21  # bytes
-SPARE = Room(nodes=2**12, members=2**14, cells=2**16)
+SPARE = Room(nodes=2**12, members=2**14, counters=2**16)
 
 
 class FrequentItemsets:
@@ -52,7 +60,7 @@ class FrequentItemsets:
         while True:
             try:
                 self._build(room.within(limit), options.max_length or LONGEST + 1, threshold, follows)
-                used = Room(len(self), int(self.trie.offsets[len(self)]), int(self._state["cells"]))
+                used = self._used
                 self._resize((_with_spare(used, GROWTH) if follows else used).within(limit), used)
                 link_subsets(self.trie)
                 return
@@ -67,7 +75,7 @@ class FrequentItemsets:
 
     @property
     def threshold(self) -> int:
-        return int(self._state["threshold"])
+        return int(self.trie.min_counts[1])
 
     @property
     def counts(self) -> Ints:
@@ -81,8 +89,13 @@ class FrequentItemsets:
 
     @property
     def nbytes(self) -> int:
-        members = int(self.trie.offsets[len(self)])
-        return NODE_BYTES * len(self) + MEMBER_BYTES * members + CELL_BYTES * int(self._state["cells"])
+        used = self._used
+        return NODE_BYTES * used.nodes + MEMBER_BYTES * used.members + COUNTER_BYTES * used.counters
+
+    @property
+    def _used(self) -> Room:
+        counters = self._state["counters"] + 2 * self._state["children"]  # a child is as large as two
+        return Room(len(self), int(self.trie.offsets[len(self)]), int(counters))
 
     def items_of(self, nodes: Ints) -> ItemLists:
         nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
@@ -97,7 +110,7 @@ class FrequentItemsets:
         return found
 
     def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
-        """Take in a slide, and return the suspects for `promote`. After `Full`, mine from scratch."""
+        """Take in a slide, and return the candidates for `promote`. After `Full`, mine from scratch."""
         store, item_slot = self.store, self.trie.item_slot
         if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
             raise Full
@@ -105,20 +118,29 @@ class FrequentItemsets:
             more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
         store.index(arrived)
-        has_fallen, self._state["threshold"] = threshold < self.threshold, threshold
+        has_fallen, self.trie.min_counts[:] = threshold < self.threshold, threshold
         baskets = max(len(arrived) + len(left), 1)
-        joins, suspects = count_slide(self.trie, store.shelves, arrived, left, self._joins_a_basket * baskets)
-        self._joins_a_basket = joins / baskets
+
+        def count_part(part: int, parts: int) -> tuple[int, Array]:
+            trie = self.trie
+            with scratch(store.shelves, len(trie.nodes)) as work:
+                joins = count_baskets(
+                    trie, store.shelves, work, arrived, left, trie.counts, True, part, parts
+                )
+                return joins, work.take_to_promote()
+
+        joins, candidates = zip(*in_parts(self._joins_a_basket * baskets, count_part), strict=True)
+        self._joins_a_basket = sum(joins) / baskets
         if has_fallen:
             with scratch(store.shelves) as work:
-                note_border(self.trie, store.shelves, work)
-                return np.concatenate([suspects, work.take_suspects()])
-        return suspects
+                propose_whole_border(self.trie, store.shelves, work)
+                candidates += (work.take_to_promote(),)
+        return candidates[0] if len(candidates) == 1 else np.concatenate(candidates)
 
-    def promote(self, suspects: Array) -> None:
+    def promote(self, candidates: Array) -> None:
         """Add the itemsets that have become frequent. The counts of the others stay as they are."""
         with scratch(self.store.shelves) as work:
-            generate(self.trie, self.store.shelves, work, suspects, False, 0, 1)
+            promote_candidates(self.trie, self.store.shelves, work, candidates, False, 0, 1)
         link_subsets(self.trie)
 
     def has_longer(self) -> bool:
@@ -130,19 +152,19 @@ class FrequentItemsets:
 
     def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
         shelves, items = self.store.shelves, np.arange(np.count_nonzero(self.store.counts >= threshold))
-        suspects = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
+        candidates = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
 
         def build_part(part: int, parts: int) -> Trie:
             trie = empty_trie(room, len(shelves.counts), max_length, threshold, has_border=follows)
             with scratch(shelves) as work:
-                generate(trie, shelves, work, suspects, True, part, parts)
+                promote_candidates(trie, shelves, work, candidates, True, part, parts)
             return trie
 
-        # A border cannot be grafted.
+        # A border cannot be merged.
         self.trie, *others = [build_part(0, 1)] if follows else in_parts(self.store.counts.sum(), build_part)
         self._state = self.trie.state[0]
         for other in others:
-            graft(self.trie, other)
+            merge(self.trie, other)
 
     def _resize(self, room: Room, used: Room) -> None:
         def fit(array: Array, used: int, size: int) -> Array:
@@ -160,7 +182,8 @@ class FrequentItemsets:
             members=fit(trie.members, used.members, room.members),
             subsets=np.empty(room.members, np.uint32),
             table=table_of(keys, 0),
-            cells=fit(trie.cells, used.cells, room.cells),
+            children=fit(trie.children, int(self._state["children"]), CHILDREN_A_NODE * room.nodes),
+            counters=fit(trie.counters, int(self._state["counters"]), room.counters),
         )
 
 

@@ -21,19 +21,22 @@ LONGEST = 31  # a frequent itemset of k items has 2**k frequent subsets, so no l
 NODE = np.dtype(
     [
         ("slot", np.int32),
-        ("row", np.int32),  # where its candidates' counts start in `cells`
-        ("fold", np.int32),  # see border.py
-        ("alarms", np.int32),
+        ("first_counter", np.int32),  # this and the next two: see negative_border.py
+        ("hash_mask", np.int32),
+        ("overflows", np.int32),
         ("parent", np.int32),
         ("partner", np.int32),  # the slot of the sibling that its parent joined
-        ("children", np.int32),  # where their list starts in `cells`: for each slot, a node and its last item
+        ("first_child", np.int32),  # where its children start in `children`, by slot
         ("child_count", np.int32),
     ]
 )
+CHILD = np.dtype([("node", np.int32), ("item", np.int32)])
+CHILDREN_A_NODE = 4  # at most, since a list of children moves whenever it doubles
 STATE = np.dtype(
     [
-        *((name, np.int64) for name in ("nodes", "cells", "indexed", "linked")),
-        ("threshold", np.int64),  # every itemset with this count is in the trie
+        *((name, np.int64) for name in ("nodes", "children", "counters")),  # how many are in use
+        ("indexed", np.int64),  # the nodes that are in `table`
+        ("linked", np.int64),  # the nodes that have their `subsets`
         ("max_length", np.int64),
         ("has_border", np.bool_),  # without one it cannot follow a slide
         ("seed", np.int64),
@@ -44,6 +47,7 @@ STATE = np.dtype(
 
 class Trie(NamedTuple):
     state: Array  # one STATE record
+    min_counts: Array  # for each length: every itemset with this count is in the trie
     # for each node
     nodes: Array
     counts: Array
@@ -52,7 +56,8 @@ class Trie(NamedTuple):
     members: Array
     subsets: Array  # the node that lacks the member in the same place
     table: Array
-    cells: Array
+    children: Array
+    counters: Array  # of the negative border
     item_slot: Array  # each item's slot under the root, or NO_SLOT
 
 
@@ -60,11 +65,12 @@ def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_b
     """Only the root. The links and the table are left out until it is known how large they must be."""
     state = np.zeros(1, STATE)
     state["nodes"] = state["linked"] = ROOT + 1
-    state["threshold"], state["has_border"] = threshold, has_border
+    state["has_border"] = has_border
     state["max_length"] = min(max_length, LONGEST + 1)
     state["seed"] = secrets.randbits(62)  # no result depends on it
     return Trie(
         state=state,
+        min_counts=np.full(LONGEST + 3, threshold, np.int64),
         nodes=resized(np.zeros(1, NODE), 1, room.nodes),
         counts=resized(np.zeros(1, np.int32), 1, room.nodes),
         keys=resized(np.zeros(1, np.int64), 1, room.nodes),
@@ -72,7 +78,8 @@ def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_b
         members=np.empty(room.members, np.uint32),
         subsets=np.empty(0, np.uint32),
         table=np.empty(0, np.int32),
-        cells=np.empty(room.cells, np.int32),
+        children=np.empty(CHILDREN_A_NODE * room.nodes, CHILD),
+        counters=np.empty(room.counters, np.int32),
         item_slot=np.full(items, NO_SLOT, np.int32),
     )
 
@@ -85,6 +92,11 @@ def members_of(trie: Trie, node: int) -> Array:
 @step
 def length_of(trie: Trie, node: int) -> int:
     return int64(trie.offsets[node + 1] - trie.offsets[node])
+
+
+@step
+def min_count_of_joins(trie: Trie, node: int) -> int:
+    return int64(trie.min_counts[length_of(trie, node) + 1])
 
 
 @step
@@ -101,21 +113,12 @@ def node_with(trie: Trie, key: int) -> int:
 @step
 def partner_item(trie: Trie, node: int, partner: int) -> int:
     """The item that a node gains by joining the sibling in slot `partner`."""
-    return int64(trie.cells[trie.nodes[trie.nodes[node].parent].children + 2 * partner + 1])
+    return int64(trie.children[trie.nodes[trie.nodes[node].parent].first_child + partner].item)
 
 
 @step
 def child_of(trie: Trie, node: int, slot: int) -> int:
-    return int64(trie.cells[trie.nodes[node].children + 2 * slot])
-
-
-@step
-def claim_cells(cells: Array, state: Array, size: int) -> int:
-    start: int = state[0].cells
-    if start + size > len(cells):
-        raise Full
-    state[0].cells += size
-    return start
+    return int64(trie.children[trie.nodes[node].first_child + slot].node)
 
 
 @step
@@ -135,18 +138,19 @@ def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> in
     family, new = trie.nodes[parent], trie.nodes[node]
     new.slot, new.parent, new.partner, new.child_count = family.child_count, parent, partner, 0
     if new.slot & (new.slot - 1) == 0:  # the list of children doubles whenever it is full
-        moved = claim_cells(trie.cells, trie.state, max(4 * new.slot, 2))
-        for i in range(2 * new.slot):
-            trie.cells[moved + i] = trie.cells[family.children + i]
-        family.children = moved
-    trie.cells[family.children + 2 * new.slot] = node
-    trie.cells[family.children + 2 * new.slot + 1] = item
+        moved = trie.state[0].children
+        trie.state[0].children += max(2 * new.slot, 1)
+        for slot in range(new.slot):
+            trie.children[moved + slot] = trie.children[family.first_child + slot]
+        family.first_child = moved
+    child = trie.children[family.first_child + new.slot]
+    child.node, child.item = node, item
     family.child_count += 1
     return node
 
 
 @kernel
-def graft(trie: Trie, other: Trie) -> None:
+def merge(trie: Trie, other: Trie) -> None:
     """Add the branches of another trie without a border, which began with the same single items."""
     shared = other.nodes[ROOT].child_count + 1
     shift = trie.state[0].nodes - shared

@@ -3,7 +3,7 @@
 import mmap
 import threading
 from operator import le
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,30 +13,50 @@ from basketstream.itemsets.trie import LONGEST, NO_SLOT
 from basketstream.kernels.compiled import Array
 from basketstream.kernels.intrinsics import LANES
 
-BASKETS_AT_ONCE, PAIRS_AT_ONCE = 32, 2048  # see counting.py
+BASKETS_AT_ONCE, JOINS_AT_ONCE = 32, 2048  # see counting.py
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
+class Visits(NamedTuple):
+    """The nodes that lie in the baskets being counted. Siblings stand together."""
+
+    node: Array
+    parent: Array  # the visit that it came from, or for an item its basket
+    first_sibling: Array  # a visit
+    slot: Array  # the node's
+    is_hashed: Array  # whether the node's counters are buckets
+
+
+class Joins(NamedTuple):
+    """Each a visit, with an earlier sibling in the same basket."""
+
+    visit: Array
+    partner: Array  # the sibling's slot
+    counter: Array  # or the bucket
+    unsettled: Array  # the joins that need more than counting...
+    unsettled_value: Array  # ...and what each one's counter held
+
+
 class Workspace(NamedTuple):
+    to_promote: Array  # the candidates that may be frequent, each a node and a partner
+    to_promote_size: Array  # one number
+    # for counting.py
+    visits: Visits
+    joins: Joins
+    # for candidates.py and expansion.py
+    itemset: Array
+    rows: Array  # the baskets that hold it
+    pair_partner: Array  # each partner in each of those baskets...
+    pair_basket: Array  # ...and which basket
+    partners: Array  # the distinct ones
     tally: Array  # for each partner; all zero between uses
     sibling_slot: Array  # for each item; all NO_SLOT between uses
-    noted: Array  # one number: how many suspects there are
-    rows: Array  # the baskets that hold an itemset
-    pair_partner: Array  # each partner in each of those baskets...
-    pair_basket: Array  # ...and which basket, or which visit
-    pair_cell: Array
-    partners: Array  # the distinct ones
-    itemset: Array
     bitmaps: Array
-    visit_node: Array
-    visit_family: Array
-    visit_slot: Array
     frames: Array  # the explicit stack of a depth-first walk
-    suspects: Array  # each a node and a partner
 
-    def take_suspects(self) -> Array:
-        noted, self.noted[0] = self.noted.item(), 0
-        return self.suspects[:noted].copy()
+    def take_to_promote(self) -> Array:
+        size, self.to_promote_size[0] = self.to_promote_size.item(), 0
+        return self.to_promote[:size].copy()
 
 
 class _Scratch(threading.local):
@@ -49,8 +69,8 @@ class _Scratch(threading.local):
         """`nodes` is the room of the trie, if baskets are to be counted."""
         needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
         if not all(map(le, needed, self.sizes)):
-            sizes = tuple(map(max, needed, self.sizes))
-            self.work, self.sizes = _workspace(getattr(self, "work", None), *sizes), sizes
+            sizes = tuple(map(max, (size + size // 2 for size in needed), self.sizes))
+            self.work, self.sizes = _workspace(*sizes), sizes
         return self
 
     def __enter__(self) -> Workspace:
@@ -58,37 +78,32 @@ class _Scratch(threading.local):
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:
-            del self.work, self.sizes  # `tally`, `sibling_slot` and `noted` may not be clean
+            del self.work, self.sizes  # `tally`, `sibling_slot` and `to_promote_size` may not be clean
 
 
 scratch = _Scratch()
 
 
-def _workspace(old: Workspace | None, rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    pairs = entries + PAIRS_AT_ONCE + 4 * LANES
-    visits = BASKETS_AT_ONCE * nodes + pairs
-    least: dict[str, tuple[int, DTypeLike]] = {
-        "rows": (rows + 1, np.uint32),
-        "pair_partner": (pairs, np.uint32),
-        "pair_basket": (pairs, np.uint32),
-        "pair_cell": (pairs, np.uint32),
-        "partners": (items + 1, np.uint32),
-        "itemset": (LONGEST + 1, np.uint32),
-        "bitmaps": (LONGEST * (entries // 64 + items + 1), np.int64),
-        "visit_node": (visits, np.uint32),
-        "visit_family": (visits, np.int32),
-        "visit_slot": (visits, np.int32),
-        "frames": (LONGEST + 1, FRAME),
-        "suspects": (entries + 2**16, np.dtype((np.int32, 2))),
-    }
-    arrays = {name: getattr(old, name) for name in least} if old else {}
-    for name, (size, dtype) in least.items():
-        if len(arrays.get(name, ())) < size:
-            arrays[name] = _reserved(size + size // 2, np.dtype(dtype))
-    clean = np.zeros(items, np.int32), np.full(items, NO_SLOT, np.int32), np.zeros(1, np.int64)
-    return Workspace(*clean, **arrays)
+def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
+    joins = JOINS_AT_ONCE + items + 4 * LANES
+    visits, u32, i32 = BASKETS_AT_ONCE * nodes + joins, np.uint32, np.int32
+    return Workspace(
+        to_promote=_reserved(entries + 2**16, (i32, 2)),
+        to_promote_size=np.zeros(1, np.int64),
+        visits=Visits(*(_reserved(visits, dtype) for dtype in (u32, i32, i32, i32, np.bool_))),
+        joins=Joins(*(_reserved(joins, dtype) for dtype in (u32, u32, u32, u32, i32))),
+        itemset=np.empty(LONGEST + 1, u32),
+        rows=_reserved(rows + 1, u32),
+        pair_partner=_reserved(entries + 1, u32),
+        pair_basket=_reserved(entries + 1, u32),
+        partners=_reserved(items + 1, u32),
+        tally=_reserved(items + 1, i32),
+        sibling_slot=np.full(items, NO_SLOT, i32),
+        bitmaps=_reserved(LONGEST * (entries // 64 + items + 1), np.int64),
+        frames=np.empty(LONGEST + 1, FRAME),
+    )
 
 
-def _reserved(size: int, dtype: np.dtype[Any]) -> Array:
-    """Room for the worst case, of which only the pages in use take memory. NumPy would ask for huge ones."""
-    return np.frombuffer(mmap.mmap(-1, size * dtype.itemsize, access=mmap.ACCESS_COPY), dtype)
+def _reserved(size: int, dtype: DTypeLike) -> Array:
+    """Zeros for the worst case, of which only the pages in use take memory. NumPy would ask for huge ones."""
+    return np.frombuffer(mmap.mmap(-1, size * np.dtype(dtype).itemsize, access=mmap.ACCESS_COPY), dtype)

@@ -18,7 +18,7 @@ from basketstream.options.windows import StreamOptions, micros
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.sources import read
-from basketstream.sources.lists import from_lists
+from basketstream.sources.lists import from_lists, refuse_other_objects
 
 
 class MinerOptions(StreamOptions, FileOptions):
@@ -95,6 +95,7 @@ class Miner:
             raise InputError(f"push takes a list of baskets, not one {type(baskets).__name__}")
         is_frame = hasattr(type(baskets), "columns")
         if not is_frame and not isinstance(baskets, list):
+            refuse_other_objects(baskets)
             baskets = list(baskets)
         if is_frame or (baskets and isinstance(baskets[0], dict)):
             if times is not None:

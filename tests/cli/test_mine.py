@@ -217,3 +217,11 @@ def test_a_correction_without_a_test_is_pointed_out(cli, tmp_path):
     assert (
         "p_adjust does nothing without max_p" in cli("mine", tmp_path / "sales.csv", "--p-adjust", "bh").err
     )
+
+
+def test_item_field_may_name_several_columns(mine):
+    text = "invoice_id,service_1,service_2,total\nA1,wash,wax,30\nA2,wax,wash,30\nA3,wash,,10\n"
+    flags = "--item-field service_1 --item-field service_2"
+    assert f"\n  {flags}\n" in mine(text).err
+    result = mine(text, *flags.split(), "--itemsets=frequent", "--min-count=1")
+    assert counts(result) == {"wash": 3, "wash wax": 2, "wax": 2}

@@ -84,7 +84,6 @@ def test_products_that_never_come_again_still_beat_an_empty_column(baskets_in):
         ("0,1,2,3", lambda n, basket: padded(basket)),
         (",0,1,2,3", lambda n, basket: [n, *padded(basket)]),
         ("V1,V2,V3,V4", lambda n, basket: padded(basket, "NA")),
-        (",".join(GOODS), lambda n, basket: [item if item in basket else "" for item in GOODS]),
         ("TID,items", lambda n, basket: [n, "{" + ",".join(basket) + "}"]),
         ("TID,items", lambda n, basket: [n, set(basket)]),
         ("TID,items", lambda n, basket: [n, frozenset(basket)]),

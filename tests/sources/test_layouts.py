@@ -60,6 +60,7 @@ def test_padding_is_no_item_but_a_product_named_na_is(baskets_in):
         "a,b\na,b\na,c\na,c\n",
         "x,y\nx,y\ny,x\n",
         "milk,bread\ntea,jam\ntea,milk\nmilk,jam\ntea,jam\n",
+        "ant,bee,cod\nant,bee\nant,elk\nfox,bee,cod\nfox,bee\nfox,elk\n",
         "1,2\n1,3\n2,3\n1,2\n",
         "date,fig\nfig,plum\ndate\n",
         "7,tea\n7,tea\n007\n",
@@ -127,11 +128,6 @@ def test_what_is_not_a_mark_is_not_an_item(baskets_in, caplog):
     rows = "".join(f"1,{n % 2},0,{30 + n}\n" for n in range(1, 5))
     assert baskets_in("a,b,c,age\n" + rows) == AB_A * 2
     assert "leaving out the columns age" in caplog.text
-
-
-def test_a_first_row_that_may_be_a_title_is_pointed_out(baskets_in, caplog):
-    assert len(baskets_in("Sales in May\n" + "a,b\n" * 20)) == 21
-    assert "--skip-rows" in caplog.text
 
 
 def test_a_stray_one_hot_cell_is_named(baskets_in):

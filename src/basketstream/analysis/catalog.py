@@ -10,7 +10,7 @@ from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
 from basketstream.sources.cells import as_code
-from basketstream.sources.columns import listed, named
+from basketstream.sources.names import listed, named
 from basketstream.sources.reading import errors_name, open_table
 from basketstream.spelling import tidy
 

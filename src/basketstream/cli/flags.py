@@ -11,7 +11,7 @@ from pydantic import ByteSize
 from pydantic.fields import FieldInfo
 from typer.models import OptionInfo, ParameterInfo
 
-from basketstream.options.base import Options
+from basketstream.options.base import REPEATS, Options
 from basketstream.options.loading import alternatives, load, shape, variable
 from basketstream.options.windows import spell
 
@@ -148,7 +148,7 @@ def default_text(field: FieldInfo) -> str:
 def _flag(name: str, field: FieldInfo, title: str) -> Any:
     """Flags stay text: pydantic alone converts and checks them."""
     spelling, kind = flag_name(name), shape(field)
-    repeats = kind in ("list", "table")
+    repeats = kind in ("list", "table") or REPEATS in field.metadata
     notes = [field.description or "", "Repeat for more." if repeats else ""]
     if default := default_text(field):
         notes.append(f"Default: {default}.")

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from basketstream.errors import OptionError
 
+REPEATS = "repeats"  # marks an option that is one text, but whose flag may be given several times
+
 
 class Options(BaseModel):
     """A group of options. Commands combine groups by inheriting from them."""

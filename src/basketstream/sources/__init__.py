@@ -21,9 +21,9 @@ def read(source: Source, options: FileOptions, segment_by: str | None = None, ti
     """
     is_events = isinstance(source, list | tuple) and source and isinstance(source[0], dict)
     if is_events or isinstance(source, str | PathLike) or hasattr(type(source), "columns"):
-        from basketstream.sources.reading import Reader  # lists need no Polars
+        from basketstream.sources.reading import read_source  # lists need no Polars
 
-        return Reader(options, segment_by, timed).read(source)
+        return read_source(source, options, segment_by, timed)
     if not isinstance(source, Iterable):
         raise InputError(f"baskets must be a path, a frame or lists of items, not {type(source).__name__}")
     baskets = from_lists(source)

@@ -11,9 +11,12 @@ from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offset
 from basketstream.errors import InputError
 from basketstream.events.times import DAY, SPREADSHEET_DAYS, SPREADSHEET_EPOCH
 from basketstream.options.paths import Condition
-from basketstream.sources.columns import CLOCK
 from basketstream.spelling import tidy
 
+CLOCK = r"(?i)^(?:1899-12-3\d |190[04]-01-01 )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)?)$"
+DATE = re.compile(r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d){1,2})(?:$|[ T]\d\d?:)")
+NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")  # also dates and times
+_FLAGS = ({"1", "0", "1.0", "0.0", "true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f", "?"}, {"x"})
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
 _NULLS = ("NULL", "\\N", "#N/A")
 NO_VALUE = (*_NULLS, "NA", "N/A", "NaN", "nan", "None", "null", "-", "?")  # a product may be named so
@@ -26,6 +29,10 @@ class CellError(InputError):
     def __init__(self, row: int, cause: str) -> None:
         super().__init__(cause)
         self.row = row
+
+
+def are_flags(cells: Sequence[str]) -> bool:
+    return any(set(map(str.lower, set(cells))) - {"", "nan"} <= flags for flags in _FLAGS)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -59,7 +66,7 @@ def without_nulls(text: pl.Series, words: Sequence[str] = _NULLS) -> pl.Series:
     return text.set(nulls, None) if nulls.any() else text
 
 
-def as_stamps(dates: pl.Series, clocks: pl.Series | None) -> pl.Series:
+def as_stamps(dates: pl.Series, clocks: pl.Series | None = None) -> pl.Series:
     """A time column, or a date column joined with one for the time of day."""
     if clocks is None:
         return dates if dates.dtype.is_temporal() else as_text(dates)
@@ -77,10 +84,21 @@ def as_stamps(dates: pl.Series, clocks: pl.Series | None) -> pl.Series:
 
 def lists_of(lengths: Ints, items: pl.Series) -> ItemLists:
     """Lists from a column of text. Each distinct name is tidied once, and blank ones drop out."""
+    lists = as_spelled(lengths, items)
+    return renamed(lists, tidy(lists.names))
+
+
+def as_spelled(lengths: Ints, items: pl.Series) -> ItemLists:
     items = items.fill_null("")
     names = items.unique(maintain_order=True)
     numbers = items.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
-    return renamed(ItemLists(offsets_of(lengths), numbers, ()), tidy(names.to_list()))
+    return ItemLists(offsets_of(lengths), numbers, names.to_list())
+
+
+def flattened(lists: pl.Series) -> tuple[Ints, pl.Series]:
+    """The lengths of a column's lists, and their entries end to end."""
+    lengths = lists.list.len().fill_null(0)
+    return lengths.to_numpy().astype(np.int64), lists.filter(lengths > 0).explode()
 
 
 def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
@@ -97,9 +115,10 @@ def renamed(lists: ItemLists, names: Sequence[str]) -> ItemLists:
 
 def without_padding(lists: ItemLists) -> ItemLists:
     """R, pandas and databases fill short rows up with a word. A product of that name would not fill rows."""
-    if not len(lists) or (lists.lengths != lists.lengths[0]).any() or lists.lengths[0] < 3:
+    widths = np.unique(lists.lengths[lists.lengths > 0])
+    if len(widths) != 1 or widths[0] < 3:
         return lists
-    grid = lists.items.reshape(len(lists), -1)
+    grid = lists.items.reshape(-1, widths[0])
     for number in lists.numbers(NO_VALUE).tolist():
         pads = grid == number
         if pads[:, -2].any() and not (pads[:, :-1] & ~pads[:, 1:]).any():
@@ -107,7 +126,7 @@ def without_padding(lists: ItemLists) -> ItemLists:
     return lists
 
 
-def is_purchase(quantities: pl.Series) -> Mask:
+def is_purchase(quantities: pl.Series, name: str) -> Mask:
     """Only the sign matters, so 1.234 need not be told from 1,234. A line without a quantity counts."""
     numbers = quantities if quantities.dtype.is_numeric() else as_text(quantities)
     values = numbers.cast(pl.Float64, strict=False)
@@ -117,7 +136,7 @@ def is_purchase(quantities: pl.Series) -> Mask:
         signs = texts.replace_strict({text: _sign(text) for text in texts.unique()}, return_dtype=pl.Float64)
         if signs.has_nulls():
             row = spelled[signs.is_null().arg_true()[0]]
-            raise CellError(row, f"{numbers[row][:60]!r} is not a number")
+            raise CellError(row, f"in column {name}, {numbers[row][:60]!r} is not a number")
         values = values.scatter(spelled, signs)
     return ~(values.to_numpy() <= 0)
 

@@ -1,79 +1,16 @@
 """Which column of a table holds what."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from basketstream.errors import InputError
 from basketstream.options.files import FileOptions
 from basketstream.options.paths import Condition
 from basketstream.sources import names
-from basketstream.sources.names import folded, matching
+from basketstream.sources.cells import CLOCK, are_flags
+from basketstream.sources.names import folded, matching, named
 from basketstream.sources.table import Table
-from basketstream.spelling import did_you_mean
-
-CLOCK = r"(?i)^(?:1899-12-3\d |190[04]-01-01 )?(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)?)$"
-FLAGS = ({"1", "0", "1.0", "0.0", "true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f", "?"}, {"x"})
-BLANK = {"", "nan"}
-HEADER_WITHIN = 50  # rows
-
-
-def are_flags(cells: Sequence[str]) -> bool:
-    return any(set(cells) - BLANK <= flags for flags in FLAGS)
-
-
-def place_of(header: Sequence[str], name: str) -> int | None:
-    """By its name, by that name loosely, or by its number from 1."""
-    if name in header:
-        return header.index(name)
-    if folded(name) and folded(name) in (keys := list(map(folded, header))):
-        return keys.index(folded(name))
-    return int(name) - 1 if name.isdecimal() and 0 < int(name) <= len(header) else None
-
-
-def named(header: Sequence[str], name: str, option: str) -> int:
-    place = place_of(header, name)
-    if place is None:
-        hint = did_you_mean(name, header) or f"; the columns are {listed(header)}"
-        raise InputError(f"--{option.replace('_', '-')}: no column is named {name!r}{hint}")
-    return place
-
-
-def listed(header: Sequence[str]) -> str:
-    shown = [name[:40] for name in header if name]
-    return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "")
-
-
-def find_header(rows: Sequence[Sequence[str]], options: FileOptions) -> int | None:
-    """The row that names a table's columns, which may lie below a title or an export's details."""
-    given = [name for name in (options.item_field, *options.id_field) if name and not name.isdecimal()]
-    roles = (names.ID, names.ITEM, names.TIME, names.CLOCK, names.STORE, names.QUANTITY)
-    filled = [(at, row) for at, row in enumerate(rows[:HEADER_WITHIN]) if any(row)]
-    for at, row in filled:
-        found = sum(bool(matching(row, usual)) for usual in roles)
-        decisive = matching(row, names.ID) or matching(row, names.ITEM)
-        if (given and all(place_of(row, name) is not None for name in given)) or (decisive and found > 1):
-            return at
-    for at, row in filled:
-        # One usual name is enough in the first row that is no title, unless it comes again as an item.
-        if 2 * sum(map(bool, row)) > max(sum(map(bool, other)) for _, other in filled) or len(filled) == 1:
-            usual = matching(row, names.ID) + matching(row, names.ITEM) + names.numbered_items(row)
-            if _counts_from_zero(row, rows[at + 1 :]):
-                return at
-            below = {cell for later in rows[at + 1 :] if later != row for cell in later}
-            return at if usual and not any(row[place] in below for place in usual) else None
-    return None
-
-
-def _counts_from_zero(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """The header that pandas writes for columns without names, above items that are not numbers."""
-    cells = list(filter(None, row))
-    if len(cells) < 2 or cells != list(map(str, range(len(cells)))):
-        return False
-    start = len(row) - len(cells)
-    items = {cell for later in below for cell in later[start:] if cell}
-    return items.isdisjoint(cells) and any(item[0].isalpha() for item in items)
 
 
 @dataclass
@@ -88,6 +25,7 @@ class Columns:
     till: int | None = None
     segment: int | None = None
     version: int | None = None
+    quantity: int | None = None
     voids: list[tuple[int, Condition]] = field(default_factory=list)
     filters: list[tuple[int, Condition]] = field(default_factory=list)
 
@@ -112,11 +50,13 @@ class Columns:
             time=one("time_field", names.TIME),
             store=one("store_field", names.STORE),
             version=one("version_field", {}),
+            quantity=one("quantity_field", {}),
             voids=conditions("void_field"),
             filters=conditions("filter"),
         )
         if not found.ids:
             ids = [place for place in matching(header, names.ID) if not table.types[place].is_nested()]
+            ids = [place for place in ids if any(table.sample[place])] or ids
             ranks = [names.ID[folded(header[place])] for place in ids]
             best = ids[: ranks.count(min(ranks, default=0))]
             found.ids, found.rival_ids = best[:1], best[1:]
@@ -124,6 +64,8 @@ class Columns:
             found.till = next(tills, None) if found.ids else None
         if not options.store_field and found._store_is_a_shelf(table):
             found.store = None
+        if found.quantity is None:
+            found.quantity = next(iter(matching(header, names.QUANTITY)), None)
         if not found.voids:
             found.voids = [(place, Condition.parse("void")) for place in matching(header, names.VOID)[:1]]
         if not options.time_field and found.time is not None and are_flags(table.sample[found.time]):
@@ -142,6 +84,24 @@ class Columns:
         lines = [line for line in zip(receipts, table.sample[self.store], strict=True) if line[1]]
         moves = [above[1] != below[1] for above, below in pairwise(lines) if above[0] == below[0]]
         return len(moves) >= 10 and 2 * sum(moves) > len(moves)
+
+    def item_columns(self, table: Table) -> list[int]:
+        """Those with an item's usual name. But `Item` may number a receipt's lines, or count them."""
+        usual = [at for at in matching(table.header, names.ITEM) if at not in self.describing]
+        flat = [at for at in usual if not table.types[at].is_nested()]
+        if not self.ids or not flat or flat[0] != usual[0]:
+            return usual
+        keys = list(zip(*(table.sample[at] for at in (*self.ids, self.store) if at is not None), strict=True))
+        receipts = [
+            rows for _, run in groupby(range(len(keys)), keys.__getitem__) if len(rows := list(run)) > 1
+        ]
+        lines = {at: [[table.sample[at][row] for row in rows] for rows in receipts] for at in flat}
+        products = [at for at in flat if not _number_lines(lines[at], least=2 if len(flat) > 1 else 10)]
+        if not products:
+            raise InputError(
+                f"column {table.header[flat[0]]} seems to number each receipt's lines; give --item-field"
+            )
+        return [at for at in products if _can_pair(lines[at])] or products
 
     def _find_clock(self, table: Table) -> None:
         for place in matching(table.header, names.CLOCK):
@@ -164,3 +124,15 @@ class Columns:
     @property
     def places(self) -> set[int]:
         return self.describing | {place for place, _ in self.voids + self.filters}
+
+
+def _number_lines(receipts: list[list[str]], least: int) -> bool:
+    """1, 2, 3 or 10, 20, 30 in nearly every receipt. A line that was taken back leaves a gap."""
+    starts = sum(lines[:2] in (["0", "1"], ["1", "2"], ["10", "20"]) for lines in map(sorted, receipts))
+    return len(receipts) >= least and starts > 0.8 * len(receipts)
+
+
+def _can_pair(receipts: list[list[str]]) -> bool:
+    """Products differ within a receipt and come again in others. A count or a line's own id does not."""
+    distinct = sum(len(set(lines)) for lines in receipts)
+    return 10 <= len(receipts) < distinct and len(set().union(*receipts)) < distinct

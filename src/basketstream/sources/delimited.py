@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
 
 import polars as pl
@@ -12,83 +12,90 @@ import polars as pl
 from basketstream.columns.items import ItemLists, Vocabulary
 from basketstream.errors import InputError
 from basketstream.options.files import FileOptions
-from basketstream.sources.cells import CellError, as_code, renamed
-from basketstream.sources.columns import HEADER_WITHIN, find_header
-from basketstream.sources.table import SAMPLE_ROWS, Table
+from basketstream.sources.cells import as_code, as_spelled, flattened
+from basketstream.sources.foreign import spmf_names
+from basketstream.sources.headers import HEADER_WITHIN, find_header
+from basketstream.sources.table import SAMPLE_ROWS, TRIAL_ROWS, Table
 from basketstream.spelling import tidy
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+LIKELY_SEPARATOR = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".dat": " "}
 
-_HEAD_SIZE = 2**20  # characters
+_HEAD_SIZE = 2**16  # characters
 _ROWS_AT_ONCE = 500  # few enough to be freed before the garbage collector looks at them
 _OVERFLOW = 3  # columns
 
 
 class Delimited:
-    def __init__(self, text: str, options: FileOptions, likely: str | None = None) -> None:
-        """`likely` is the separator that the file's name suggests."""
-        self.options = options
-        self.skipped = options.skip_rows
-        self.text = text.split("\n", self.skipped)[-1] if text.count("\n", 0) >= self.skipped else ""
-        if declared := re.match(r'"?sep=([!#-~\t])"?[,;]*\n', self.text):  # a line for Excel
-            self.text, self.skipped = self.text[declared.end() :], self.skipped + 1
-        self.separator = options.separator or (declared and declared[1]) or self._find_separator(likely)
+    """Lines that are passed over become empty, so that a row keeps its number."""
 
-    def unwrapped(self) -> "Delimited":
-        """A spreadsheet that missed the separator keeps each line in one cell. This is the text inside."""
-        cells = [list(filter(None, row)) for row in self.head if any(row)]
-        with_mark = max(sum(mark in row[0] for row in cells) for mark in ",;")
-        is_wrapped = len(cells) >= 4 and all(len(row) == 1 for row in cells) and 2 * with_mark > len(cells)
-        if not is_wrapped or self.options.layout or self.options.item_separator:
-            return self
-        if find_header(self.head, self.options) is not None:
-            return self
-        rows = [list(filter(str.strip, row)) for row in self._rows(self.text, self.separator)]
-        if any(len(row) > 1 for row in rows):
-            return self
-        options = self.options.model_copy(update={"separator": None, "skip_rows": 0})
-        inner = Delimited("\n".join(map("".join, rows)), options)
-        inner.skipped += self.skipped
-        return inner
+    def __init__(self, text: str, options: FileOptions, suffix: str = "", sheet: str = "") -> None:
+        self.original, self.options, self.suffix, self.sheet = text, options, suffix, sheet
+        self.skipped = options.skip_rows
+        self.text = (
+            text.split("\n", self.skipped)[-1] if not self.skipped or text.count("\n") >= self.skipped else ""
+        )
+        self.separator = "," if sheet else options.separator or ""
+        if declared := re.match(r'"?sep=([!#-~\t])"?[,;]*(?=\n)', self.text):  # a line for Excel
+            self.text, self.separator = self.text[declared.end() :], self.separator or declared[1]
+        # SPMF and others keep comments among rows of numbers.
+        if re.fullmatch(r"\s*\d[\d\s]*", re.sub(r"(?m)^[#%@].*", "", self.text[:_HEAD_SIZE])) or spmf_names(
+            text[:999]
+        ):
+            self.text = re.sub(r"(?m)^[#%@].*", "", self.text) if any(m in text for m in "#%@") else self.text
+        if options.comment:
+            self.text = re.sub(rf'(?m)^"?{re.escape(options.comment)}.*', "", self.text)
+        self.separator = self.separator or self._find_separator(LIKELY_SEPARATOR.get(suffix))
+        self.head = self._head(self.separator)
+        if not (options.separator or options.item_separator or options.layout == "baskets"):
+            self._unwrap()
+
+    def start(self, options: FileOptions) -> "Delimited":
+        """The first rows, read with other options."""
+        return Delimited("".join(islice(_lines(self.original), TRIAL_ROWS)), options, self.suffix, self.sheet)
 
     def _find_separator(self, likely: str | None) -> str:
         """The one that yields a known header, or else the one on most lines."""
-        lines = re.sub(r'"[^"\n]*"', "", self.text[: _HEAD_SIZE // 16]).split("\n")
+        lines = re.sub(r'"[^"\n]*"', '""', self.text.lstrip("\n")[:_HEAD_SIZE]).split("\n")[:SAMPLE_ROWS]
         counts = {mark: sum(mark in line for line in lines) for mark in "\t;|,"}
         marks = sorted(filter(counts.__getitem__, counts), key=lambda mark: (mark != likely, -counts[mark]))
         for mark in marks:
             head = self._head(mark, HEADER_WITHIN)
             if (at := find_header(head, self.options)) is not None and len(head[at]) > 1:
                 return mark
-        if likely == " " and marks[:1] != ["\t"] and 2 * max(counts.values()) < len(lines):
+        most = max(counts, key=counts.__getitem__)
+        if likely == " " and most != "\t" and 2 * counts[most] < len(lines):
             return " "
-        if likely == "\t" and marks[:1] != [";"]:
-            return likely
-        if marks:
-            most = max(marks, key=counts.__getitem__)
-            # A mark on few lines is part of a name, in a file of mostly single items.
-            return most if 5 * counts[most] >= len(lines) - 1 or not likely else likely
-        return " " if re.fullmatch(r"[\d\s]+", "".join(lines)) else likely or ","
+        if not marks:
+            spaced = sum(bool(re.fullmatch(r'[\d\s"]*', line)) for line in lines)
+            return " " if 4 * spaced > 3 * len(lines) else likely or ","
+        # A mark on few lines is part of a name, in a file of mostly single items.
+        is_rare = 5 * counts[most] < sum(map(bool, lines))
+        return likely if likely and (is_rare or (likely == "\t" and likely in marks)) else most
 
-    def _head(self, separator: str, rows: int) -> list[list[str]]:
-        text = self.text[:_HEAD_SIZE]
-        if len(self.text) > _HEAD_SIZE and "\n" in text:
-            text = text[: text.rindex("\n")]
-        found = islice(self._rows(text, separator, strict=False), rows)
+    def _unwrap(self) -> None:
+        """A spreadsheet that missed the separator keeps each line in one cell. Take the text inside."""
+        cells = [list(filter(None, row)) for row in self.head if any(row)]
+        with_mark = max(sum(mark in row[0] for row in cells) for mark in ",;")
+        is_wrapped = len(cells) >= 4 and all(len(row) == 1 for row in cells) and 2 * with_mark > len(cells)
+        if is_wrapped and find_header(self.head, self.options) is None:
+            rows = [list(filter(str.strip, row)) for row in self._rows(self.text, self.separator)]
+            if all(len(row) < 2 for row in rows):
+                self.text = "\n".join(map("".join, rows))
+                self.separator = self._find_separator(None)
+                self.head = self._head(self.separator)
+
+    def _head(self, separator: str, rows: int = SAMPLE_ROWS) -> list[list[str]]:
+        found = islice(self._rows(self.text, separator, strict=False), rows)
         return [[cell.strip() for cell in row] for row in found]
 
-    @cached_property
-    def head(self) -> list[list[str]]:
-        return self._head(self.separator, SAMPLE_ROWS)
-
     def _rows(self, text: str, separator: str, strict: bool = True) -> Iterator[list[str]]:
+        if separator == " " and '"' not in text:
+            yield from map(str.split, _lines(text))
+            return
         if strict and '" ' in text:  # padding after a closing quote
-            text = re.sub(
-                rf'((?:^|{re.escape(separator)}) *"[^"\n]*") +(?={re.escape(separator)}|$)',
-                r"\1",
-                text,
-                flags=re.M,
-            )
+            mark = re.escape(separator)
+            text = re.sub(rf'(?m)((?:^|{mark}) *"[^"\n]*") +(?={mark}|$)', r"\1", text)
         reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=strict)
         line = 0
         try:
@@ -96,29 +103,25 @@ class Delimited:
                 yield row
                 line = reader.line_num
         except csv.Error as error:
+            cause = "a cell that opens with a quote must close with one, and double those inside it"
+            if "field limit" in str(error):
+                cause = f"a cell is over {csv.field_size_limit():,} characters, or its quote is never closed"
             if strict:
-                cause = "a cell that opens with a quote must close with one, and double those inside it"
-                if "field limit" in str(error):
-                    most = csv.field_size_limit()
-                    cause = f"a cell is over {most:,} characters, or its quote is never closed"
                 raise InputError(f"line {self.skipped + line + 1}: {cause}") from None
 
-    def baskets(self) -> ItemLists:
-        """Each row as a basket."""
-        rows: Iterator[list[str]]
-        if self.separator == " " and '"' not in self.text:
-            rows = map(str.split, _lines(self.text))
+    def rows(self) -> ItemLists:
+        """Every cell of each row. A blank one has the name "", and a name may have several numbers."""
+        if '"' not in self.text:
+            lines = pl.Series([self.text]).str.split("\n").explode().str
+            cells = lines.extract_all(r"\S+") if self.separator == " " else lines.split(self.separator)
+            lists = as_spelled(*flattened(cells))
         else:
-            rows = self._rows(self.text, self.separator)
-        vocabulary = Vocabulary()
-        parts = [vocabulary.encode([])]
-        while some := list(islice(rows, _ROWS_AT_ONCE)):
-            parts.append(vocabulary.encode(some))
-        try:
-            codes = as_code(pl.Series(vocabulary.names, dtype=pl.String)).fill_null("")
-        except CellError as error:
-            raise InputError(str(error)) from None
-        return renamed(ItemLists.concat(parts), tidy(codes.to_list()))
+            rows, vocabulary = self._rows(self.text, self.separator), Vocabulary()
+            batches = iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), [])
+            lists = ItemLists.concat([vocabulary.encode(batch) for batch in batches])
+        codes = as_code(pl.Series(lists.names, dtype=pl.String)).fill_null("").to_list()
+        named = spmf_names(self.original)
+        return replace(lists, names=tidy(map(named.get, codes, codes)))
 
     def table(self, header_at: int | None) -> Table:
         """The rows below the header. Without one, columns are numbered from 1."""
@@ -139,10 +142,10 @@ class Delimited:
         return Table(header, body.slice(start), self.skipped + start + 1, _OVERFLOW)
 
     def _regular(self) -> str:
-        """Polars takes the quote in `12" pizza` as the start of a cell, so such text is rewritten."""
+        """Polars takes the quote in `12" pizza` as the start of a cell, and each space as a separator."""
         mark = f"\\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
-        if (
+        if self.separator != " " and (
             '"' not in self.text
             or pl.Series([self.text]).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z")[0]
         ):

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,11 @@ from basketstream.sources.table import Table
 _EVENTS_AT_ONCE = 20_000
 
 
-def looks_like_json(text: str, named_otherwise: bool) -> bool:
+class Arrays(list[str]):
+    """Lines of events that were bare lists of items. An empty one is a basket."""
+
+
+def is_json(text: str, named_otherwise: bool) -> bool:
     """An item may start with a bracket, so an array does not count against the file's name."""
     is_array = not named_otherwise and re.match(r'\s*\[\s*[\[{"\d\]]', text)
     return bool(is_array or re.match(r'\s*\{\s*["}]', text))
@@ -40,8 +45,8 @@ def json_lines(text: str) -> list[str]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"not valid JSON: {error}") from None
         lines = list(map(json.dumps, values))
-    if text.lstrip().startswith("["):
-        return [f'{{"items":{line}}}' if line.lstrip().startswith("[") else line for line in lines]
+    if next(filter(None, map(str.strip, lines)), "").startswith("["):
+        return Arrays(f'{{"items":{line}}}' if line.lstrip().startswith("[") else line for line in lines)
     return lines
 
 
@@ -68,6 +73,10 @@ def flat_table(lines: Sequence[str], options: FileOptions) -> Table | None:
         return None
     if not (options.layout or names.matching(list(head[0] or ()), names.ITEM)):
         return None
+    return table_of(lines)
+
+
+def table_of(lines: Sequence[str]) -> Table:
     try:
         text = "\n".join(lines).encode()
         keys = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
@@ -108,7 +117,7 @@ def read_events(
         places.append(start + reading.records)
         absent.append(reading.absent)
         skipped += len(reading.skipped) - values.count(None)
-    events = Events.concat(parts)
+    events = replace(Events.concat(parts), empty_counts=isinstance(lines, Arrays))
     if len(events) and (missing := frozenset.intersection(*absent)):
         raise InputError(f"no event has the field that {min(missing)} names")
     if timed and events.times is not None and len(rows := np.flatnonzero(events.times == NO_TIME)):

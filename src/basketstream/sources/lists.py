@@ -17,14 +17,8 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
     """Lists of text are read in one quick pass, and lists of numbers in a slower one. Others are cleaned."""
     from basketstream.index.encoder import NameTable  # reading a file needs no Numba
 
-    if isinstance(baskets, Mapping):
-        if _are_columns(baskets):
-            raise InputError("a dict of columns would pass for a dict of baskets; put it in a DataFrame")
-        baskets = baskets.values()
-    if hasattr(baskets, "ngroups"):
-        raise InputError("a groupby is no list of baskets; give the DataFrame itself")
-    if getattr(baskets, "dtype", None) == np.bool_:
-        raise InputError(_ONE_HOT)
+    refuse_other_objects(baskets)
+    baskets = baskets.values() if isinstance(baskets, Mapping) else baskets
     if not isinstance(baskets, list | tuple):
         baskets = baskets.to_list() if hasattr(baskets, "to_list") else list(baskets)
     if (lists := NameTable().encode(baskets)) is not None:
@@ -39,15 +33,22 @@ def from_lists(baskets: Iterable[Any]) -> ItemLists:
     return ItemLists.of([_without_padding(place, basket) for place, basket in enumerate(baskets)])
 
 
-def _are_columns(values: Mapping[Any, Any]) -> bool:
-    return len(values) <= _MOST_COLUMNS and bool(names.matching(list(map(str, values)), names.ITEM))
+def refuse_other_objects(baskets: Any) -> None:
+    """These can be iterated, but not as baskets."""
+    is_small_dict = isinstance(baskets, Mapping) and len(baskets) <= _MOST_COLUMNS
+    if is_small_dict and names.matching(list(map(str, baskets)), names.ITEM):
+        raise InputError("a dict of columns would pass for a dict of baskets; put it in a DataFrame")
+    if hasattr(baskets, "ngroups"):
+        raise InputError("a groupby is no list of baskets; give the DataFrame itself")
+    if getattr(baskets, "dtype", None) == np.bool_ or hasattr(baskets, "tocsr"):  # or a sparse matrix
+        raise InputError(_ONE_HOT)
 
 
 def refuse_one_hot(baskets: ItemLists) -> None:
     """Rows of one length with several zeros each are a matrix, whose 0 and 1 would pass for items."""
-    if len(baskets) >= 4 and (baskets.lengths == baskets.lengths[0]).all():
-        zeros = np.isin(baskets.items, baskets.numbers(["0", "False"]))
-        if np.count_nonzero(zeros) > len(baskets):
+    if len(baskets) >= 2 and (baskets.lengths == baskets.lengths[0]).all():
+        zeros = np.count_nonzero(np.isin(baskets.items, baskets.numbers(["0", "False"])))
+        if zeros > len(baskets) or (set(baskets.names) == {"0", "1"} and baskets.lengths[0] > 2):
             raise InputError(_ONE_HOT)
 
 

@@ -3,9 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import product
 
+from basketstream.errors import InputError
+from basketstream.spelling import did_you_mean
 
+
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold())))
 
@@ -38,7 +43,7 @@ ITEM = _ranked(
     ITEM_CODE,
     ["upc", "ean", "gtin", "barcode", "plu", "asin"],
     ITEM_NAME,
-    ["description", "bezeichnung"],
+    ["description", "bezeichnung", "itemproductname"],
 )
 TIME = _ranked(
     _joined(f"_ {_SALE} event", "timestamp datetime"),
@@ -49,6 +54,7 @@ CLOCK = _ranked([*_joined(f"_ {_SALE} event", "time"), "uhrzeit", "zeit", "heure
 STORE = _ranked(_joined(_PLACE, _NUMBER), _joined(_PLACE, "_ name"))
 TILL = _ranked(_joined("till register terminal lane workstation kasse kassen caisse caja", f"_ {_NUMBER}"))
 QUANTITY = _ranked(
+    ["quantityrefund"],  # WooCommerce's "Quantity (- Refund)"
     _joined("_ item product lineitem order sales transaction", "quantity qty"),
     [*_joined("quantity qty units", "ordered sold"), "units", "menge", "anzahl", "quantite", "cantidad"],
 )
@@ -60,7 +66,7 @@ LABEL = _ranked(
     ["producttype", "subcommoditydesc"],
 )
 
-_NUMBERED_ITEM = re.compile(rf"(?:{'|'.join(_GOODS.split())}|sku|column|v)?\d+")
+_NUMBERED_ITEM = re.compile(rf"({'|'.join(_GOODS.split())}|sku|column|v|)(\d{{1,4}})")
 
 
 def matching(header: Sequence[str], usual: dict[str, int]) -> list[int]:
@@ -70,7 +76,37 @@ def matching(header: Sequence[str], usual: dict[str, int]) -> list[int]:
 
 
 def numbered_items(header: Sequence[str], bare: bool = False) -> list[int]:
-    """The places of Item 1, Item 2 and so on. With `bare`, of 0, 1 and so on as well."""
-    keys = enumerate(map(folded, header))
-    places = [place for place, key in keys if _NUMBERED_ITEM.fullmatch(key) and (bare or not key.isdigit())]
-    return places if len(places) > 1 or len(places) == len(header) else []
+    """The places of Item 1, Item 2 and so on. With `bare`, of pandas' 0, 1 and so on as well."""
+    found = ((at, _NUMBERED_ITEM.fullmatch(folded(name))) for at, name in enumerate(header))
+    numbers = {at: int(parts[2]) for at, parts in found if parts and (bare or parts[1])}
+    start = min(numbers.values(), default=0)
+    counts_up = start < 2 and sorted(numbers.values()) == list(range(start, start + len(numbers)))
+    return list(numbers) if counts_up and (len(numbers) > 1 or len(header) == 1) else []
+
+
+def longest_series(header: Sequence[str]) -> list[int]:
+    """The places of names that differ only in the number at their end, as service_1 and service_2 do."""
+    stems = [re.sub(r"(?<=\D)\d+$", "#", folded(name)) for name in header]
+    stem = max((stem for stem in stems if stem.endswith("#")), key=stems.count, default=None)
+    return [at for at, other in enumerate(stems) if other == stem and stems.count(other) > 1]
+
+
+def place_of(header: Sequence[str], name: str) -> int | None:
+    """By its name, by that name loosely, or by its number from 1."""
+    if name in header:
+        return header.index(name)
+    if folded(name) and folded(name) in (keys := list(map(folded, header))):
+        return keys.index(folded(name))
+    return int(name) - 1 if name.isdecimal() and 0 < int(name) <= len(header) else None
+
+
+def named(header: Sequence[str], name: str, option: str) -> int:
+    if (place := place_of(header, name)) is None:
+        hint = did_you_mean(name, header) or f"; the columns are {listed(header)}"
+        raise InputError(f"--{option.replace('_', '-')}: no column is named {name!r}{hint}")
+    return place
+
+
+def listed(header: Sequence[str]) -> str:
+    shown = [name[:40] for name in header if name]
+    return ", ".join(shown[:20]) + (", ..." if len(shown) > 20 else "")

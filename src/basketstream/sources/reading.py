@@ -1,10 +1,10 @@
 """Tells what a source is, and hands it to its reader."""
 
-from collections import defaultdict
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,17 +13,21 @@ from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.notes import notes
 from basketstream.options.files import FileOptions
-from basketstream.sources import jsonl
-from basketstream.sources.columns import Columns, find_header
-from basketstream.sources.delimited import SEPARATORS, Delimited
-from basketstream.sources.layouts import find_layout, no_layout
+from basketstream.sources import jsonl, plain
+from basketstream.sources.advice import advise
+from basketstream.sources.cells import CellError
+from basketstream.sources.columns import Columns
+from basketstream.sources.delimited import LIKELY_SEPARATOR, SEPARATORS, Delimited
+from basketstream.sources.foreign import refuse_foreign
+from basketstream.sources.headers import find_header, first_full_row, unusual_header
+from basketstream.sources.layouts import find_layout
+from basketstream.sources.names import listed
 from basketstream.sources.opening import File
-from basketstream.sources.plain import lists_items_after_id, only_items
-from basketstream.sources.signs import grid_header, refuse_unknown_table
-from basketstream.sources.table import Table
-from basketstream.sources.till import read_table
+from basketstream.sources.shops import with_shop_options
+from basketstream.sources.table import Table, UnclearError
+from basketstream.sources.till import TableReader
 
-_LIKELY_SEPARATOR = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".dat": " "}
+Cells: TypeAlias = Table | Delimited | list[str]  # the list is of lines of JSON
 
 
 @contextmanager
@@ -36,138 +40,134 @@ def errors_name(name: str) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def open_cells(path: str | PathLike[str], options: FileOptions) -> tuple[Table | Delimited | list[str], str]:
-    """A file as a table, as delimited text or as lines of JSON; and what to say of its form."""
+def open_cells(path: str | PathLike[str], options: FileOptions) -> Cells:
     file = File.open(path)
     if file.is_parquet:
-        return Table.of(pl.scan_parquet(file.data)), ""
+        return Table.of(pl.scan_parquet(file.data))
     if file.is_workbook:
-        commas = options.model_copy(update={"separator": ","})
-        sheets = {
-            name: Delimited(text, commas).unwrapped() for name, text in file.sheets(options.sheet).items()
-        }
-        tables = [name for name, sheet in sheets.items() if find_header(sheet.head, options) is not None]
+        sheets = [Delimited(text, options, sheet=name) for name, text in file.sheets(options.sheet).items()]
+        tables = [sheet for sheet in sheets if find_header(sheet.head, options) is not None]
         if len(sheets) > 1 and len(tables) != 1:
-            raise InputError(f"it has several sheets ({', '.join(sheets)}); choose one with --sheet")
-        name = next(iter(tables or sheets), "")
-        return sheets.get(name) or Delimited("", commas), f" in sheet {name}"
+            found = ", ".join(sheet.sheet for sheet in sheets)
+            raise InputError(f"it has several sheets ({found}); choose one with --sheet")
+        return (tables or sheets or [Delimited("", options)])[0]
     text = file.text(options.encoding)
-    named_json = file.suffix in (".jsonl", ".ndjson", ".json")
-    if named_json or jsonl.looks_like_json(text, file.suffix in _LIKELY_SEPARATOR):
-        return jsonl.json_lines(text), ""
-    cells = Delimited(text, options, _LIKELY_SEPARATOR.get(file.suffix))
-    return cells if options.separator else cells.unwrapped(), ""
+    if file.suffix in (".jsonl", ".ndjson", ".json") or jsonl.is_json(text, file.suffix in LIKELY_SEPARATOR):
+        return jsonl.json_lines(text)
+    if not options.layout:
+        refuse_foreign(text, file.suffix)
+    return Delimited(text, options, file.suffix)
 
 
 def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
-    """A file that is known to be a table. Its header is the first row that is about as full as any."""
-    cells, _ = open_cells(path, options)
+    """A file that is known to be a table."""
+    cells = open_cells(path, options)
     if isinstance(cells, Table):
         return cells
     if isinstance(cells, list):
-        return Table.of(pl.read_ndjson("\n".join(cells).encode(), infer_schema_length=None))
-    filled = [sum(map(bool, row)) for row in cells.head]
-    if not any(filled):
+        return jsonl.table_of(cells)
+    if (first := first_full_row(cells.head)) is None:
         raise InputError("it is empty")
-    at = find_header(cells.head, options)
-    return cells.table(next(at for at, n in enumerate(filled) if 2 * n > max(filled)) if at is None else at)
+    return cells.table(first if (at := find_header(cells.head, options)) is None else at)
 
 
-class Reader:
-    def __init__(self, options: FileOptions, segment_by: str | None, timed: bool) -> None:
-        self.options, self.segment_by, self.timed = options, segment_by, timed
+def read_source(
+    source: Any, options: FileOptions, segment_by: str | None, timed: bool, cells: Cells | None = None
+) -> Events:
+    """`cells` is what `open_cells` gave, if the caller has looked at the file: stdin comes only once."""
+    is_path = isinstance(source, str | PathLike)
+    name = "the data" if not is_path else "standard input" if source == "-" else str(source)
+    with errors_name(name):
+        if cells is None and is_path:
+            cells = open_cells(source, options)
+        elif cells is None:
+            cells = jsonl.lines_of_dicts(source) if isinstance(source, list | tuple) else Table.of(source)
+        if isinstance(cells, list):
+            cells = jsonl.flat_table(cells, options) or cells
+        try:
+            events, how = _read(cells, options, segment_by, timed)
+        except UnclearError as problem:
+            assert not isinstance(cells, list)
+            raise InputError(advise(problem, cells, options, _read)) from None
+        _check_limits(events, options)
+    baskets = len(events) if events.empty_counts else np.count_nonzero(events.baskets.lengths)
+    how += f" in sheet {cells.sheet}" if isinstance(cells, Delimited) and cells.sheet else ""
+    notes.info(f"{name}: {baskets:,} baskets of {len(events.baskets.names):,} items, from {how}")
+    _note_near_twins(events)
+    return events
 
-    def read(self, source: Any, opened: tuple[Table | Delimited | list[str], str] | None = None) -> Events:
-        """`opened` is what `open_cells` gave, if the caller has looked at the file: stdin comes only once."""
-        is_path = isinstance(source, str | PathLike)
-        name = "the data" if not is_path else "standard input" if source == "-" else str(source)
-        with errors_name(name):
-            if is_path:
-                cells, where = opened or open_cells(source, self.options)
-            elif isinstance(source, list | tuple):
-                cells, where = jsonl.lines_of_dicts(source), ""
-            else:
-                cells, where = Table.of(source), ""
-            if isinstance(cells, Table):
-                events, how = self.frame(cells)
-            else:
-                events, how = self.text(cells) if isinstance(cells, Delimited) else self.json(cells)
-            self.check_limits(events)
-        baskets = np.count_nonzero(events.baskets.lengths)
-        notes.info(f"{name}: {baskets:,} baskets of {len(events.baskets.names):,} items, from {how}{where}")
-        _note_near_twins(events)
-        return events
 
-    def frame(self, table: Table) -> tuple[Events, str]:
-        path = self.options.item_field or ""
-        inner = [getattr(type_, "inner", type_) for type_ in table.types]
-        if pl.Struct in inner and path not in table.header and (path or "items" in table.header):
-            events = table.body.collect().write_ndjson().split("\n")
-            return jsonl.read_events(events, self.options, self.segment_by, self.timed)
-        columns = Columns.find(table, self.options, self.segment_by)
-        if not (layout := find_layout(table, columns, self.options, frame=not table.overflow)):
-            raise no_layout(table)
-        return read_table(table, columns, layout, self.options, self.timed)
-
-    def json(self, lines: list[str]) -> tuple[Events, str]:
-        if table := jsonl.flat_table(lines, self.options):
-            return self.frame(table)
-        return jsonl.read_events(lines, self.options, self.segment_by, self.timed)
-
-    def text(self, text: Delimited) -> tuple[Events, str]:
-        options = self.options
-        if options.layout != "baskets" and (table := self.table_in(text)):
-            return self.frame(table)
-        if self.segment_by:
-            raise InputError(f"it holds only items, so there is no {self.segment_by} to segment by")
-        baskets, left_out = only_items(text.baskets(), text.head, as_they_are=options.layout == "baskets")
-        how = f"one basket a row, items between {SEPARATORS.get(text.separator, repr(text.separator))}"
+def _read(
+    cells: Cells, options: FileOptions, segment_by: str | None = None, timed: bool = False
+) -> tuple[Events, str]:
+    """The events, and a few words on how they were read."""
+    if isinstance(cells, list):
+        return jsonl.read_events(cells, options, segment_by, timed)
+    if isinstance(cells, Delimited):
+        if table := _table_in(cells, options):
+            return _read(table, options, segment_by, timed)
+        baskets, left_out = plain.read_baskets(cells)
+        if segment_by:
+            raise InputError(f"it holds only items, so there is no {segment_by} to segment by")
+        how = f"one basket a row, items between {SEPARATORS.get(cells.separator, repr(cells.separator))}"
         return Events(baskets), how + (f", leaving out {' and '.join(left_out)}" if left_out else "")
+    path, inner = options.item_field or "", [getattr(type_, "inner", type_) for type_ in cells.types]
+    if pl.Struct in inner and path not in cells.header and (path or "items" in cells.header):
+        return _read(cells.body.collect().write_ndjson().split("\n"), options, segment_by, timed)
+    options = with_shop_options(cells.header, options)
+    columns = Columns.find(cells, options, segment_by)
+    if not (layout := find_layout(cells, columns, options)):
+        raise UnclearError(f"no column has a usual name for the item ({listed(cells.header)})")
+    try:
+        return TableReader(cells, columns, layout, options).events(timed)
+    except CellError as error:
+        raise InputError(f"row {cells.first_row + error.row}: {error}") from None
 
-    def table_in(self, text: Delimited) -> Table | None:
-        """The text as a table, unless its rows are plain baskets."""
-        options, head = self.options, text.head
-        given = [name for name in (options.item_field, *options.id_field) if name]
-        if not any(map(any, head)) or (text.separator == " " and not (options.separator or given)):
-            return None
-        if not given and not options.layout and lists_items_after_id(head):
-            return None
-        if (at := find_header(head, options)) is not None:
-            return text.table(at)
-        if given and all(map(str.isdecimal, given)):
-            return text.table(None)
-        at = grid_header(head)
-        if given or options.layout:
-            return text.table(at if at is not None else next(at for at, row in enumerate(head) if any(row)))
-        if at is not None:
-            table = text.table(at)
-            layout = find_layout(table, Columns.find(table, options, None), options)
-            if layout and layout.kind == "onehot":
-                return table
-        refuse_unknown_table(head)
+
+def _table_in(text: Delimited, options: FileOptions) -> Table | None:
+    """The text as a table, if its header, its marks or the options show that it is one."""
+    head = text.head
+    given = [*options.id_field, *options.item_columns]
+    by_number = all(map(str.isdecimal, given))
+    if not any(map(any, head)) or (options.layout == "baskets" and by_number and not options.item_field):
         return None
+    if not (given or options.layout or options.separator == " ") and (
+        text.separator == " " or plain.id_and_items_header(text) is not None
+    ):
+        return None
+    if (at := find_header(head, options)) is not None:
+        return text.table(at)
+    at = unusual_header(head)
+    if given and by_number:  # a header shows by having no digit above a column of ids or numbers
+        columns = zip(*(row for row in head[at or 0 :] if any(row)), strict=False)
+        digits = [[bool(re.search(r"\d", cell)) for cell in column] for column in columns]
+        return text.table(at if any(not top and rest and all(rest) for top, *rest in digits) else None)
+    if given or options.layout:
+        return text.table(first_full_row(head) if at is None and given else at)
+    if at is None or len({len(row) for row in head[at:] if any(row)}) > 1 or len(head[at]) < 2:
+        return None
+    table = text.table(at)
+    layout = find_layout(table, Columns.find(table, options, None), options)
+    return table if layout and layout.kind == "onehot" else None
 
-    def check_limits(self, events: Events) -> None:
-        """The daemon's limits hold for files too."""
-        options, baskets = self.options, events.baskets
-        if (most := baskets.lengths.max(initial=0)) > options.max_basket_items:
-            raise InputError(
-                f"a basket has {most:,} items, and --max-basket-items is {options.max_basket_items:,}"
-            )
-        if len(longest := max(baskets.names, key=len, default="")) > options.max_name_length:
-            limit = f"--max-name-length, {options.max_name_length:,} characters"
-            raise InputError(f"the item that starts {longest[:40]!r} is over {limit}")
+
+def _check_limits(events: Events, options: FileOptions) -> None:
+    """The daemon's limits hold for files too."""
+    if (most := events.baskets.lengths.max(initial=0)) > options.max_basket_items:
+        raise InputError(
+            f"a basket has {most:,} items, and --max-basket-items is {options.max_basket_items:,}"
+        )
+    if len(longest := max(events.baskets.names, key=len, default="")) > options.max_name_length:
+        limit = f"--max-name-length, {options.max_name_length:,} characters"
+        raise InputError(f"the item that starts {longest[:40]!r} is over {limit}")
 
 
 def _note_near_twins(events: Events) -> None:
-    if len(set(map(str.casefold, events.baskets.names))) == len(events.baskets.names):
-        return
-    spellings = defaultdict(list)
-    for name in events.baskets.names:
-        spellings[name.casefold()].append(name)
-    twins = [names for names in spellings.values() if len(names) > 1 and len(names[0]) > 1]
-    if twins:
-        more = f", as do {len(twins) - 1:,} more such pairs" if len(twins) > 1 else ""
-        notes.warning(
-            f"{twins[0][0]!r} and {twins[0][1]!r} differ only in case, and count as two items{more}"
-        )
+    last = dict(zip(map(str.casefold, events.baskets.names), events.baskets.names, strict=True))
+    if len(last) < len(events.baskets.names):
+        twins = [name for name in events.baskets.names if len(name) > 1 and last[name.casefold()] != name]
+        for name in twins[:1]:
+            more = f", as do {len(twins) - 1:,} more such pairs" if len(twins) > 1 else ""
+            notes.warning(
+                f"{name!r} and {last[name.casefold()]!r} differ only in case, and count as two items{more}"
+            )

@@ -1,15 +1,25 @@
 """Rows under a header, whether they come from text, a sheet, Parquet or a frame."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from basketstream.errors import InputError
+from basketstream.sources.cells import CellError
 
 SAMPLE_ROWS = 200  # enough to tell the layout
+TRIAL_ROWS = 2_000  # enough to try advice on
+
+
+class UnclearError(InputError):
+    """The rows do not show how they make baskets. `flags` are options that would remove this doubt."""
+
+    def __init__(self, cause: str, **flags: Any) -> None:
+        super().__init__(cause)
+        self.flags = flags
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,13 @@ class Table:
         header = [str(name[-1] if isinstance(name, tuple) else name) for name in frame.columns]
         return Table(header, pl.LazyFrame(columns))
 
+    def start(self, options: object) -> "Table":
+        return replace(self, body=self.body.head(TRIAL_ROWS))
+
+    @property
+    def is_text(self) -> bool:
+        return self.overflow > 0
+
     @cached_property
     def types(self) -> list[pl.DataType]:
         return self.body.collect_schema().dtypes()
@@ -48,20 +65,17 @@ class Table:
         filled = [row for row in cells if any(row)]
         return [[row[place] for row in filled] for place in range(len(self.header))]
 
-    def fetch(self, places: Iterable[int]) -> dict[int, pl.Series]:
+    def fetch(self, places: Iterable[int | None]) -> dict[int, pl.Series]:
         """Only these columns are read."""
         beyond = range(len(self.header), len(self.header) + self.overflow)
-        wanted = sorted({*places, *beyond})
+        wanted = sorted({*(place for place in places if place is not None), *beyond})
         columns = dict(zip(wanted, self.body.select(pl.nth(wanted)).collect(), strict=True))
         for place in beyond:
             if len(rows := (columns.pop(place).str.strip_chars() != "").arg_true()):
-                raise self.fault(
+                raise CellError(
                     rows[0], "it has more cells than the header; quote text that holds a separator"
                 )
         return columns
-
-    def fault(self, row: int, cause: str) -> InputError:
-        return InputError(f"row {self.first_row + row}: {cause}")
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -70,11 +84,7 @@ def _from_pandas(column: Any) -> pl.Series:
         zoned = column.dt.tz is not None
         times = pl.Series((column.dt.tz_convert(None) if zoned else column).to_numpy("datetime64[us]"))
         return times.dt.replace_time_zone("UTC") if zoned else times
-    if (
-        column.dtype.kind in "biuf"
-        and (numbers := column.to_numpy()).dtype.kind != "O"
-        and not column.hasnans
-    ):
+    if column.dtype.kind in "biuf" and not column.hasnans and (numbers := column.to_numpy()).dtype != object:
         return pl.Series(numbers)
     cells = column.astype(object).where(column.notna(), None).tolist()
     if set(map(type, cells)) <= {str, type(None)}:

@@ -23,7 +23,7 @@ from basketstream.options.mapping import MappingOptions
 from basketstream.options.sending import FeedFileOptions
 from basketstream.sources.demo import demo_events
 from basketstream.sources.jsonl import flat_table
-from basketstream.sources.reading import Reader, errors_name, open_cells
+from basketstream.sources.reading import errors_name, open_cells, read_source
 from basketstream.tools.sending import Message
 from basketstream.windows.receipts import settle
 
@@ -64,10 +64,12 @@ class Load:
 def from_file(file: str, options: FeedFileOptions, live: bool) -> Load:
     """JSON events go as they are, for the daemon's mapping to read. Any other file becomes plain events."""
     with errors_name(file):
-        cells, _ = opened = open_cells(file, options)
+        cells = open_cells(file, options)
         if isinstance(cells, list) and not live and not flat_table(cells, options):
             return _from_lines(file, cells, options)
-    events = Reader(options, options.segment_by, timed=True).read(file, opened)
+    events = read_source(file, options, options.segment_by, timed=True, cells=cells)
+    if events.empty_counts and not events.baskets.lengths.all():
+        notes.warning(f"{file}: its empty baskets count in `mine` and `replay`, but the daemon skips them")
     return _from_events(events, options, live)
 
 

@@ -6,7 +6,6 @@ out. That lets Numba leave out reference counting, which is dear for steps that 
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -27,6 +26,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 int64: Callable[[Any], int] = cast(Any, np.int64)
 uint64: Callable[[Any], int] = cast(Any, np.uint64)
 
+# Numba's private parts are used only here and in intrinsics.py. `_nrt` is its reference counting, and the
+# wrappers that are left out would only take time to compile.
 _FLAGS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from basketstream\.([\w.]+) import", re.MULTILINE)
@@ -63,10 +64,10 @@ def kernel_with_gil(function: Function) -> Function:
 
 def _cached(function: Function, nogil: bool) -> Function:
     function.__qualname__ += f"_{_cache_key(Path(function.__code__.co_filename))}"
-    compiled = numba.njit(nogil=nogil, **_FLAGS)(function)
-    with suppress(RuntimeError):  # no folder can be written: compile at every start
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    try:
+        return cast(Function, numba.njit(nogil=nogil, cache=True, **_FLAGS)(function))
+    except RuntimeError:  # no folder can be written: compile at every start
+        return cast(Function, numba.njit(nogil=nogil, **_FLAGS)(function))
 
 
 @cache

@@ -35,7 +35,7 @@ class Pipeline:
         self.options = options
         self.vocabulary = Vocabulary()
         self.slides = slides_for(options, self.vocabulary)
-        self.segments = Segments(options, self.vocabulary, self.slides.held, owns)
+        self.segments = Segments(options, self.slides.held, owns)
         self.windows: dict[str, int] = {}  # each model's last window
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
@@ -119,9 +119,9 @@ class Pipeline:
 
     def expire(self) -> None:
         """Take out the baskets of the slides that have left the window."""
-        gone, held = self.slides.gone, self.slides.held
-        self.segments.leave(held.expire(gone))
-        held.forget(gone)
+        gone = self.slides.gone
+        self.segments.leave(self.slides.held.expire(gone))
+        self.slides.held.forget(gone)
         self.segments.review(gone)
 
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
@@ -169,6 +169,6 @@ class Pipeline:
             return
         logs = [self.slides.held.log, *self.slides.open.values()]
         in_models = chain.from_iterable(model.items_in_use() for model in self.models.values())
-        self.vocabulary.keep_only(chain((log.items for log in logs), in_models))
+        self.vocabulary.keep_only(chain((log.baskets.items for log in logs), in_models))
         values.keep_only([np.array([NO_SEGMENT]), *(log.segments for log in logs)])
         self._names_kept = max(len(self.vocabulary) + len(values), _FEW_NAMES)

@@ -8,14 +8,28 @@ import numpy as np
 import pytest
 
 from basketstream.columns.items import Vocabulary
+from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
-from basketstream.index.store import BasketStore
+from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets import frequent
 from basketstream.itemsets.budget import Room
 from basketstream.kernels import cores
-from basketstream.models.model import Model
+from basketstream.models.model import Model as LogModel
 from basketstream.options.mining import FeedOptions
 from tests import oracle
+
+
+class Model(LogModel):
+    """With a log of its own."""
+
+    def __init__(self, options, vocabulary):
+        self.log = BasketLog(vocabulary)
+        super().__init__(options, self.log)
+
+    def append(self, baskets):
+        """Returns the first one's row."""
+        self.add(self.log.append(baskets))
+        return self.log.stop - len(baskets)
 
 
 def random_options(rng):
@@ -66,11 +80,11 @@ def check_stream(rng, shop, options, sizes, restarts=0.03):
     model, held, published, feed = Model(FeedOptions(**options), vocabulary), {}, {}, {}
     for arriving, size in sizes:
         baskets = shop.baskets(arriving)
-        held.update(enumerate(baskets, model.add(vocabulary.encode(baskets))))
+        held.update(enumerate(baskets, model.append(vocabulary.encode(baskets))))
         leaving = set(list(held)[: max(len(held) - size, 0)])
         leaving |= set(rng.sample(list(held), min(len(held), rng.choice([0, 0, 2]))))
         model.remove(np.array(sorted(leaving), np.int64))
-        held = {handle: basket for handle, basket in held.items() if handle not in leaving}
+        held = {row: basket for row, basket in held.items() if row not in leaving}
 
         changes = model.close()
 
@@ -85,7 +99,7 @@ def check_stream(rng, shop, options, sizes, restarts=0.03):
         if rng.random() < restarts:
             model = Model(FeedOptions(**options), vocabulary := Vocabulary())
             model.resume(Rules.of([feed[key] for key in published]))
-            held = dict(enumerate(held.values(), model.add(vocabulary.encode(list(held.values())))))
+            held = dict(enumerate(held.values(), model.append(vocabulary.encode(list(held.values())))))
 
 
 def split_everything(monkeypatch):
@@ -117,8 +131,8 @@ def test_a_wide_catalogue_whose_rare_candidates_share_buckets(seed, monkeypatch)
 
 @pytest.fixture
 def builds(monkeypatch):
-    builds, real = [], BasketStore.reorder
-    monkeypatch.setattr(BasketStore, "reorder", lambda store: builds.append(real(store)))
+    builds, real = [], BasketIndex.rebuild
+    monkeypatch.setattr(BasketIndex, "rebuild", lambda index: builds.append(real(index)))
     return builds
 
 
@@ -138,7 +152,7 @@ def test_a_rare_item_whose_buckets_fill_as_the_threshold_falls_can_become_freque
     first = [["x"]] * 30 + [["0"]] * 300
     slides = [first + [[item] for item in catalogue] * 40, [["x", *catalogue]] * 6, [["x", "7"]] * 40]
     for arriving, leaving in zip(slides, (0, len(first), 0), strict=True):
-        model.add(vocabulary.encode(arriving))
+        model.append(vocabulary.encode(arriving))
         model.remove(np.arange(leaving))
         held = held[leaving:] + arriving
         assert tuple(map(oracle.table, model.close()[:3])) == oracle.changes(published, held, **options)
@@ -157,7 +171,7 @@ def test_a_trie_that_fills_with_dead_itemsets_is_built_again(monkeypatch):
     model, published, sizes = Model(FeedOptions(min_count=2), vocabulary), {}, []
     rows = [[f"sku-{n // 4 + k}" for k in range(3)] for n in range(4000)]
     for end in range(20, len(rows), 20):
-        model.add(vocabulary.encode(rows[end - 20 : end]))
+        model.append(vocabulary.encode(rows[end - 20 : end]))
         model.remove(np.arange(max(end - 120, 0), max(end - 100, 0)))
         changes = model.close()
         assert tuple(map(oracle.table, changes[:3])) == oracle.changes(
@@ -171,7 +185,7 @@ def test_items_that_have_left_are_forgotten():
     vocabulary = Vocabulary()
     model = Model(FeedOptions(min_count=2), vocabulary)
     for start in range(0, 100_000, 100):
-        model.add(vocabulary.encode([["milk", f"sku-{start + n}"] for n in range(100)]))
+        model.append(vocabulary.encode([["milk", f"sku-{start + n}"] for n in range(100)]))
         model.remove(np.arange(max(start - 1000, 0), max(start - 900, 0)))
         model.close()
     assert sum(map(len, model.items_in_use())) < 5000
@@ -181,12 +195,12 @@ def test_items_that_have_left_are_forgotten():
 def test_over_budget_the_last_good_rules_stand_until_the_cause_has_left():
     vocabulary = Vocabulary()
     model = Model(FeedOptions(min_count=2, max_length=0, memory_budget="1MiB"), vocabulary)
-    model.add(vocabulary.encode(["ab", "ab"]))
+    model.append(vocabulary.encode(["ab", "ab"]))
     good = oracle.table(model.close().added)
 
-    giant = model.add(vocabulary.encode([range(40)] * 2))
+    giant = model.append(vocabulary.encode([range(40)] * 2))
     for _ in range(2):
-        model.add(vocabulary.encode(["cd"]))
+        model.append(vocabulary.encode(["cd"]))
         changes = model.close()
         assert (*map(len, changes[:3]), changes.rules, changes.stale) == (0, 0, 0, 2, True)
         assert oracle.table(model.rules) == good
@@ -202,7 +216,7 @@ def test_windows_over_budget_leave_no_garbage(longest, no_collector, monkeypatch
     split_everything(monkeypatch)
     vocabulary = Vocabulary()
     model = Model(FeedOptions(min_count=2, max_length=longest, memory_budget="8MiB"), vocabulary)
-    model.add(vocabulary.encode([range(40)] * 2))
+    model.append(vocabulary.encode([range(40)] * 2))
     assert model.close().stale
     tracemalloc.start()
     stale = [model.close().stale for _ in range(30)]

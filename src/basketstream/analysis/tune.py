@@ -9,6 +9,7 @@ import numpy as np
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import LEAST_COUNT, for_a_model, top_count
 from basketstream.columns.items import ItemLists, Vocabulary
+from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
 from basketstream.errors import InputError
 from basketstream.models.model import Model
@@ -81,12 +82,10 @@ def recommended(outcomes: list[Outcome], options: MiningOptions) -> Outcome | No
 
 def _try(baskets: ItemLists, options: MiningOptions, count: int, confidence: float) -> Outcome | None:
     """None if it is over the budget."""
-    vocabulary = Vocabulary()
-    baskets = vocabulary.adopt(baskets)
-    model = Model(
-        for_a_model(options, min_count=count, min_support=None, min_confidence=confidence), vocabulary
-    )
-    model.add(baskets)
+    log = BasketLog(Vocabulary())
+    baskets = log.vocabulary.adopt(baskets)
+    model = Model(for_a_model(options, min_count=count, min_support=None, min_confidence=confidence), log)
+    model.add(log.append(baskets))
     if model.close().stale:
         return None
     rules = model.rules

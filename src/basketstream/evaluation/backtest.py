@@ -9,6 +9,7 @@ import numpy as np
 from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import for_a_model, with_threshold
 from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
 from basketstream.errors import InputError, OverBudgetError
 from basketstream.evaluation.history import History
@@ -92,20 +93,17 @@ def _thresholds(opening: ItemLists, options: MiningOptions) -> FeedOptions:
 
 
 class _Miner:
-    """Moves one model's window through the history."""
+    """Moves one model's window forward through the history."""
 
     def __init__(self, history: History, options: FeedOptions) -> None:
-        self._history, self._model = history, Model(options, history.vocabulary)
-        self._handles = np.zeros(len(history.baskets), np.int64)
+        log = BasketLog(history.vocabulary)
+        self._history, self._rows, self._model = history, log.append(history.baskets), Model(options, log)
         self._start = self._stop = 0
 
     def mine(self, end: int) -> Rules:
         start, stop = self._history.window(end)
-        overlaps = self._start <= start <= self._stop <= stop
-        self._model.remove(self._handles[self._start : start if overlaps else self._stop])
-        new = self._stop if overlaps else start
-        first = self._model.add(self._history.baskets.slice(new, stop))
-        self._handles[new:stop] = first + np.arange(stop - new)
+        self._model.remove(self._rows[self._start : min(start, self._stop)])
+        self._model.add(self._rows[max(start, self._stop) : stop])
         self._start, self._stop = start, stop
         if self._model.close().stale:
             raise OverBudgetError("a window is over memory_budget; raise min_count or lower max_length")

@@ -1,1 +1,1 @@
-"""The window's baskets as numbers, and which of them hold a given itemset."""
+"""Each model's index over the window's baskets: which rows are its own, and which hold a given itemset."""

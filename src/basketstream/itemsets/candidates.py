@@ -3,7 +3,8 @@
 Level by level: join, prune, count, promote. Afterwards every itemset that meets the threshold is in the trie.
 """
 
-from basketstream.index.shelves import Shelves, find_rows
+from basketstream.index.arrays import IndexArrays
+from basketstream.index.lookup import find_rows
 from basketstream.itemsets.expansion import expand, tally_joins
 from basketstream.itemsets.negative_border import (
     ALL_PARTNERS,
@@ -41,7 +42,7 @@ from basketstream.kernels.hash_table import ABSENT
 @kernel
 def promote_candidates(
     trie: Trie,
-    shelves: Shelves,
+    index: IndexArrays,
     work: Workspace,
     candidates: Array,
     from_scratch: bool,
@@ -59,10 +60,10 @@ def promote_candidates(
         if node != ROOT:
             propose(work, node, partner)
         elif trie.item_slot[partner] == NO_SLOT:
-            node = add_node(trie, node, partner, partner, int64(shelves.counts[partner]))
+            node = add_node(trie, node, partner, partner, int64(index.counts[partner]))
             trie.item_slot[partner] = trie.nodes[node].slot
     for node in range(first + part, state.nodes, parts):
-        expand(trie, shelves, work, node, from_scratch)
+        expand(trie, index, work, node, from_scratch)
 
     for length in range(1, state.max_length if work.to_promote_size[0] else 0):
         index_new_nodes(trie)  # the prune needs every frequent itemset of this length
@@ -73,22 +74,22 @@ def promote_candidates(
             if length_of(trie, node) != length:
                 continue
             if partner == ALL_PARTNERS:
-                _recount_joins(trie, shelves, work, node, from_scratch)
+                _recount_joins(trie, index, work, node, from_scratch)
                 continue
-            count = _count_if_frequent(trie, shelves, work, node, partner)
+            count = _count_if_frequent(trie, index, work, node, partner)
             if count:
                 child = add_node(trie, node, partner, partner_item(trie, node, partner), count)
                 link_to_node(trie, child)
-                expand(trie, shelves, work, child, from_scratch)
+                expand(trie, index, work, child, from_scratch)
     work.to_promote_size[0] = 0
 
 
 @kernel
-def propose_whole_border(trie: Trie, shelves: Shelves, work: Workspace) -> None:
+def propose_whole_border(trie: Trie, index: IndexArrays, work: Workspace) -> None:
     """After the threshold has fallen, any item or candidate may meet it, though no basket brought it."""
     state, counters = trie.state[0], trie.counters
-    for item in range(min(len(trie.item_slot), len(shelves.counts))):
-        if shelves.counts[item] >= trie.min_counts[1] and trie.item_slot[item] == NO_SLOT:
+    for item in range(min(len(trie.item_slot), len(index.counts))):
+        if index.counts[item] >= trie.min_counts[1] and trie.item_slot[item] == NO_SLOT:
             propose(work, int64(ROOT), int64(item))
     for node in range(ROOT + 1, state.nodes):
         record, min_count = trie.nodes[node], min_count_of_joins(trie, node)
@@ -137,23 +138,23 @@ def prune(trie: Trie, candidate: Array) -> bool:
 
 
 @step
-def _count_if_frequent(trie: Trie, shelves: Shelves, work: Workspace, node: int, partner: int) -> int:
+def _count_if_frequent(trie: Trie, index: IndexArrays, work: Workspace, node: int, partner: int) -> int:
     threshold = min_count_of_joins(trie, node)
     counter, is_own = counter_of(trie, node, partner)
     if not is_own and trie.counters[counter] >= threshold:  # only a bound
         candidate = join(trie, node, partner, work.itemset)
         if prune(trie, candidate):
             return 0
-        count = find_rows(shelves, candidate, work.rows)
+        count = find_rows(index, candidate, work.rows)
         trie.counters[counter] -= count
         counter = add_entry(trie, counter, partner, count)
     return int64(trie.counters[counter]) if trie.counters[counter] >= threshold else 0
 
 
 @step
-def _recount_joins(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
+def _recount_joins(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool) -> None:
     """Give a node whose buckets overflow new counters, to fit its baskets as they are now."""
-    partners = work.partners[: tally_joins(trie, shelves, work, node, rows_sorted)[2]]
+    partners = work.partners[: tally_joins(trie, index, work, node, rows_sorted)[2]]
     write_counters(trie, node, partners, work.tally)
     for slot in range(trie.nodes[node].child_count):
         child = child_of(trie, node, int64(slot))
@@ -166,10 +167,10 @@ def _recount_joins(trie: Trie, shelves: Shelves, work: Workspace, node: int, row
 
 
 @kernel
-def any_join_is_frequent(trie: Trie, shelves: Shelves, work: Workspace, nodes: Array) -> bool:
+def any_join_is_frequent(trie: Trie, index: IndexArrays, work: Workspace, nodes: Array) -> bool:
     for node in nodes:
         most = 0
-        for partner in work.partners[: tally_joins(trie, shelves, work, node, False)[2]]:
+        for partner in work.partners[: tally_joins(trie, index, work, node, False)[2]]:
             most = max(most, work.tally[partner])
             work.tally[partner] = 0
         if most >= min_count_of_joins(trie, node):

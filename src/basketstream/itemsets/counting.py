@@ -21,7 +21,7 @@ Written that way, most time would go to short loops and to waiting for memory. S
 baskets at once and goes level by level, in long flat loops. A *visit* is one node in one basket.
 """
 
-from basketstream.index.shelves import Shelves
+from basketstream.index.arrays import IndexArrays
 from basketstream.itemsets.negative_border import (
     UNHASHED,
     is_link,
@@ -41,7 +41,7 @@ NEVER = 2**31 - 1  # more than any count
 @kernel
 def count_baskets(
     trie: Trie,
-    shelves: Shelves,
+    index: IndexArrays,
     work: Workspace,
     arrived: Array,
     left: Array,
@@ -61,7 +61,7 @@ def count_baskets(
         for first in range(0, len(rows), BASKETS_AT_ONCE):
             baskets = rows[first : first + BASKETS_AT_ONCE]
             # The visits of this level are those from `start` to `stop`. The next level's follow them.
-            start, stop = int64(0), _visit_items(trie, shelves, work, baskets, proposes and part == 0)
+            start, stop = int64(0), _visit_items(trie, index, work, baskets, proposes and part == 0)
             for length in range(1, longest + 1):
                 if length > 1 or part == 0:
                     for node in visits.node[start:stop]:
@@ -81,15 +81,15 @@ def count_baskets(
 
 
 @step
-def _visit_items(trie: Trie, shelves: Shelves, work: Workspace, rows: Array, proposes: bool) -> int:
+def _visit_items(trie: Trie, index: IndexArrays, work: Workspace, rows: Array, proposes: bool) -> int:
     """The first level: a visit for each item that is in the trie. Returns how many there are."""
     visits, size, min_count = work.visits, uint64(0), trie.min_counts[1]
     for basket in range(len(rows)):
-        for item in shelves.items[shelves.offsets[rows[basket]] : shelves.offsets[rows[basket] + 1]]:
+        for item in index.items[index.offsets[rows[basket]] : index.offsets[rows[basket] + 1]]:
             slot = trie.item_slot[item]
             visits.slot[size], visits.parent[size] = slot, basket
             size += uint64(slot != NO_SLOT)  # written in any case, and kept only then: it saves a branch
-            if proposes and shelves.counts[item] * (slot == NO_SLOT) >= min_count:
+            if proposes and index.counts[item] * (slot == NO_SLOT) >= min_count:
                 propose(work, int64(ROOT), int64(item))
     for visit in range(size):
         visits.node[visit] = child_of(trie, int64(ROOT), int64(visits.slot[visit]))

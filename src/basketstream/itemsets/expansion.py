@@ -4,7 +4,8 @@ Those that are frequent become its children, and are expanded in turn, depth fir
 same baskets. Mining from scratch is nothing more than this, for each frequent item.
 """
 
-from basketstream.index.shelves import Shelves, find_rows, prefetch_rows
+from basketstream.index.arrays import IndexArrays, prefetch_rows
+from basketstream.index.lookup import find_rows
 from basketstream.itemsets.negative_border import link_to_node, write_counters
 from basketstream.itemsets.trie import (
     NO_SLOT,
@@ -23,10 +24,10 @@ from basketstream.kernels.intrinsics import popcount
 
 
 @step
-def expand(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool) -> None:
+def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool) -> None:
     if length_of(trie, node) == trie.state[0].max_length:
         return
-    baskets, pairs, distinct = tally_joins(trie, shelves, work, node, rows_sorted)
+    baskets, pairs, distinct = tally_joins(trie, index, work, node, rows_sorted)
     if not _add_children(trie, work, node, distinct):
         return
 
@@ -50,7 +51,7 @@ def expand(trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted
 
 @step
 def tally_joins(
-    trie: Trie, shelves: Shelves, work: Workspace, node: int, rows_sorted: bool
+    trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool
 ) -> tuple[int, int, int]:
     """Count each partner in the node's baskets. Returns how many baskets, pairs and partners there are."""
     own_slot, is_item = trie.nodes[node].slot, trie.nodes[node].parent == ROOT
@@ -58,12 +59,12 @@ def tally_joins(
     for partner in range(0 if is_item else own_slot):
         slots[partner_item(trie, node, partner)] = partner
 
-    baskets = find_rows(shelves, members_of(trie, node), work.rows)
+    baskets = find_rows(index, members_of(trie, node), work.rows)
     rows, pairs = work.rows[:baskets], uint64(0)
     for basket in range(baskets):
-        prefetch_rows(shelves, rows, basket)
+        prefetch_rows(index, rows, basket)
         row = rows[basket]
-        for item in shelves.items[shelves.offsets[row] : shelves.offsets[row + 1]]:
+        for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
             if rows_sorted and item == own_slot:
                 break
             work.pair_partner[pairs], work.pair_basket[pairs] = slots[item], basket

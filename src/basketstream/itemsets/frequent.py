@@ -1,4 +1,4 @@
-"""Keep the trie true to the store: follow a small slide, and mine from scratch when that is better.
+"""Keep the trie true to the index: follow a small slide, and mine from scratch when that is better.
 
 Nodes are never taken out, so an itemset that hovers about the threshold costs nothing. Instead the trie
 has room to triple. When that is used up it is built again, which frees what is dead and restores the
@@ -8,7 +8,7 @@ rarest-first order.
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists
-from basketstream.index.store import BasketStore
+from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets.budget import (
     COUNTER_BYTES,
     MEMBER_BYTES,
@@ -46,16 +46,16 @@ SPARE = Room(nodes=2**12, members=2**14, counters=2**16)
 class FrequentItemsets:
     trie: Trie
 
-    def __init__(self, store: BasketStore, options: MiningOptions, threshold: int, *, follows: bool) -> None:
-        """Mine a settled store from scratch. Only with `follows` can the result follow slides."""
-        self.store = store
+    def __init__(self, index: BasketIndex, options: MiningOptions, threshold: int, *, follows: bool) -> None:
+        """Mine an index from scratch. Only with `follows` can the result follow slides."""
+        self.index = index
         self._joins_a_basket = 0.0  # in the last slide
-        store.reorder()
-        self._most_items = GROWTH * store.known + 2**10  # beyond that, most may have left the window
-        self._most_baskets = len(store) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
+        index.rebuild()
+        self._most_items = GROWTH * index.known + 2**10  # beyond that, most may have left the window
+        self._most_baskets = len(index) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
         if follows:
-            store.sign_all()
-        limit, entries = trie_limit(options), int(store.counts.sum())
+            index.build_bitmaps()
+        limit, entries = trie_limit(options), int(index.counts.sum())
         room = _with_spare(Room(entries, 4 * entries, 32 * entries if follows else 4 * entries), 1)
         while True:
             try:
@@ -83,7 +83,7 @@ class FrequentItemsets:
 
     @property
     def members(self) -> ItemLists:
-        """Each node's items, in the store's numbers."""
+        """Each node's items, in the index's numbers."""
         offsets = self.trie.offsets[: len(self) + 1]
         return ItemLists(offsets, self.trie.members[: offsets[-1]], ())
 
@@ -100,68 +100,65 @@ class FrequentItemsets:
     def items_of(self, nodes: Ints) -> ItemLists:
         nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
         items = np.empty(measure_nodes(self.trie.offsets, nodes, offsets), np.int32)
-        copy_members(self.trie.offsets, self.trie.members, nodes, self.store.shelves.vocabulary_number, items)
-        return ItemLists(offsets, items, self.store.vocabulary.names)
+        copy_members(self.trie.offsets, self.trie.members, nodes, self.index.arrays.vocabulary_number, items)
+        return ItemLists(offsets, items, self.index.vocabulary.names)
 
     def nodes_of(self, itemsets: ItemLists) -> Ints:
         """ROOT stands for an itemset that is not in the trie."""
         found = np.empty(len(itemsets), np.int32)
-        find_nodes(self.trie, itemsets.offsets, self.store.numbers(itemsets.items), found)
+        find_nodes(self.trie, itemsets.offsets, self.index.numbers(itemsets.items), found)
         return found
 
     def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
         """Take in a slide, and return the candidates for `promote`. After `Full`, mine from scratch."""
-        store, item_slot = self.store, self.trie.item_slot
-        if not self._state["has_border"] or store.known > self._most_items or len(store) > self._most_baskets:
+        index, item_slot = self.index, self.trie.item_slot
+        if not self._state["has_border"] or index.known > self._most_items or len(index) > self._most_baskets:
             raise Full
-        if len(item_slot) < store.known:
-            more = np.full(len(store.shelves.counts) - len(item_slot), NO_SLOT, np.int32)
+        if len(item_slot) < index.known:
+            more = np.full(len(index.arrays.counts) - len(item_slot), NO_SLOT, np.int32)
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
-        store.index(arrived)
         has_fallen, self.trie.min_counts[:] = threshold < self.threshold, threshold
         baskets = max(len(arrived) + len(left), 1)
 
         def count_part(part: int, parts: int) -> tuple[int, Array]:
             trie = self.trie
-            with scratch(store.shelves, len(trie.nodes)) as work:
-                joins = count_baskets(
-                    trie, store.shelves, work, arrived, left, trie.counts, True, part, parts
-                )
+            with scratch(index.arrays, len(trie.nodes)) as work:
+                joins = count_baskets(trie, index.arrays, work, arrived, left, trie.counts, True, part, parts)
                 return joins, work.take_to_promote()
 
         joins, candidates = zip(*in_parts(self._joins_a_basket * baskets, count_part), strict=True)
         self._joins_a_basket = sum(joins) / baskets
         if has_fallen:
-            with scratch(store.shelves) as work:
-                propose_whole_border(self.trie, store.shelves, work)
+            with scratch(index.arrays) as work:
+                propose_whole_border(self.trie, index.arrays, work)
                 candidates += (work.take_to_promote(),)
         return candidates[0] if len(candidates) == 1 else np.concatenate(candidates)
 
     def promote(self, candidates: Array) -> None:
         """Add the itemsets that have become frequent. The counts of the others stay as they are."""
-        with scratch(self.store.shelves) as work:
-            promote_candidates(self.trie, self.store.shelves, work, candidates, False, 0, 1)
+        with scratch(self.index.arrays) as work:
+            promote_candidates(self.trie, self.index.arrays, work, candidates, False, 0, 1)
         link_subsets(self.trie)
 
     def has_longer(self) -> bool:
         """Would a greater max_length give more itemsets?"""
-        self.store.sign_all()
+        self.index.build_bitmaps()
         longest = np.flatnonzero(self.members.lengths == self._state["max_length"])
-        with scratch(self.store.shelves) as work:
-            return any_join_is_frequent(self.trie, self.store.shelves, work, longest)
+        with scratch(self.index.arrays) as work:
+            return any_join_is_frequent(self.trie, self.index.arrays, work, longest)
 
     def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
-        shelves, items = self.store.shelves, np.arange(np.count_nonzero(self.store.counts >= threshold))
+        index, items = self.index.arrays, np.arange(np.count_nonzero(self.index.counts >= threshold))
         candidates = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
 
         def build_part(part: int, parts: int) -> Trie:
-            trie = empty_trie(room, len(shelves.counts), max_length, threshold, has_border=follows)
-            with scratch(shelves) as work:
-                promote_candidates(trie, shelves, work, candidates, True, part, parts)
+            trie = empty_trie(room, len(index.counts), max_length, threshold, has_border=follows)
+            with scratch(index) as work:
+                promote_candidates(trie, index, work, candidates, True, part, parts)
             return trie
 
         # A border cannot be merged.
-        self.trie, *others = [build_part(0, 1)] if follows else in_parts(self.store.counts.sum(), build_part)
+        self.trie, *others = [build_part(0, 1)] if follows else in_parts(self.index.counts.sum(), build_part)
         self._state = self.trie.state[0]
         for other in others:
             merge(self.trie, other)

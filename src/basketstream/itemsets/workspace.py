@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from basketstream.index.shelves import Shelves
+from basketstream.index.arrays import IndexArrays
 from basketstream.itemsets.trie import LONGEST, NO_SLOT
 from basketstream.kernels.compiled import Array
 from basketstream.kernels.intrinsics import LANES
@@ -60,14 +60,14 @@ class Workspace(NamedTuple):
 
 
 class _Scratch(threading.local):
-    """`with scratch(shelves) as work` lends this thread's workspace."""
+    """`with scratch(index) as work` lends this thread's workspace."""
 
     work: Workspace
     sizes: tuple[int, ...] = (-1, 0, 0, 0)
 
-    def __call__(self, shelves: Shelves, nodes: int = 0) -> Self:
+    def __call__(self, index: IndexArrays, nodes: int = 0) -> Self:
         """`nodes` is the room of the trie, if baskets are to be counted."""
-        needed = len(shelves.alive), len(shelves.items), len(shelves.counts), nodes
+        needed = len(index.alive), len(index.items), len(index.counts), nodes
         if not all(map(le, needed, self.sizes)):
             sizes = tuple(map(max, (size + size // 2 for size in needed), self.sizes))
             self.work, self.sizes = _workspace(*sizes), sizes

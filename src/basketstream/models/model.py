@@ -1,4 +1,4 @@
-"""One model: a window of baskets goes in, and the changes to its rules come out."""
+"""One model: some rows of the window's log, and the rules that hold in them."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from basketstream.columns.items import Ints, ItemLists, Vocabulary
+from basketstream.columns.items import Ints, Vocabulary
+from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OverBudgetError
-from basketstream.index.store import BasketStore
+from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Full
 from basketstream.kernels.cores import WORTH_SPLITTING
@@ -25,11 +26,12 @@ SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie foll
 
 
 class Model:
-    def __init__(self, options: FeedOptions, vocabulary: Vocabulary) -> None:
+    def __init__(self, options: FeedOptions, log: BasketLog[Vocabulary]) -> None:
+        vocabulary = log.vocabulary
         self._options, self._vocabulary = options, vocabulary
         # Numbered now, so that closing a window never writes to the vocabulary, which other models share.
         self._named_in_options = vocabulary.numbers([*options.ignore, *options.never_recommend])
-        self._store = BasketStore(vocabulary, options.ignore)
+        self._index = BasketIndex(log, options.ignore)
         # The published rules are in the rule miner or, while there is none, set aside.
         self._miner: RuleMiner | None = None
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
@@ -38,14 +40,14 @@ class Model:
         self._was_wholesale = self._was_stale = False
 
     def __len__(self) -> int:
-        return len(self._store)
+        return len(self._index)
 
-    def add(self, baskets: ItemLists) -> int:
-        """Returns the first basket's handle. The others follow it."""
-        return self._store.add(baskets)
+    def add(self, rows: Ints) -> None:
+        """Take in these rows of the log. They are ascending, and follow all that were added before."""
+        self._index.add(rows)
 
-    def remove(self, handles: Ints) -> None:
-        self._store.remove(handles)
+    def remove(self, rows: Ints) -> None:
+        self._index.remove(rows)
 
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
@@ -54,12 +56,11 @@ class Model:
 
     def close(self) -> Changes:
         """Take in the baskets added and removed since the last window."""
-        arrived, left = self._store.settle()
-        wholesale = len(arrived) + len(left) > max(WHOLESALE * len(self), SMALL_SLIDE)
+        wholesale = self._index.changes > max(WHOLESALE * len(self), SMALL_SLIDE)
         expects_slides = not (self._was_stale or (wholesale and self._was_wholesale))
         self._was_wholesale, self._was_stale = wholesale, False
         try:
-            miner = (not wholesale and self._follow(arrived, left)) or self._start_over(expects_slides)
+            miner = (not wholesale and self._follow()) or self._start_over(expects_slides)
         except OverBudgetError:
             none, self._was_stale = self._none.rules(), True
             return Changes(none, none, none, len(self), self.rule_count, stale=True)
@@ -75,23 +76,21 @@ class Model:
 
     def popular(self) -> Sequence[tuple[str, int]]:
         """The most bought items of the last window that may be recommended, with their counts."""
-        return self._store.most_bought(self._options.never_recommend)
+        return self._index.most_bought(self._options.never_recommend)
 
     def items_in_use(self) -> Iterator[Ints]:
-        yield self._store.shelves.vocabulary_number[: self._store.known]
+        yield self._index.arrays.vocabulary_number[: self._index.known]
         yield self._named_in_options
         yield self._set_aside.itemsets.items
-        if self._store.unshelved:
-            yield self._store.unshelved.items
 
     @property
     def nbytes(self) -> int:
-        return self._store.nbytes + (self._miner.frequent.nbytes + self._miner.nbytes if self._miner else 0)
+        return self._index.nbytes + (self._miner.frequent.nbytes + self._miner.nbytes if self._miner else 0)
 
     def _threshold(self, shrinkage: float) -> int:
         return self._options.least_count(int(shrinkage * len(self)), self._options.retain)
 
-    def _follow(self, arrived: Ints, left: Ints) -> RuleMiner | None:
+    def _follow(self) -> RuleMiner | None:
         if not (miner := self._miner):
             return None
         if (needed := self._threshold(1)) < (threshold := miner.frequent.threshold):
@@ -99,6 +98,7 @@ class Model:
         if needed < SHRINKAGE * threshold - 1:  # too much would become frequent at once
             return None
         try:
+            arrived, left = self._index.follow()
             threshold = min(needed, max(threshold, self._threshold(self._shrinkage)))
             candidates = miner.frequent.count(arrived, left, threshold)
             # The old rules' counts are final now, so they can be tested while new itemsets are found.
@@ -113,10 +113,10 @@ class Model:
         frequent = None
         if expects_slides:
             with suppress(OverBudgetError):
-                frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=True)
+                frequent = FrequentItemsets(self._index, self._options, self._threshold(1), follows=True)
         if frequent is None:
             follows = bool(self._options.negative_interest)
-            frequent = FrequentItemsets(self._store, self._options, self._threshold(1), follows=follows)
+            frequent = FrequentItemsets(self._index, self._options, self._threshold(1), follows=follows)
         miner = RuleMiner(frequent, self._options, self._set_aside)
         self._miner, self._set_aside = miner, self._none
         return miner
@@ -130,10 +130,10 @@ def warm_up(options: FeedOptions) -> None:
         max_consequent=options.max_consequent,
         negative_interest=options.negative_interest and 0.1,
     )
-    model = Model(alike, vocabulary := Vocabulary())
+    model = Model(alike, log := BasketLog(vocabulary := Vocabulary()))
     model.resume(Rules.of([Rule(("a",), ("b",), False, 1, 1, 1, 1)]))
     # A build, a window that shrinks, and two wholesale changes.
     for arriving, leaving in (2, []), (0, [0, 1]), (WORTH_SPLITTING, []), (WORTH_SPLITTING, []):
-        model.add(vocabulary.encode(["ab", "a"] * arriving))
+        model.add(log.append(vocabulary.encode(["ab", "a"] * arriving)))
         model.remove(np.array(leaving, np.int64))
         model.close()

@@ -1,7 +1,7 @@
-"""The models: `all`, and one for each segment. Hands them their baskets, and knows which changed."""
+"""The models: `all`, and one for each segment. Gives each its rows, and knows which changed."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from heapq import nsmallest
 
 import numpy as np
@@ -10,13 +10,11 @@ from numpy.typing import NDArray
 from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 from basketstream.models.model import Model
 from basketstream.options.windows import StreamOptions
-from basketstream.windows.column import Column
 from basketstream.windows.held import Held
 from basketstream.windows.receipts import as_sets
 from basketstream.windows.rows import BASKET, NO_SEGMENT, Rows, runs
 
 ALL = "all"
-_AT_ONCE = 2**18  # rows, to bound the scratch memory of a restore
 
 
 class Segments:
@@ -26,9 +24,7 @@ class Segments:
     of its whole window when another segment has emptied.
     """
 
-    def __init__(
-        self, options: StreamOptions, vocabulary: Vocabulary, held: Held, owns: Callable[[str], bool]
-    ) -> None:
+    def __init__(self, options: StreamOptions, held: Held, owns: Callable[[str], bool]) -> None:
         self.models: dict[str, Model] = {}
         self.due: set[str] = set()  # models whose baskets changed since their last window
         self.values = Vocabulary()  # numbers the values of the `segment_by` field
@@ -38,20 +34,18 @@ class Segments:
         self.baskets = 0
         self.owns = owns
         self._options, self._mining = options, options.mining
-        self._vocabulary, self._held = vocabulary, held
+        self._held = held
         self._sizes: Counter[int] = Counter()
         self._segmented = options.segment_by is not None
         self._has_all = options.all_model and owns(ALL)
-        self._all_handles, self._handles = Column(np.int64), Column(np.int64)  # of each row, in its models
 
     @property
     def nbytes(self) -> int:
-        models = sum(model.nbytes for model in self.models.values())
-        return int(models) + self._all_handles.nbytes + self._handles.nbytes
+        return sum(model.nbytes for model in self.models.values())
 
     def model(self, name: str) -> Model:
         if name not in self.models:
-            self.models[name] = Model(self._mining, self._vocabulary)
+            self.models[name] = Model(self._mining, self._held.log.baskets)
         return self.models[name]
 
     def is_kept(self, name: str) -> bool:
@@ -82,7 +76,7 @@ class Segments:
             changed, moved = standing.copy(), standing.copy()
             changed[replacing[same]] = moved[replacing[stayed]] = False
         self._held.append(rows)
-        self._add(first, rows, standing)
+        self._add(first + standing.nonzero()[0])
         self._mark_due(bool(np.count_nonzero(changed)), facts["segment"][moved] if self._segmented else None)
 
     def leave(self, rows: Ints) -> None:
@@ -93,9 +87,6 @@ class Segments:
 
     def review(self, gone: int) -> None:
         """After a slide's changes: give the places of emptied segments to the largest that wait."""
-        log = self._held.log
-        for handles in (self._all_handles, self._handles):
-            handles.forget(min(log.first, handles.stop))
         if not self._segmented:
             return
         for segment in (self.placed.keys() | self.waiting.keys()) - self._sizes.keys():
@@ -103,24 +94,20 @@ class Segments:
             self.waiting.pop(segment, None)
         free = self._options.max_models - len(self.placed)
         if chosen := nsmallest(free, self.waiting, lambda one: (-self._sizes[one], self.values.names[one])):
-            start = max(min(self.waiting.pop(segment) for segment in chosen), log.first)
+            rows = self._held.standing(min(self.waiting.pop(segment) for segment in chosen), gone)
             for segment in chosen:
                 self._place(segment)
-            facts = log.facts.view(start, log.stop)
-            wanted = np.isin(facts["segment"], chosen) & (facts["kind"] == BASKET) & (facts["slide"] > gone)
-            places = start + np.flatnonzero(wanted)
-            self._add_to_segments(places, log.take(places))
+            rows = rows[np.isin(self._held.log.facts.take(rows, "segment"), chosen)]
+            for _, model, own in self._by_segment(rows):
+                if model is not None:
+                    model.add(own)
             self._mark_due(False, np.array(chosen))
 
     def reload(self, gone: int, placed: list[str]) -> None:
         """Give the models the baskets of a restored log, with a place for each of these segments."""
-        log = self._held.log
-        self._all_handles, self._handles = Column(np.int64, log.first), Column(np.int64, log.first)
         for value in placed:
             self._place(self.values[value])
-        for start in range(log.first, log.stop, _AT_ONCE):
-            rows = log.read(start, min(start + _AT_ONCE, log.stop))
-            self._add(start, rows, (rows.facts["kind"] == BASKET) & (rows.facts["slide"] > gone))
+        self._add(self._held.standing(0, gone))
 
     def _mark_due(self, all_changed: bool, segments: Ints | None) -> None:
         if all_changed and self._has_all:
@@ -134,46 +121,39 @@ class Segments:
         if self.owns(name):
             self.model(name)
 
-    def _add(self, first: int, rows: Rows, standing: Mask) -> None:
-        """Give the models the `standing` ones of the log's rows from `first` on."""
-        ranks = kept = np.arange(len(rows))
-        if self._segmented:
-            self._handles.append(np.zeros(len(rows), np.int64))
-        if np.count_nonzero(standing) < len(rows):
-            ranks, kept = np.cumsum(standing) - 1, np.flatnonzero(standing)
-            rows = rows.take(kept)
+    def _add(self, rows: Ints) -> None:
         self.baskets += len(rows)
-        if self._has_all:
-            self._all_handles.append(ranks + (self.model(ALL).add(rows.baskets) if len(rows) else 0))
-        if self._segmented:
-            for segment, size in self._add_to_segments(first + kept, rows).items():
-                self._sizes[segment] += size
-                if segment not in self.placed:
-                    self.waiting.setdefault(segment, first)
-
-    def _add_to_segments(self, places: Ints, rows: Rows) -> dict[int, int]:
-        """Returns how many of the rows each segment has."""
-        order, groups = _grouped(rows.facts["segment"])
-        baskets, handles = rows.baskets.take(order), np.arange(len(rows))
-        for segment, start, stop in groups:
-            if (name := self.placed.get(segment, "")) in self.models:
-                handles[start:stop] += self.models[name].add(baskets.slice(start, stop)) - start
-        self._handles.put(places[order], handles)
-        return {segment: stop - start for segment, start, stop in groups}
+        if self._has_all and len(rows):
+            self.model(ALL).add(rows)
+        for segment, model, own in self._by_segment(rows):
+            self._sizes[segment] += len(own)
+            if model is not None:
+                model.add(own)
+            elif segment not in self.placed:
+                self.waiting.setdefault(segment, own.item(0))
 
     def _remove(self, rows: Ints) -> None:
         self.baskets -= len(rows)
         if self._has_all and len(rows):
-            self.models[ALL].remove(self._all_handles.take(rows))
-        if self._segmented:
-            order, groups = _grouped(self._held.log.facts.take(rows, "segment"))
-            handles = self._handles.take(rows[order])
-            for segment, start, stop in groups:
-                if (name := self.placed.get(segment, "")) in self.models:
-                    self.models[name].remove(handles[start:stop])
-                self._sizes[segment] -= stop - start
-                if not self._sizes[segment]:
-                    del self._sizes[segment]
+            self.models[ALL].remove(rows)
+        for segment, model, own in self._by_segment(rows):
+            self._sizes[segment] -= len(own)
+            if model is not None:
+                model.remove(own)
+            if not self._sizes[segment]:
+                del self._sizes[segment]
+
+    def _by_segment(self, rows: Ints) -> Iterator[tuple[int, Model | None, Ints]]:
+        """Each segment among these rows, with its model if this shard has it, and its own rows."""
+        if not self._segmented:
+            return
+        segments = self._held.log.facts.take(rows, "segment")
+        narrow = segments.astype(np.min_scalar_type(segments.max(initial=0)))  # so that NumPy sorts by radix
+        order = narrow.argsort(kind="stable")
+        rows = rows[order]
+        for segment, start, stop in runs(segments[order]):
+            if segment != NO_SEGMENT:
+                yield segment, self.models.get(self.placed.get(segment, "")), rows[start:stop]
 
     def _owned(self, segments: Ints) -> Mask:
         present = _distinct(segments)
@@ -186,12 +166,6 @@ class Segments:
 def _distinct(segments: Ints) -> list[int]:
     present: list[int] = np.bincount(segments).nonzero()[0].tolist()
     return present
-
-
-def _grouped(segments: Ints) -> tuple[Ints, list[tuple[int, int, int]]]:
-    """The order that puts each segment's rows together, and where each lies in it."""
-    order = segments.astype(np.min_scalar_type(segments.max(initial=0))).argsort(kind="stable")  # by radix
-    return order, [run for run in runs(segments[order]) if run[0] != NO_SEGMENT]
 
 
 def _differ(old: ItemLists, new: ItemLists) -> Mask:

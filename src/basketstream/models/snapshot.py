@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from basketstream.columns.items import ItemLists
+from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Itemsets, Rules
-from basketstream.index.store import BasketStore
+from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.options.mining import FeedOptions, MiningOptions
 from basketstream.rules.filters import of_kind
@@ -21,15 +22,14 @@ class Snapshot:
         self._options = FeedOptions.model_construct(
             **{name: getattr(options, name) for name in MiningOptions.model_fields}
         )
-        store = BasketStore(baskets, options.ignore)
-        store.add(baskets)
-        store.settle()
+        index = BasketIndex(log := BasketLog(baskets), options.ignore)
+        index.add(log.append(baskets))
         least, follows = options.least_count(len(baskets)), bool(options.negative_interest)
-        self._frequent = FrequentItemsets(store, options, least, follows=follows)
+        self._frequent = FrequentItemsets(index, options, least, follows=follows)
 
     def rules(self) -> Rules:
         rules, _, _ = RuleMiner(self._frequent, self._options, None).publish()
-        return replace(rules, popular=self._frequent.store.most_bought(self._options.never_recommend))
+        return replace(rules, popular=self._frequent.index.most_bought(self._options.never_recommend))
 
     def itemsets(self, kind: str = "frequent") -> Itemsets:
         frequent = self._frequent

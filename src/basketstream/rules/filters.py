@@ -29,7 +29,7 @@ def has_filters(options: MiningOptions) -> bool:
 def wanted(rules: Array, frequent: FrequentItemsets, options: MiningOptions, least: int) -> Mask:
     """`rules` has the nodes of each rule's itemset, antecedent and consequent."""
     count, x, y = frequent.counts[rules].astype(np.int64)
-    counts = Counts(count, x, y, len(frequent.store))
+    counts = Counts(count, x, y, len(frequent.index))
     kept = np.ones(rules.shape[1], np.bool_)
     for passed in _tests(rules, counts, frequent, options, least):
         kept &= passed
@@ -58,7 +58,7 @@ def _tests(
         yield of_kind(frequent, options.compact, least)[rules[ITEMSET]]
     if options.never_recommend:
         consequents = frequent.items_of(rules[CONSEQUENT])
-        barred = frequent.store.vocabulary.numbers(options.never_recommend)
+        barred = frequent.index.vocabulary.numbers(options.never_recommend)
         yield consequents.without(barred).lengths == consequents.lengths
     if options.min_lift is not None:
         yield counts.lift >= options.min_lift

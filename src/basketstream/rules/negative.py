@@ -7,7 +7,8 @@ trie gets a second set of counts, taken over just the baskets that hold it.
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists
-from basketstream.index.shelves import Shelves, find_rows
+from basketstream.index.arrays import IndexArrays
+from basketstream.index.lookup import find_rows
 from basketstream.itemsets.counting import count_baskets
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.itemsets.trie import Trie, members_of
@@ -27,35 +28,35 @@ class NegativeRules:
 
     def count(self, arrived: Ints, left: Ints) -> None:
         """Take in the slide that the trie has just followed."""
-        trie, store = self._frequent.trie, self._frequent.store
-        slide = [(rows, store.rows(rows)) for rows in (arrived, left)]
+        trie, index = self._frequent.trie, self._frequent.index
+        slide = [(rows, index.rows(rows)) for rows in (arrived, left)]
         for item, counts in self._counts_with.items():
             self._count(
                 counts, *(np.repeat(rows, lists.lengths)[lists.items == item] for rows, lists in slide)
             )
-            with scratch(store.shelves) as work:
-                _count_new_nodes(trie, store.shelves, work, self._nodes, item, counts)
+            with scratch(index.arrays) as work:
+                _count_new_nodes(trie, index.arrays, work, self._nodes, item, counts)
 
     def derive(self, least: int) -> tuple[CandidateRules, Ints]:
         """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
-        frequent, trie, store = self._frequent, self._frequent.trie, self._frequent.store
+        frequent, trie, index = self._frequent, self._frequent.trie, self._frequent.index
         self._nodes = len(frequent)
-        needed = self._interest * len(store)
-        self._counts_with = {y: c for y, c in self._counts_with.items() if store.counts[y] >= LINGER * needed}
+        needed = self._interest * len(index)
+        self._counts_with = {y: c for y, c in self._counts_with.items() if index.counts[y] >= LINGER * needed}
         can_grow = frequent.members.lengths < trie.state[0]["max_length"]
         antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
         antecedent_counts = frequent.counts[antecedents].astype(np.int64)
 
         found, counts = [np.empty((COLUMNS, 0), np.int32)], [frequent.counts]
-        for item in np.flatnonzero(store.counts >= max(least, int(needed))).tolist():
+        for item in np.flatnonzero(index.counts >= max(least, int(needed))).tolist():
             if item not in self._counts_with:
                 self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
-                self._count(self._counts_with[item], store.holding(item), np.empty(0, np.int64))
+                self._count(self._counts_with[item], index.holding(item), np.empty(0, np.int64))
             joint = self._counts_with[item][antecedents]
             # An antecedent that holds the item has full confidence, so it does not pass.
-            measures = Counts(joint.astype(np.int64), antecedent_counts, store.counts[[item]], len(store))
+            measures = Counts(joint.astype(np.int64), antecedent_counts, index.counts[[item]], len(index))
             passed = measures.interest <= -self._interest
-            single = store.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
+            single = index.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
             node = frequent.nodes_of(single)[0]
             found.append(np.full((COLUMNS, np.count_nonzero(passed)), node, np.int32))
             found[-1][ANTECEDENT] = antecedents[passed]
@@ -67,14 +68,14 @@ class NegativeRules:
         return table, np.concatenate(counts)
 
     def _count(self, counts: Ints, arrived: Ints, left: Ints) -> None:
-        trie, shelves = self._frequent.trie, self._frequent.store.shelves
-        with scratch(shelves, len(trie.nodes)) as work:
-            count_baskets(trie, shelves, work, arrived, left, counts, False, 0, 1)
+        trie, index = self._frequent.trie, self._frequent.index.arrays
+        with scratch(index, len(trie.nodes)) as work:
+            count_baskets(trie, index, work, arrived, left, counts, False, 0, 1)
 
 
 @kernel
 def _count_new_nodes(
-    trie: Trie, shelves: Shelves, work: Workspace, first: int, item: int, counts: Array
+    trie: Trie, index: IndexArrays, work: Workspace, first: int, item: int, counts: Array
 ) -> None:
     for node in range(first, trie.state[0].nodes):
         members = members_of(trie, node)
@@ -83,4 +84,4 @@ def _count_new_nodes(
         for i in range(len(members)):
             work.itemset[i] = members[i]
         work.itemset[len(members)] = item
-        counts[node] = find_rows(shelves, work.itemset[: len(members) + 1], work.rows)
+        counts[node] = find_rows(index, work.itemset[: len(members) + 1], work.rows)

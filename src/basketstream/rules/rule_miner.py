@@ -93,7 +93,7 @@ class RuleMiner:
         return self._table.nbytes + self._negative_table.nbytes
 
     def _test_table(self, *meanwhile: Callable[[], None]) -> None:
-        options, baskets = self._options, len(self.frequent.store)
+        options, baskets = self._options, len(self.frequent.index)
         if baskets != self._baskets:
             self._baskets = baskets
             self._to_enter, self._to_stay = (

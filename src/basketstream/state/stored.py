@@ -107,7 +107,7 @@ class StoredState:
             return
 
         def weight(start: int, stop: int) -> int:
-            return log.count_items(start, stop) + _ROW_WEIGHT * (stop - start)
+            return log.baskets.count_items(start, stop) + _ROW_WEIGHT * (stop - start)
 
         # Merging only chunks of like size rewrites a row a few times at most. A chunk outlives its first
         # rows, so it must stay a small share of the log.

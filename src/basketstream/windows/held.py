@@ -68,6 +68,11 @@ class Held:
         standing: Mask = self.log.facts.view(start, stop)["kind"] == BASKET
         return standing.nonzero()[0] + start
 
+    def standing(self, start: int, gone: int) -> Ints:
+        """The rows from `start` on that are baskets of the slides after `gone`."""
+        rows = self.baskets(max(start, self.log.first), self.log.stop)
+        return rows[self.log.facts.take(rows, "slide") > gone]
+
     def find(self, keys: NDArray[np.uint64], gone: int) -> tuple[Ints, Ints]:
         """The receipts remembered under these keys, each as a position in `keys` and its current row."""
         asked, rows = self._index.find(keys)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from basketstream.columns.column import Column
 from basketstream.columns.items import Ints
-from basketstream.windows.column import Column
 from basketstream.windows.rows import NO_KEY, RowLog
 
 _NO_ROW = -1

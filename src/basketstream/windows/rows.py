@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offsets_of, spans
+from basketstream.columns.column import Column
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
+from basketstream.columns.log import BasketLog
 from basketstream.events.batch import Events
-from basketstream.windows.column import Column
 
 BASKET = 0  # a sale that stands
 VOID = 1  # a void event, or a receipt that one has voided
@@ -138,9 +139,7 @@ class RowLog:
         """Drop every row, and number the next one `first`."""
         self.first = self.stop = first
         self.facts = Column(FACTS, first)
-        self._items = Column(np.uint16)
-        self._offsets = Column(np.int64, first)
-        self._offsets.append(np.zeros(1, np.int64))
+        self.baskets = BasketLog(self._vocabulary, first)
         self._lines: Column | None = None  # until a row has some
 
     def __len__(self) -> int:
@@ -148,24 +147,14 @@ class RowLog:
 
     @property
     def nbytes(self) -> int:
-        return self.facts.nbytes + self._items.nbytes + self._offsets.nbytes
-
-    @property
-    def items(self) -> Ints:
-        return self._items.view(self._items.first, self._items.stop)
+        return self.facts.nbytes + self.baskets.nbytes
 
     @property
     def segments(self) -> Ints:
         return self.facts.view(self.first, self.stop)["segment"]
 
-    def count_items(self, start: int, stop: int) -> int:
-        return self._offsets.at(stop) - self._offsets.at(start)
-
     def append(self, rows: Rows) -> None:
-        if len(self._vocabulary.names) > 2**16:
-            self._items.widen(np.int32)
-        self._offsets.append(rows.baskets.offsets[1:] + self._items.stop)
-        self._items.append(rows.baskets.items)
+        self.baskets.append(rows.baskets)
         if rows.lines is not None and not self._lines:
             self._lines = Column(np.object_, self.first)
             self._lines.append(np.full(len(self), None))
@@ -175,24 +164,16 @@ class RowLog:
         self.stop = self.facts.stop
 
     def forget(self, before: int) -> None:
-        self._items.forget(self._offsets.at(before))
-        self._offsets.forget(before)
+        self.baskets.forget(before)
         self.facts.forget(before)
         if self._lines:
             self._lines.forget(before)
         self.first = before
 
     def read(self, start: int, stop: int) -> Rows:
-        offsets = self._offsets.view(start, stop + 1)
-        items = self._items.view(offsets.item(0), offsets.item(-1)).astype(np.int32)
-        baskets = ItemLists(offsets - offsets[0], items, self._vocabulary.names)
-        return Rows(
-            baskets, self.facts.view(start, stop), self._lines.view(start, stop) if self._lines else None
-        )
+        lines = self._lines.view(start, stop) if self._lines else None
+        return Rows(self.baskets.read(start, stop), self.facts.view(start, stop), lines)
 
     def take(self, rows: Ints) -> Rows:
-        starts = self._offsets.take(rows)
-        offsets, places = spans(starts, self._offsets.take(rows + 1) - starts)
-        items = self._items.take(places)
-        baskets = ItemLists(offsets, items.astype(np.int32), self._vocabulary.names)
-        return Rows(baskets, self.facts.take(rows), self._lines.take(rows) if self._lines else None)
+        lines = self._lines.take(rows) if self._lines else None
+        return Rows(self.baskets.take(rows), self.facts.take(rows), lines)

@@ -1,0 +1,217 @@
+"""One model's view of the window's log: which rows are its own, and which of them hold each item."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from basketstream.columns.items import Ints, ItemLists, end_to_end, offsets_of
+from basketstream.columns.log import BasketLog
+from basketstream.index import lookup
+from basketstream.index.arrays import POSTING, IndexArrays, append_rows, remove_rows, renumber, sort_rows
+from basketstream.index.popular import POPULAR, Popular
+from basketstream.kernels.compiled import Array, Full, resized
+from basketstream.kernels.hash_table import positions, table_of
+
+_NO_BITMAPS = np.empty((lookup.BITMAPS, 0), np.int64)
+_PER_ITEM = {"vocabulary_number": np.int32, "counts": np.int32, "marked": np.bool_, "posting": POSTING}
+_AT_ONCE = 2**16  # rows, to bound the scratch memory
+
+
+class BasketIndex:
+    """For each window, `add` and `remove` rows of the log, then `follow` or `rebuild`.
+
+    Everything here can be built again from the log and the numbers of the live rows.
+    """
+
+    def __init__(self, log: BasketLog[Any], ignore: Sequence[str]) -> None:
+        self._log, self.vocabulary = log, log.vocabulary
+        self._ignored = self.vocabulary.numbers(ignore)
+        self.known = 0  # item numbers handed out
+        self.changes = 0  # rows added or removed since the last window
+        self._arriving: list[Ints] = []
+        self._leaving: list[Ints] = []
+        self._log_rows: Ints = np.empty(0, np.int64)  # of each row here, ascending
+        self._size = self._rows = self._postings_used = 0
+        self._popular_count = 1
+        per_item: dict[str, Any] = {name: np.empty(0, dtype) for name, dtype in _PER_ITEM.items()}
+        self.arrays = IndexArrays(
+            offsets=np.zeros(1, np.int64),
+            alive=np.empty(0, np.bool_),
+            bitmaps=_NO_BITMAPS,
+            items=np.empty(0, np.uint32),
+            **per_item,
+            number_table=table_of(per_item["vocabulary_number"], 0),
+            postings=np.empty(0, np.uint32),
+        )
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def counts(self) -> Ints:
+        """How many baskets of the last window hold each item."""
+        return self.arrays.counts[: self.known]
+
+    @property
+    def nbytes(self) -> int:
+        return self._log_rows.nbytes + sum(array.nbytes for array in self.arrays)
+
+    def add(self, log_rows: Ints) -> None:
+        """They must be ascending, and come after all that were added before."""
+        self._arriving.append(log_rows)
+        self._size += len(log_rows)
+        self.changes += len(log_rows)
+
+    def remove(self, log_rows: Ints) -> None:
+        self._leaving.append(log_rows)
+        self._size -= len(log_rows)
+        self.changes += len(log_rows)
+
+    def follow(self) -> tuple[Ints, Ints]:
+        """Take in the changes. Returns the rows here that arrived and that left. After `Full`, rebuild."""
+        if self.arrays.bitmaps is _NO_BITMAPS:
+            raise Full
+        arriving, leaving = self._take_changes()
+        self._append(arriving)
+        arrived = np.arange(self._rows - len(arriving), self._rows)
+        remove_rows(self.arrays, left := self._log_rows[: self._rows].searchsorted(leaving))
+        lookup.set_bits(self.arrays, arrived)
+        try:
+            self._postings_used = lookup.add_postings(self.arrays, arrived, self._postings_used)
+        except Full:
+            self._build_postings()
+        return arrived, left
+
+    def rebuild(self) -> None:
+        """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
+        arriving, leaving = self._take_changes()
+        log_rows, alive = self._log_rows[: self._rows], self.arrays.alive[: self._rows]
+        alive[log_rows.searchsorted(leaving)] = False
+        log_rows = np.concatenate([log_rows[alive], arriving])
+        self._rows, self.arrays.counts[:] = 0, 0
+        self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
+        self._make_room(len(log_rows), self._log.count_items_in(log_rows))
+        for start in range(0, len(log_rows), _AT_ONCE):
+            self._append(log_rows[start : start + _AT_ONCE])
+
+        order = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+        numbers = np.zeros(self.known, np.uint32)
+        numbers[order] = np.arange(len(order))
+        renumber(self.arrays.items[: self.arrays.offsets[self._rows]], numbers)
+        self._keep_items(order, len(order) // 4)
+        self._build_postings()
+        sort_rows(self.arrays, self.arrays.offsets[: self._rows].copy())
+
+    def build_bitmaps(self) -> None:
+        """After `rebuild`, this is needed to follow slides, and to find rows by more than one item."""
+        words = len(self.arrays.alive) // 64 + 1
+        self.arrays = self.arrays._replace(bitmaps=np.zeros((lookup.BITMAPS, words), np.int64))
+        lookup.set_bits(self.arrays, np.arange(self._rows))
+
+    def rows(self, rows: Ints) -> ItemLists:
+        return ItemLists(self.arrays.offsets, self.arrays.items, ()).take(rows)
+
+    def holding(self, item: int) -> Ints:
+        """The live rows that hold an item."""
+        start, stop, _ = self.arrays.posting[item]
+        rows = self.arrays.postings[start:stop].astype(np.int64)
+        return rows[self.arrays.alive[rows]]
+
+    def most_bought(self, barred: Sequence[str]) -> Popular:
+        counts, enough = self.counts, POPULAR + len(barred)
+        # Sorting all items would take longer than a small slide, so start from the last window's cut-off.
+        while len(items := (counts >= self._popular_count).nonzero()[0]) < enough and self._popular_count > 1:
+            self._popular_count //= 2
+        counts = counts[items]
+        if len(items) > 2 * enough:
+            least = int(np.sort(counts)[-enough])
+            self._popular_count = least - least // 8
+            items, counts = items[counts >= least], counts[counts >= least]
+        return Popular(self.arrays.vocabulary_number[items], counts, self.vocabulary.names, barred)
+
+    def named(self, lists: ItemLists) -> ItemLists:
+        """Lists of the index's item numbers, in the vocabulary's."""
+        items = self.arrays.vocabulary_number.take(lists.items)
+        return ItemLists(lists.offsets, items, self.vocabulary.names)
+
+    def numbers(self, vocabulary_numbers: Ints) -> Ints:
+        """The index's numbers for these items, or ABSENT."""
+        return positions(self.arrays.number_table, self.arrays.vocabulary_number, vocabulary_numbers)
+
+    def _take_changes(self) -> tuple[Ints, Ints]:
+        """The log's rows that arrive, and those that leave. One that does both is neither."""
+        arriving, leaving = end_to_end(self._arriving, np.int64), end_to_end(self._leaving, np.int64)
+        self._arriving, self._leaving, self.changes = [], [], 0
+        if len(arriving) and np.count_nonzero(is_new := leaving >= arriving[0]):
+            return np.delete(arriving, arriving.searchsorted(leaving[is_new])), leaving[~is_new]
+        return arriving, leaving
+
+    def _append(self, log_rows: Ints) -> None:
+        baskets = self._log.take(log_rows)  # a copy, which the kernel writes over
+        if len(self._ignored):
+            baskets = baskets.without(self._ignored)
+        new_items = min(len(baskets.items), len(self.vocabulary.names) - self.known)
+        if self.known + new_items > len(self.arrays.counts):
+            self._keep_items(np.arange(self.known), new_items + self.known // 2)
+        end = self.arrays.offsets.item(self._rows) + len(baskets.items)
+        if self._rows + len(log_rows) > len(self._log_rows) or end > len(self.arrays.items):
+            self._make_room(len(log_rows), len(baskets.items))
+        first, self._rows = self._rows, self._rows + len(log_rows)
+        self._log_rows[first : self._rows] = log_rows
+        self.known = append_rows(self.arrays, baskets.offsets, baskets.items, first, self.known)
+
+    def _build_postings(self) -> None:
+        # The spare room lasts until dead rows are dropped. Beyond it is room for lists that outgrow that.
+        bounds = offsets_of(self.counts + self.counts // 3 + 2)
+        posting = self.arrays.posting
+        posting[self.known :] = 0
+        posting["start"][: self.known] = posting["stop"][: self.known] = bounds[:-1]
+        posting["limit"][: self.known] = bounds[1:]
+        used = int(bounds[-1])
+        if not 1.3 * used <= len(self.arrays.postings) <= 4 * used:
+            self.arrays = self.arrays._replace(postings=np.empty(3 * used // 2, np.uint32))
+        live = self.arrays.alive[: self._rows].nonzero()[0]
+        self._postings_used = lookup.add_postings(self.arrays, live, used)
+
+    def _make_room(self, more_rows: int, more_items: int) -> None:
+        """Drop the dead rows at the front, and leave room for these and some more."""
+        old, rows = self.arrays, self._rows
+        dead = int(np.append(old.alive[:rows], True).argmax()) // 64 * 64  # whole words of the bitmaps
+        start, end = old.offsets[dead], old.offsets[rows]
+        self._rows -= dead
+        size, bitmaps = _room(len(old.alive), self._rows + more_rows), old.bitmaps
+        if bitmaps is not _NO_BITMAPS:
+            if size != len(old.alive):
+                bitmaps = np.empty((lookup.BITMAPS, size // 64 + 1), np.int64)
+            lookup.shift_bitmaps(old.bitmaps, dead // 64, bitmaps)
+        self._log_rows = _shifted(self._log_rows, dead, rows, size)
+        self.arrays = old._replace(
+            offsets=_shifted(old.offsets, dead, rows + 1, size + 1),
+            alive=_shifted(old.alive, dead, rows, size),
+            bitmaps=bitmaps,
+            items=_shifted(old.items, start, end, _room(len(old.items), end - start + more_items)),
+        )
+        self.arrays.offsets[: self._rows + 1] -= start
+        lookup.shift_postings(self.arrays, self.known, dead)
+
+    def _keep_items(self, kept: Ints, spare: int) -> None:
+        columns: dict[str, Any] = {}
+        for name, dtype in _PER_ITEM.items():
+            columns[name] = np.zeros(len(kept) + spare, dtype)
+            columns[name][: len(kept)] = getattr(self.arrays, name).take(kept)
+        table = table_of(columns["vocabulary_number"], len(kept))
+        self.arrays = self.arrays._replace(number_table=table, **columns)
+        self.known = len(kept)
+
+
+def _room(size: int, needed: int) -> int:
+    return size if 1.1 * needed <= size <= 3 * needed else int(1.2 * needed)
+
+
+def _shifted(array: Array, start: int, stop: int, size: int) -> Array:
+    """An array of `size` that begins with `array[start:stop]`: the same one, if it has that size."""
+    if size != len(array):
+        return resized(array[start:], stop - start, size)
+    array[: stop - start] = array[start:stop]
+    return array

@@ -12,7 +12,7 @@ from tests import oracle
 
 
 def read(update, held):
-    for record in map(json.loads, feed.lines(update)[:-1]):
+    for record in map(json.loads, list(feed.lines(update))[:-1]):
         key = tuple(record["antecedent"]), tuple(record["consequent"]), record["negative"]
         held[key] = record
         if record["type"] == "removed":

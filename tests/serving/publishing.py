@@ -58,7 +58,7 @@ class Publisher:
         outbox = Outbox(self.topics, shard)
         for update in updates:
             outbox.add_window(update)
-        return outbox.records
+        return sorted(outbox, key=lambda record: record.topic)  # the lines last
 
     def begin(self, records):
         if not self.producer:

@@ -162,7 +162,7 @@ def test_topics_made_anew_replace_the_table_and_the_feed_gives_the_difference(br
         def followed():
             for update in feed.updates(timeout=0):
                 for one in update.removed:
-                    assert rules.pop((update.model, one.antecedent, one.consequent)) == one
+                    del rules[update.model, one.antecedent, one.consequent]  # a tombstone has no numbers
                 for is_held, changed in (False, update.added), (True, update.updated):
                     for one in changed:
                         key = update.model, one.antecedent, one.consequent
@@ -203,8 +203,10 @@ def test_a_wrong_address_is_raised_by_with():
         pass
 
 
-def test_a_foreign_record_is_named_without_its_content(publisher):
-    publisher.commit([publisher.records(Story().next(AB))[0]._replace(key=b"private")])
-    with pytest.raises(BrokerError, match=r"offset 0 of .* not written by basketstream") as raised:
+@pytest.mark.parametrize("field", ["key", "value"])
+def test_a_foreign_record_is_named_without_its_content(publisher, field):
+    first, second, *rest = publisher.records(Story().next(AB, AC, BD))
+    publisher.commit([first, second._replace(**{field: b"private"}), *rest])
+    with pytest.raises(BrokerError, match=r"offset 1 of .* not written by basketstream") as raised:
         bs.RuleTable(publisher.options).__enter__()
     assert "private" not in str(raised.value)

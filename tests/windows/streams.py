@@ -8,6 +8,7 @@ from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
 from basketstream.outputs import feed
+from basketstream.outputs.rule_records import RuleRecords
 from basketstream.pipeline import Pipeline
 from basketstream.state import StoredState
 from tests.windows.reference import Event, Stream
@@ -138,7 +139,10 @@ class Process:
         self.options = options or self.options
         self.pipeline = Pipeline(self.options, self.owns)
         self.stored = StoredState(self.pipeline)
-        published = {model: feed.read_rules(table.values()) for model, table in self.rules.items()}
+        published = {
+            model: RuleRecords.decode([*table], [*table.values()]).rules
+            for model, table in self.rules.items()
+        }
         self.stored.restore(self.state, published, rebuild)
 
     def commit(self):

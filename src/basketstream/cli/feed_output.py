@@ -1,6 +1,8 @@
 """The change feed on stdout: its own JSON lines, the same as CSV, or a table for people."""
 
 import sys
+from collections.abc import Iterator
+from itertools import chain, islice
 
 import polars as pl
 
@@ -27,7 +29,7 @@ _CSV_COLUMNS = pl.Schema(
 
 
 class FeedPrinter:
-    """Writes whole windows: each at once to a terminal, and many at a time to a file."""
+    """Writes each window at once to a terminal, and some thousands of lines at a time to a file."""
 
     def __init__(self, format: Format | None) -> None:
         self._format = chosen(format)
@@ -36,9 +38,11 @@ class FeedPrinter:
         self._header = True
 
     def add(self, update: Update) -> None:
-        self._lines += _table(update) if self._format == "table" else feed.lines(update)
-        if len(self._lines) >= self._at_once:
-            self.flush()
+        lines = map(printable, _table(update)) if self._format == "table" else feed.lines(update)
+        while some := list(islice(lines, _LINES_AT_ONCE)):
+            self._lines += some
+            if len(self._lines) >= self._at_once:
+                self.flush()
 
     def flush(self) -> None:
         text = "\n".join([*self._lines, ""])
@@ -50,14 +54,14 @@ class FeedPrinter:
         self._lines, self._header = [], False
 
 
-def _table(update: Update) -> list[str]:
+def _table(update: Update) -> Iterator[str]:
     title = f"window {update.window}" if update.model == "all" else f"{update.model}, window {update.window}"
     if update.end:
         title += f", to {update.end:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + " UTC"
     title += f": {_counted(update.baskets, 'basket')}, {_counted(update.rules, 'rule')}"
-    lines = [title + (", stale" if update.stale else "")]
+    yield title + (", stale" if update.stale else "")
     for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
-        for rule in rules if len(rules) else ():
+        for rule in chain.from_iterable(rules.sorted_parts(feed.RULES_AT_ONCE)):
             text = f"{', '.join(rule.antecedent)} → {'not ' * rule.negative}{', '.join(rule.consequent)}"
             if sign != "-":
                 text = (
@@ -65,8 +69,7 @@ def _table(update: Update) -> list[str]:
                     f"  confidence {rule.confidence:4.0%}  lift {rule.lift:4.1f}"
                     f"  interest {rule.interest:+.2f}"
                 )
-            lines.append(f"  {sign} {text}")
-    return list(map(printable, lines))
+            yield f"  {sign} {text}"
 
 
 def _counted(count: int, noun: str) -> str:

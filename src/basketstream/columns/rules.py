@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, row_order
+from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, offsets_of, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
 from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
 from basketstream.errors import OptionError
@@ -85,10 +85,19 @@ class Rules(Measures[Floats]):
     @cached_property
     def sorted(self) -> "Rules":
         """In the one order of all output: by antecedent, consequent and sign, with items by code point."""
-        sides = ItemLists.concat([self.antecedents, self.consequents]).by_name()
-        left, right = sides.slice(0, len(self)), sides.slice(len(self), len(sides))
-        order = row_order([*left.padded().T, *right.padded().T, self.negative])
-        return replace(self, antecedents=left, consequents=right).take(order)
+        return next(self.sorted_parts(len(self)), self)
+
+    def sorted_parts(self, size: int) -> Iterator["Rules"]:
+        """`sorted`, so many rules at a time, which takes far less memory. The parts share their names."""
+        if not len(self):
+            return
+        names, left, right = _ranked_by_name(self.antecedents, self.consequents)
+        order = row_order([*left.T, *right.T, self.negative])
+        for start in range(0, len(self), size):
+            rows = order[start : start + size]
+            sides = (_unpadded(side.take(rows, 0), names) for side in (left, right))
+            rest = (getattr(self, name)[rows] for name in _COLUMNS[2:])
+            yield replace(self, **dict[str, Any](zip(_COLUMNS, (*sides, *rest), strict=True)))
 
     def recommend(self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = ()) -> list[Suggestion]:
         """Up to k items for a cart, best first, each with the rule behind it. Popular items fill up."""
@@ -115,6 +124,24 @@ class Rules(Measures[Floats]):
     def to_pandas(self, measures: Sequence[str] = ()) -> Any:
         """The frame of `to_polars`, with each side as a tuple, which pandas can compare and group by."""
         return _as_pandas(self.to_polars(measures))
+
+
+def _ranked_by_name(left: ItemLists, right: ItemLists) -> tuple[list[str], Ints, Ints]:
+    """The names in use, by code point, and each side as `padded` rows of ascending places among them."""
+    used = np.zeros(len(left.names), np.bool_)
+    used[left.items] = used[right.items] = True
+    numbers = sorted(np.flatnonzero(used).tolist(), key=left.names.__getitem__)
+    ranks = np.empty(len(used), np.int32)
+    ranks[numbers] = np.arange(len(numbers))
+    first, second = (replace(side, items=ranks[side.items]).padded() for side in (left, right))
+    for matrix in first, second:
+        matrix.view(np.uint32).sort()  # so -1 stays last
+    return [left.names[number] for number in numbers], first, second
+
+
+def _unpadded(matrix: Ints, names: Sequence[str]) -> ItemLists:
+    filled = matrix.ravel() >= 0
+    return ItemLists(offsets_of(filled)[:: matrix.shape[1]].copy(), matrix.ravel()[filled], names)
 
 
 class Itemset(NamedTuple):

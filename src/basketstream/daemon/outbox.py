@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, pairwise
 
 from basketstream.broker.internals.fetching import Record
 from basketstream.broker.internals.producing import Outgoing
@@ -13,12 +14,14 @@ from basketstream.outputs.update import Update
 
 
 class Outbox:
+    """Iterating gives the records. A window's changes wait as columns, and are encoded as they are sent."""
+
     def __init__(self, topics: Topics, shard: int) -> None:
         self.topics = topics
         self._shard = shard
         self._opened = time.monotonic()
-        self.records: list[Outgoing] = []
-        self.windows = 0
+        self._encoded: list[Outgoing] = []
+        self._updates: list[Update] = []
         self.changes: Counter[str] = Counter()
         self.dead: Counter[str] = Counter()
         self.skipped = 0
@@ -27,24 +30,42 @@ class Outbox:
     def age(self) -> float:
         return time.monotonic() - self._opened
 
+    @property
+    def windows(self) -> int:
+        return len(self._updates)
+
+    def __len__(self) -> int:
+        return len(self._encoded) + self.changes.total()
+
+    def __iter__(self) -> Iterator[Outgoing]:
+        yield from self._encoded
+        for update in self._updates:
+            yield from self._marked(self.topics.rules, update.window, feed.records(update))
+
+    def _marked(
+        self, topic: str, window: int, records: Iterable[tuple[bytes, bytes | None]]
+    ) -> Iterator[Outgoing]:
+        """One window's records, each with its number, and the last marked as such."""
+        headers, shard, new = [("window", b"%d" % window)], self._shard, tuple.__new__
+        for (key, value), following in pairwise(chain(records, [None])):  # type: ignore[misc]
+            yield new(
+                Outgoing, (topic, shard, key, value, headers if following else [*headers, ("last", b"1")])
+            )
+
     def add_window(self, update: Update) -> None:
-        topic, shard = self.topics.rules, self._shard
-        headers = [("window", b"%d" % update.window)]
-        if changes := [Outgoing(topic, shard, key, value, headers) for key, value in feed.records(update)]:
-            changes[-1] = changes[-1]._replace(headers=[*headers, ("last", b"1")])
         line = feed.window_line(update, popular=True).encode()
-        self.records += [*changes, Outgoing(self.topics.windows, shard, update.model.encode(), line)]
-        self.windows += 1
+        self._encoded.append(Outgoing(self.topics.windows, self._shard, update.model.encode(), line))
+        self._updates.append(update)
         self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
 
     def add_dead_letter(self, record: Record, reason: str, detail: str, rebuild: str | None) -> None:
         key, value, headers = dead_letter(record, reason, detail, rebuild)
-        self.records.append(Outgoing(self.topics.dead, 0, key, value, headers))
+        self._encoded.append(Outgoing(self.topics.dead, 0, key, value, headers))
         self.dead[str(reason)] += 1
 
     def add_rebuild_note(self, rebuild: str) -> None:
-        self.records.append(Outgoing(self.topics.retry, 0, *rebuild_note(rebuild)))
+        self._encoded.append(Outgoing(self.topics.retry, 0, *rebuild_note(rebuild)))
 
     def add_state(self, changes: Mapping[str, bytes | None]) -> None:
         topic = self.topics.state
-        self.records += [Outgoing(topic, self._shard, key.encode(), value) for key, value in changes.items()]
+        self._encoded += [Outgoing(topic, self._shard, key.encode(), value) for key, value in changes.items()]

@@ -57,7 +57,7 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
                 outbox.add_state(state.changes() | {KEY: checkpoint.model_dump_json().encode()})
                 if shard == 0:
                     outbox.add_rebuild_note(name)
-                writer.commit(outbox.records, starts if shard == 0 else {})
+                writer.commit(outbox, starts if shard == 0 else {})
     return sum(end - starts[source] for source, end in ends.items())
 
 

@@ -1,6 +1,5 @@
 """Reads back what a shard has committed. The last owner must have been fenced first."""
 
-import json
 import zlib
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -8,13 +7,14 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
 from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
+from basketstream.broker.published import by_model, decoded
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
 from basketstream.daemon.status import ShardStatus
 from basketstream.options.daemon import RunOptions
-from basketstream.outputs.feed import read_rules
+from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.pipeline import Pipeline
 from basketstream.state import SettingsChangedError, StoredState
 
@@ -68,25 +68,25 @@ def _read(
     admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: ShardStatus
 ) -> tuple[dict[str, bytes], dict[str, Rules]]:
     """The state's records, and each model's published rules."""
-    tables: dict[str, dict[Any, bytes]] = {topics.state: {}, topics.rules: {}}
+    records: dict[Any, bytes] = {}
+    logs: dict[str, RuleLog] = defaultdict(RuleLog)
+    partitions = [TopicPartition(topic, shard) for topic in (topics.state, topics.rules)]
     fetch_whole_batches(consumer)
-    for batches in read_to_end(admin, consumer, [TopicPartition(topic, shard) for topic in tables]):
+    for batches in read_to_end(admin, consumer, partitions):
         status.check()
+        for model, changes in by_model(batch.value for batch in batches if batch.topic == topics.rules):
+            if model is not None:  # and not, say, someone's test of the topic
+                rules = decoded(RuleRecords.decode, changes, TopicPartition(topics.rules, shard))
+                logs[model] = logs[model].appended([rules])
         for batch in batches:
-            table = tables[batch.topic]
-            for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):
-                if value is None:
-                    table.pop(key, None)
-                else:
-                    table[key] = value
-
-    # A key opens with its model, and quotes inside a name are escaped, so the key need not be parsed.
-    values = defaultdict(list)
-    for key, value in tables[topics.rules].items():
-        head, is_rule, _ = key.partition(b',"antecedent":[')
-        if is_rule:  # and not, say, someone's test of the topic
-            values[head].append(value)
+            if batch.topic == topics.state:
+                for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):
+                    if value is None:
+                        records.pop(key, None)
+                    else:
+                        records[key] = value
+    published = ((model, logs.pop(model).present.rules) for model in list(logs))
     return (
-        {key.decode(errors="replace"): value for key, value in tables[topics.state].items()},
-        {json.loads(head + b"}")["model"]: read_rules(lines) for head, lines in values.items()},
+        {key.decode(errors="replace"): value for key, value in records.items()},
+        {model: rules for model, rules in published if len(rules)},
     )

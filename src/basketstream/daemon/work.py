@@ -97,14 +97,14 @@ class Work:
             started = time.monotonic()
 
     def _is_due(self, patience: int = 1) -> bool:
-        return self._outbox.age > patience * self._interval or len(self._outbox.records) > _COMMIT_RECORDS
+        return self._outbox.age > patience * self._interval or len(self._outbox) > _COMMIT_RECORDS
 
     def _commit(self) -> None:
         outbox, offsets, status = self._outbox, self._source.offsets(), self._status
         if self._decoding.mapping.undecided:
             return
         outbox.add_state(self._state.changes())
-        if outbox.records or offsets != status.offsets:
+        if outbox or offsets != status.offsets:
             self._checkpoint = self._checkpoint.model_copy(
                 update={
                     "positions": self._source.positions(),
@@ -114,9 +114,9 @@ class Work:
                 }
             )
             outbox.add_state({KEY: self._checkpoint.model_dump_json().encode()})
-            log.debug("committing", shard=self._shard, records=len(outbox.records))
+            log.debug("committing", shard=self._shard, records=len(outbox))
             started = time.monotonic()
-            self._writer.commit(outbox.records, offsets if self._shard == 0 else {})
+            self._writer.commit(outbox, offsets if self._shard == 0 else {})
             status.trouble_since = None
             self._report.committed(outbox, time.monotonic() - started)
             self._report.stands_at(self._checkpoint)

@@ -13,6 +13,7 @@ from kafka.errors import InvalidTransactionTimeoutError, KafkaError
 
 from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.internals.producing import Outgoing, close_at_once, first_failure, send_all
+from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.watchdog import within
 from basketstream.options.connection import ConnectionOptions
 
@@ -27,7 +28,7 @@ class Writer:
         self._group = options.name
         self._producer = _fencing_producer(options, f"{options.name}.shard-{shard}")
 
-    def commit(self, records: Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
+    def commit(self, records: Outbox | Sequence[Outgoing], offsets: dict[TopicPartition, int]) -> None:
         """All or nothing. The offsets are only for Kafka's tools to show."""
         producer, started = self._producer, time.monotonic()
         try:

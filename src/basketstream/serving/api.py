@@ -1,20 +1,22 @@
 """The read-only HTTP API, and the live page that is built on it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 import basketstream
 from basketstream.columns.recommend import recommend
+from basketstream.outputs.rule_records import RuleRecords
 from basketstream.serving import answers, queries
 from basketstream.serving.answers import ShownRule
 from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
 from basketstream.serving.metrics import Metrics
-from basketstream.serving.model_views import ModelView, Table, consulted
+from basketstream.serving.model_views import NEWS, ModelView, Table, consulted
 
 PAGE = Path(__file__).with_name("page")
 MOST_ITEMS = 5_000
@@ -144,9 +146,17 @@ def neighbours(view: View, item: str, limit: Annotated[int, Query(ge=1, le=50)] 
 @_api.get("/news", responses=_NO_MODEL)
 def news(view: View) -> answers.News:
     """The rules that last appeared and last vanished."""
+
+    def fields(parts: Sequence[RuleRecords]) -> Iterator[dict[str, Any]]:
+        records = RuleRecords.concat(parts)
+        rules = records.rules.at(np.arange(min(len(records), NEWS)))
+        for rule, window in zip(rules, records.windows.tolist(), strict=False):
+            names = RuleValue.model_fields.keys() - {"type", "model", "window"}
+            yield {name: getattr(rule, name) for name in names} | {"model": view.line.model, "window": window}
+
     return answers.News(
-        appeared=list(map(RuleValue.model_validate_json, view.appeared)),
-        vanished=list(map(RuleKey.model_validate_json, view.vanished)),
+        appeared=[RuleValue(type="added", **one) for one in fields(view.appeared)],
+        vanished=list(map(RuleKey.model_validate, fields(view.vanished))),
     )
 
 

@@ -1,11 +1,21 @@
 """The topics as a change feed again: first the present table, then each window's changes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from queue import Empty, Queue
 
+import numpy as np
+
+from basketstream.columns.rules import COUNTS
 from basketstream.options.connection import ConnectionOptions
-from basketstream.outputs.feed import read_rules
+from basketstream.outputs.rule_records import (
+    ADDED,
+    REMOVED,
+    UPDATED,
+    RuleLog,
+    RuleRecords,
+    first_and_last_rows,
+)
 from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.model_views import Window
@@ -17,7 +27,7 @@ class ChangeFeed(RuleTable):
 
     def __init__(self, options: ConnectionOptions, models: Collection[str] | None = None) -> None:
         self._arrivals: Queue[tuple[Iterable[Window], bool]] = Queue(maxsize=4)
-        self._values: dict[str, dict[bytes, bytes]] = defaultdict(dict)
+        self._logs: dict[str, RuleLog] = defaultdict(RuleLog)
         self._lines: dict[str, WindowLine] = {}
         super().__init__(options, models=models)
 
@@ -33,45 +43,45 @@ class ChangeFeed(RuleTable):
         if afresh:
             yield from self._differences(windows)
         else:
-            yield from (self._update(window.line, window.changes) for window in windows)
+            for window in windows:
+                self._logs[window.line.model] = self._logs[window.line.model].appended(window.changes)
+                records = RuleRecords.concat(window.changes)
+                yield self._update(
+                    window.line, *(records.only(records.kinds == kind) for kind in (ADDED, UPDATED, REMOVED))
+                )
 
     def _differences(self, windows: Iterable[Window]) -> Iterator[Update]:
         # Whatever was held is gone, unless the new load has it.
         emptied = {"baskets": 0, "rules": 0}
         lines = {model: line.model_copy(update=emptied) for model, line in self._lines.items()}
-        changes: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
-        changes.update({model: dict.fromkeys(values) for model, values in self._values.items()})
-        for window in windows:
-            lines[window.line.model] = window.line
-            changes[window.line.model].update(window.changes)
+        held, self._logs = self._logs, defaultdict(RuleLog)
+        for line, _, changes, *_ in windows:
+            lines[line.model] = line
+            self._logs[line.model] = self._logs[line.model].appended(changes)
         for model, line in sorted(lines.items()):
-            held = self._values[model]
-            differing = {key: value for key, value in changes[model].items() if held.get(key) != value}
-            if differing or (line != self._lines.get(model) and (line.baskets or model in self._lines)):
-                yield self._update(line, differing)
+            differing = _difference(held[model].present, self._logs[model].present)
+            is_news = line != self._lines.get(model) and (line.baskets or model in self._lines)
+            if is_news or any(differing):
+                yield self._update(line, *differing)
 
-    def _update(self, line: WindowLine, changes: Mapping[bytes, bytes | None]) -> Update:
-        held = self._values[line.model]
-        added: list[bytes] = []
-        updated: list[bytes] = []
-        removed: list[bytes] = []
-        for key, value in changes.items():
-            if value is not None:
-                (updated if key in held else added).append(value)
-                held[key] = value
-            elif key in held:
-                removed.append(held.pop(key))
+    def _update(
+        self, line: WindowLine, added: RuleRecords, updated: RuleRecords, removed: RuleRecords
+    ) -> Update:
         self._lines[line.model] = line
+        changes = added.rules, updated.rules, removed.rules
         return Update(
-            line.model,
-            line.window,
-            line.start,
-            line.end,
-            read_rules(added),
-            read_rules(updated),
-            read_rules(removed),
-            line.baskets,
-            line.rules,
-            line.stale,
-            [],
+            line.model, line.window, line.start, line.end, *changes, line.baskets, line.rules, line.stale, []
         )
+
+
+def _difference(old: RuleRecords, new: RuleRecords) -> tuple[RuleRecords, RuleRecords, RuleRecords]:
+    """The added, the updated and the removed."""
+    if not (len(old) and len(new)):
+        return new, RuleRecords.concat([]), old
+    first, last = first_and_last_rows([old, new])
+    in_old, in_new, last = first < len(old), last >= len(old), last - len(old)
+    before, after = first[in_old & in_new], last[in_old & in_new]
+    moved = np.any(
+        [getattr(old.rules, name)[before] != getattr(new.rules, name)[after] for name in COUNTS], 0
+    )
+    return new.take(last[~in_old]), new.take(after[moved]), old.take(first[~in_new])

@@ -6,19 +6,24 @@ not count on them: it reads to offsets that lie between transactions.
 """
 
 import time
+from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from contextlib import closing
+from operator import attrgetter
 from typing import Any
 
 from kafka import TopicPartition
-from pydantic_core import from_json
 
 from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.errors import explained
+from basketstream.broker.internals.fetching import Record, fetch_whole_batches, unpack
+from basketstream.broker.internals.record_format import RecordColumns, unpack_headers
+from basketstream.broker.published import by_model, by_window, decoded, foreign
 from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
 from basketstream.options.connection import ConnectionOptions
+from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.model_views import HISTORY, Window
 
@@ -44,11 +49,12 @@ class Follower:
         except BaseException:
             self._admin.close()
             raise
+        fetch_whole_batches(self._consumer)
         # For each model: lines that wait for their rules, rules that wait for their line, and rules
         # that wait for the rest of their window.
         self._lines: dict[str, deque[Window]] = defaultdict(deque)
-        self._whole: dict[str, deque[tuple[int, dict[bytes, bytes | None]]]] = defaultdict(deque)
-        self._partial: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
+        self._whole: dict[str, deque[tuple[int, list[RuleRecords]]]] = defaultdict(deque)
+        self._partial: dict[str, list[RuleRecords]] = defaultdict(list)
         self._waits_since: dict[str, float] = {}
         self.current_at = time.time()  # all that was committed before this moment has been read
 
@@ -66,34 +72,35 @@ class Follower:
             self._consumer.seek_to_beginning()
             # The rules are cut after the first cut of the lines and before the second.
             early, cut, late = self._cut(lines), self._cut(rules), self._cut(lines)
-            tables: dict[str, dict[bytes, bytes | None]] = defaultdict(dict)
-            newest: dict[str, Any] = {}
+            logs: dict[str, RuleLog] = defaultdict(RuleLog)
+            newest: dict[str, int] = {}
             history: dict[str, deque[Window]] = defaultdict(lambda: deque(maxlen=HISTORY))
-            for partition, model, record in self._read_until(cut | late):
-                if record.offset < cut.get(partition, 0):
-                    tables[model].pop(record.key, None)  # keeps the table in the order of its changes
-                    tables[model][record.key] = record.value
-                    newest[model] = record
-                elif record.offset < early.get(partition, 0):
-                    history[model].append(_window(record))
+            for source, batches in self._read_until(ends := cut | late):
+                settled = bisect_left(batches, (cut | early)[source], key=attrgetter("offset"))
+                if source in cut:
+                    for model, records in self._changes(source, batches[:settled]):
+                        logs[model] = logs[model].appended([decoded(RuleRecords.decode, records, source)])
+                        newest[model] = _number(source, records)
                 else:
-                    self._take(model, record)
-        for model, record in newest.items():
+                    for window in self._windows(source, batches[:settled]):
+                        history[window.line.model].append(window)
+                self._take(source, batches[settled:])
+        for model, loaded in newest.items():
             waiting = self._lines[model]
-            if (loaded := _number(record)) in (numbers := [window.line.window for window in waiting]):
+            if loaded in (numbers := [window.line.window for window in waiting]):
                 history[model].extend(waiting.popleft() for _ in range(numbers.index(loaded) + 1))
             if history[model]:
-                history[model][-1] = history[model][-1]._replace(changes=tables[model])
-            elif any(tables[model].values()):
+                history[model][-1] = history[model][-1]._replace(changes=logs[model].parts)
+            elif len(logs[model].present):
                 raise BrokerError(f"{self._topics.windows} has no line for the rules of the model {model!r}")
-        self._checked_at, self._ends = self.current_at, cut | late
+        self._checked_at, self._ends = self.current_at, ends
         return [*(window for windows in history.values() for window in windows), *self._paired()]
 
     def poll(self) -> list[Window]:
         """The windows that have become whole, after a short wait for any."""
         with explained(f"read {self._topics.rules}"):
-            for _, model, record in self._records():
-                self._take(model, record)
+            for source, batches in self._batches():
+                self._take(source, batches)
             if self._has_reached(self._ends):
                 self.current_at = self._checked_at
                 if time.time() - self._checked_at > CHECK_EVERY:
@@ -124,40 +131,51 @@ class Follower:
     def _has_reached(self, ends: Offsets) -> bool:
         return all(has_reached(self._consumer, partition, end) for partition, end in ends.items())
 
-    def _read_until(self, ends: Offsets) -> Iterator[tuple[TopicPartition, str, Any]]:
+    def _read_until(self, ends: Offsets) -> Iterator[tuple[TopicPartition, list[Any]]]:
         self._heard_at = time.time()
         while not self._has_reached(ends):
-            yield from self._records(50)
+            yield from self._batches(50)
             if time.time() - self._heard_at > NO_PROGRESS:
                 raise UnreachableError(f"could not read {self._topics.rules}: the broker sends nothing")
 
-    def _records(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, str, Any]]:
+    def _batches(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, list[Any]]]:
         before, polled = positions(self._consumer), self._consumer.poll(timeout_ms=wait_ms)
+        yield from polled.items()
         if positions(self._consumer) != before:
             self._heard_at = time.time()
-        for partition, records in polled.items():
-            holds_rules = partition.topic == self._topics.rules
-            for record in records:
-                try:
-                    model = from_json(record.key)["model"] if holds_rules else record.key.decode()
-                except (ValueError, TypeError, KeyError, AttributeError):
-                    raise _foreign(record) from None
-                if (holds_rules or record.value) and (self._models is None or model in self._models):
-                    yield partition, model, record
 
-    def _take(self, model: str, record: Any) -> None:
-        if record.topic == self._topics.windows:
-            self._lines[model].append(_window(record))
+    def _wants(self, model: str) -> bool:
+        return self._models is None or model in self._models
+
+    def _changes(self, source: TopicPartition, batches: list[Any]) -> Iterator[tuple[str, RecordColumns]]:
+        for model, records in by_model(batch.value for batch in batches):
+            if model is None:
+                raise foreign(source, records.offsets[0])
+            if self._wants(model):
+                yield model, records
+
+    def _windows(self, source: TopicPartition, batches: list[Any]) -> Iterator[Window]:
+        for batch in batches:
+            for record in unpack(batch.value, *source):
+                if record.value and self._wants((record.key or b"all").decode(errors="replace")):
+                    yield _window(source, record)
+
+    def _take(self, source: TopicPartition, batches: list[Any]) -> None:
+        if source.topic == self._topics.windows:
+            for window in self._windows(source, batches):
+                self._lines[window.line.model].append(window)
             return
-        self._partial[model][record.key] = record.value
-        if any(name == "last" for name, _ in record.headers):
-            self._whole[model].append((_number(record), self._partial.pop(model)))
+        for model, records in self._changes(source, batches):
+            for piece, ends_window in by_window(records):
+                self._partial[model].append(decoded(RuleRecords.decode, piece, source))
+                if ends_window:
+                    self._whole[model].append((_number(source, piece), self._partial.pop(model)))
 
     def _paired(self) -> Iterator[Window]:
         for model, waiting in self._lines.items():
             while waiting:
                 line = waiting[0].line
-                changes: dict[bytes, bytes | None] = {}
+                changes: list[RuleRecords] = []
                 if line.added or line.updated or line.removed:
                     if not self._whole[model]:
                         if self.current_at - self._waits_since.setdefault(model, time.time()) > NO_PROGRESS:
@@ -170,20 +188,17 @@ class Follower:
                 yield waiting.popleft()._replace(changes=changes)
 
 
-def _window(record: Any) -> Window:
+def _window(source: TopicPartition, record: Record) -> Window:
+    value = record.value or b""
     try:
-        return Window(WindowLine.model_validate_json(record.value), record.value, {}, record.timestamp / 1000)
+        return Window(WindowLine.model_validate_json(value), value, (), record.timestamp / 1000)
     except ValueError:
-        raise _foreign(record) from None
+        raise foreign(source, record.offset) from None
 
 
-def _number(record: Any) -> int:
+def _number(source: TopicPartition, records: RecordColumns) -> int:
+    """The window of the last of them."""
     try:
-        return int(dict(record.headers)["window"])
-    except (KeyError, ValueError):
-        raise _foreign(record) from None
-
-
-def _foreign(record: Any) -> BrokerError:
-    place = f"offset {record.offset} of {record.topic}, partition {record.partition}"
-    return BrokerError(f"the record at {place}, was not written by basketstream; check name")
+        return int(dict(unpack_headers(records.packed_headers[-1])).get("window") or b"")
+    except ValueError:
+        raise foreign(source, records.offsets[-1]) from None

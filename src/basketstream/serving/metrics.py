@@ -35,7 +35,7 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         status = self._table.status
-        rules = sum(len(view.rules) for view in self._table.models.values()) if status.loaded else None
+        rules = sum(view.line.rules for view in self._table.models.values()) if status.loaded else None
         for name, value, text in [
             ("loaded", status.loaded, "1 once the table has loaded."),
             ("behind_seconds", status.behind, "Time since the table was known to be up to date."),

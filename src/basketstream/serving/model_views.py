@@ -7,17 +7,18 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import cached_property
+from itertools import chain
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketstream.columns.items import Vocabulary
 from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
 from basketstream.outputs import feed
+from basketstream.outputs.rule_records import ADDED, REMOVED, RuleLog, RuleRecords
 from basketstream.outputs.update import Update
 from basketstream.serving.contract import WindowLine, WindowValue
 
@@ -30,28 +31,35 @@ class Window(NamedTuple):
 
     line: WindowLine
     value: bytes  # the same line, with the popular items
-    changes: Mapping[bytes, bytes | None]
+    changes: Sequence[RuleRecords]
     published: float  # seconds since the epoch
 
     @staticmethod
     def of(update: Update) -> "Window":
         value = feed.window_line(update, popular=True).encode()
-        return Window(WindowLine.model_validate_json(value), value, dict(feed.records(update)), time.time())
+        changes = list(feed.records(update))
+        decoded = RuleRecords.decode([key for key, _ in changes], [value for _, value in changes])
+        return Window(WindowLine.model_validate_json(value), value, [decoded], time.time())
 
 
 @dataclass(frozen=True, eq=False)
 class ModelView:
     """One model at the end of one window. It never changes."""
 
-    index: RuleIndex
+    log: RuleLog
+    popular: Sequence[tuple[str, int]]
     history: tuple[WindowLine, ...]  # oldest first
     published: float
-    appeared: tuple[bytes, ...]  # values, newest first
-    vanished: tuple[bytes, ...]  # keys, newest first
+    appeared: tuple[RuleRecords, ...]  # newest first, within each too
+    vanished: tuple[RuleRecords, ...]
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
-        return self.index.rules
+        return replace(self.log.present.rules, popular=self.popular)
+
+    @cached_property
+    def index(self) -> RuleIndex:
+        return RuleIndex(self.rules, self.line.model)
 
     @property
     def line(self) -> WindowLine:
@@ -77,7 +85,6 @@ class Status(NamedTuple):
 class Table:
     def __init__(self) -> None:
         self._views: dict[str, ModelView] = {}
-        self._keyed: dict[str, _KeyedRules] = {}
 
     @property
     def models(self) -> Mapping[str, ModelView]:
@@ -107,68 +114,54 @@ class Table:
         by_model = defaultdict(list)
         for window in windows:
             by_model[window.line.model].append(window)
-        views, keyed = ({}, {}) if afresh else (dict(self._views), self._keyed)
+        views = {} if afresh else dict(self._views)
         for model, its_windows in by_model.items():
             last = its_windows[-1].line
             if model != "all" and not last.baskets and not last.rules:
                 views.pop(model, None)
-                keyed.pop(model, None)
-            else:
-                rules = keyed.setdefault(model, _KeyedRules())
-                views[model] = _next_view(views.get(model), rules, its_windows)
-                if not afresh and len(views[model].rules) != last.rules:
-                    raise BasketstreamError(f"changes before window {last.window} of {model!r} were missed")
-        self._views, self._keyed = views, keyed
+                continue
+            if not afresh:
+                _check_sum(views.get(model), its_windows)
+            views[model] = _next_view(views.get(model), its_windows)
+        self._views = views
 
 
 def consulted(models: Mapping[str, ModelView], model: str) -> list[ModelView]:
     return [models[name] for name in dict.fromkeys([model, "all"]) if name in models]
 
 
-class _KeyedRules:
-    """Rules as columns, changed by their records' keys."""
-
-    def __init__(self) -> None:
-        self.rules = Rules.of([])
-        self._serial_of_key: dict[bytes, int] = {}
-        self._serial_of_row = np.zeros(0, np.int64)
-        self._next_serial = 0
-
-    def change(self, changes: Mapping[bytes, bytes | None]) -> None:
-        written = {key: value for key, value in changes.items() if value is not None}
-        new = feed.read_rules(written.values())
-        gone = [self._serial_of_key.pop(key, -1) for key in changes]
-        kept = np.flatnonzero(~np.isin(self._serial_of_row, gone))
-        serials = np.arange(len(new)) + self._next_serial
-        self._next_serial += len(new)
-        self._serial_of_key.update(zip(written, serials.tolist(), strict=True))
-        self._serial_of_row = np.concatenate([self._serial_of_row[kept], serials])
-        vocabulary = Vocabulary()  # a new one each time, so that the names of removed rules go too
-        self.rules = Rules.concat([_adopted(part, vocabulary) for part in (self.rules.take(kept), new)])
+def _check_sum(view: ModelView | None, windows: Sequence[Window]) -> None:
+    held, last = view.line.rules if view else 0, windows[-1].line
+    gained = sum(part.count(ADDED) - part.count(REMOVED) for window in windows for part in window.changes)
+    if held + gained != last.rules:
+        raise BasketstreamError(f"changes before window {last.window} of {last.model!r} were missed")
 
 
-def _adopted(rules: Rules, vocabulary: Vocabulary) -> Rules:
-    left, right = (vocabulary.adopt(side.by_name()) for side in (rules.antecedents, rules.consequents))
-    return replace(rules, antecedents=left, consequents=right)
-
-
-def _next_view(view: ModelView | None, keyed: _KeyedRules, windows: Sequence[Window]) -> ModelView:
-    changes = {key: value for window in windows for key, value in window.changes.items()}
-    if changes:
-        keyed.change(changes)
+def _next_view(view: ModelView | None, windows: Sequence[Window]) -> ModelView:
+    changes = [part for window in windows for part in window.changes]
     listed = WindowValue.model_validate_json(windows[-1].value).popular
-    rules = replace(keyed.rules, popular=[(entry.item, entry.count) for entry in listed])
-    values = filter(None, (value for _, value in _newest_first(windows)))
-    appeared = (value for value in values if value.startswith(b'{"type":"added"'))
-    vanished = (key for key, value in _newest_first(windows) if value is None)
     return ModelView(
-        RuleIndex(rules, windows[-1].line.model),
+        (view.log if view else RuleLog()).appended(changes),
+        [(entry.item, entry.count) for entry in listed],
         (*(view.history if view else ()), *(window.line for window in windows))[-HISTORY:],
         windows[-1].published,
-        (*islice(appeared, NEWS), *(view.appeared if view else ()))[:NEWS],
-        (*islice(vanished, NEWS), *(view.vanished if view else ()))[:NEWS],
+        _newest(ADDED, changes, view.appeared if view else ()),
+        _newest(REMOVED, changes, view.vanished if view else ()),
     )
 
 
-def _newest_first(windows: Sequence[Window]) -> Iterable[tuple[bytes, bytes | None]]:
-    return (change for window in reversed(windows) for change in reversed(list(window.changes.items())))
+def _newest(
+    kind: int, changes: Sequence[RuleRecords], earlier: Iterable[RuleRecords]
+) -> tuple[RuleRecords, ...]:
+    """At least the newest NEWS records of this kind, if there are so many."""
+    fresh = (
+        part.take(np.flatnonzero(part.kinds == kind)[::-1][:NEWS])
+        for part in reversed(changes)
+        if kind in part.kinds
+    )
+    found: list[RuleRecords] = []
+    for part in chain(fresh, earlier):
+        found.append(part)
+        if sum(map(len, found)) >= NEWS:
+            break
+    return tuple(found)

@@ -14,6 +14,7 @@ from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.util import decode_varint
 
+from basketstream.broker.internals.record_format import unpack_headers
 from basketstream.errors import InputError
 
 
@@ -28,13 +29,7 @@ class Record(NamedTuple):
 
     @property
     def headers(self) -> list[tuple[str, bytes | None]]:
-        data, texts = self.packed_headers, []
-        count, at = decode_varint(data, 0)
-        for _ in range(2 * count):
-            size, at = decode_varint(data, at)
-            texts.append(data[at : (at := at + size)] if size >= 0 else None)
-        names = [(name or b"").decode(errors="replace") for name in texts[::2]]
-        return list(zip(names, texts[1::2], strict=True))
+        return unpack_headers(self.packed_headers)
 
 
 def pass_empty_control_batches(consumer: KafkaConsumer) -> None:

@@ -3,18 +3,20 @@
 The producer still does everything else: sequence numbers, retries, and the transaction's partitions.
 """
 
-import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from kafka import KafkaProducer, TopicPartition
 from kafka.errors import KafkaError
 from kafka.producer.producer_batch import FinalState, ProducerBatch
-from kafka.record import MemoryRecordsBuilder
+from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from basketstream.broker.errors import UnreachableError
+from basketstream.broker.internals.record_format import pack_batch, pack_headers, pack_record
 
 # A batch expires by its age, even in the queue. So on a slow link it must not be queued long before its turn.
 _UNACKNOWLEDGED_BYTES = 2**20
@@ -29,23 +31,18 @@ class Outgoing(NamedTuple):
 
 
 def send_all(producer: KafkaProducer, records: Iterable[Outgoing], patience: float) -> None:
-    """Send inside the open transaction. Raises if a batch fails, or none is taken for `patience` seconds."""
-    by_partition = defaultdict(list)
-    for record in records:
-        by_partition[record[:2]].append(record)
-    for topic, partition in by_partition:
-        producer.partitions_for(topic)
-        producer._transaction_manager.maybe_add_partition_to_transaction(TopicPartition(topic, partition))
-    producer._sender.wakeup()  # the partitions join the transaction while the batches are packed
+    """Send inside the open transaction, taking the records only as fast as the broker does.
 
+    Raises if a batch fails, or none is taken for `patience` seconds.
+    """
     queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its bytes before compression
-    for place, group in by_partition.items():
-        for packed in _packed(group, producer.config["compression_attrs"], producer.config["batch_size"]):
-            while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
-                producer._sender.wakeup()
-                _confirm(queued.popleft()[0], patience)
-            size = packed.size_in_bytes()
-            queued.append((_enqueue(producer, ProducerBatch(TopicPartition(*place), packed)), size))
+    for place, packed in _batched(producer, records):
+        producer._sender.wakeup()
+        while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
+            _confirm(queued.popleft()[0], patience)
+        batch = pack_batch(packed, producer.config["compression_attrs"])
+        size = batch.size_in_bytes()
+        queued.append((_enqueue(producer, ProducerBatch(TopicPartition(*place), batch)), size))
     producer.flush(patience)
     for batch, _ in queued:
         _confirm(batch, patience)
@@ -63,13 +60,26 @@ def close_at_once(producer: KafkaProducer) -> None:
         producer.close(timeout=1)
 
 
-def _packed(records: list[Outgoing], compression: int, size: int) -> Iterator[MemoryRecordsBuilder]:
-    now, builder = time.time_ns() // 10**6, MemoryRecordsBuilder(2, compression, size)
-    for _, _, key, value, headers in records:
-        while not builder.append(now, key, value, headers):  # an empty builder takes any record
-            yield builder
-            builder = MemoryRecordsBuilder(2, compression, size)
-    yield builder
+def _batched(
+    producer: KafkaProducer, records: Iterable[Outgoing]
+) -> Iterator[tuple[tuple[str, int], list[bytes]]]:
+    """The packed records of each batch, as soon as it is full. Each partition joins the transaction."""
+    unsent: dict[tuple[str, int], tuple[list[bytes], int]] = {}  # with the bytes that there is room for
+    room = producer.config["batch_size"] - DefaultRecordBatchBuilder.header_size_in_bytes()
+    for (topic, partition, headers), alike in groupby(records, itemgetter(0, 1, 4)):
+        if (place := (topic, partition)) not in unsent:
+            producer.partitions_for(topic)
+            producer._transaction_manager.maybe_add_partition_to_transaction(TopicPartition(*place))
+        (batch, free), packed_headers = unsent.get(place, ([], room)), pack_headers(headers or ())
+        for _, _, key, value, _ in alike:
+            packed = pack_record(len(batch), key, value, packed_headers)
+            if len(packed) > free and batch:
+                yield place, batch
+                batch, free, packed = [], room, pack_record(0, key, value, packed_headers)
+            batch.append(packed)
+            free -= len(packed)
+        unsent[place] = batch, free
+    yield from ((place, batch) for place, (batch, _) in unsent.items())
 
 
 def _enqueue(producer: KafkaProducer, batch: ProducerBatch) -> ProducerBatch:

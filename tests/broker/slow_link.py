@@ -20,8 +20,12 @@ class Direction:
                     self.carried += len(data)
                     time.sleep(len(data) / self.bytes_a_second)
                 sink.sendall(data)
-        with suppress(OSError):
-            sink.shutdown(socket.SHUT_RDWR)
+        hang_up(sink)
+
+
+def hang_up(connection):
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_RDWR)
 
 
 @contextmanager
@@ -31,6 +35,7 @@ def slow_link(broker, bytes_a_second):
 
     class Relay(BaseRequestHandler):
         def handle(self):
+            stack.callback(hang_up, self.request)
             with socket.create_connection(broker.astray.split(":")) as far:
                 threading.Thread(target=down.carry, args=(far, self.request), daemon=True).start()
                 up.carry(self.request, far)

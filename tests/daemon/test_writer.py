@@ -1,5 +1,7 @@
 import random
+import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -11,6 +13,7 @@ from basketstream.broker.internals.producing import Outgoing
 from basketstream.daemon.watchdog import is_transient, within
 from basketstream.daemon.writer import Writer
 from basketstream.options.connection import ConnectionOptions
+from tests.broker import wait_until
 from tests.broker.slow_link import slow_link
 from tests.daemon.harness import Shop
 
@@ -62,6 +65,20 @@ def test_a_transaction_may_take_longer_than_a_batch_may_wait(broker):
         with closing(Writer(options, 0)) as writer:
             writer.commit(records, {})
     assert [record.value for record in shop.records(shop.input)] == [record.value for record in records]
+
+
+def test_a_commit_goes_on_once_its_coordinator_is_back(broker, caplog):
+    shop = Shop(broker)
+    with slow_link(broker, 1e9) as (address, _):
+        writer = Writer(ConnectionOptions(bootstrap=address, name=shop.name), 0)
+        writer.commit([Outgoing(shop.input, 0, b"", b"before")], {})
+    with closing(writer), ThreadPoolExecutor() as pool:
+        wait_until(lambda: "Connection lost" in caplog.text)
+        commit = pool.submit(writer.commit, [Outgoing(shop.input, 0, b"", b"after")], {})
+        wait_until(lambda: re.search("coordinator-1.*ECONNREFUSED", caplog.text))
+        with slow_link(broker, 1e9):
+            commit.result()
+    assert [record.value for record in shop.records(shop.input)] == [b"before", b"after"]
 
 
 def test_it_takes_the_longest_transaction_that_the_brokers_allow(broker, monkeypatch):

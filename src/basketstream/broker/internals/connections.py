@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Any
 
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
@@ -27,7 +27,16 @@ def network_client(options: ConnectionOptions, **settings: Any) -> KafkaNetClien
     """What the `kafka_client` setting calls. Secrets join here, because clients log their own settings."""
     settings |= security_settings(options) | {"proxy_url": options.client.get("proxy_url")}
     selector = NetworkSelector(**settings)
-    return KafkaNetClient(selector, _Connections(options, selector, **settings))
+    return _Client(selector, _Connections(options, selector, **settings))
+
+
+class _Client(KafkaNetClient):  # type: ignore[misc]
+    def await_ready(self, node_id: Any, timeout_ms: int = 30_000) -> bool:
+        """If this raises, the producer forgets the request that it had for its coordinator, and waits."""
+        try:
+            return bool(super().await_ready(node_id, timeout_ms))
+        except KafkaConnectionError:
+            return False
 
 
 class _Connections(KafkaConnectionManager):  # type: ignore[misc]

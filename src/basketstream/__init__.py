@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
     from basketstream.columns.recommend import Suggestion as Suggestion
+    from basketstream.columns.related import RelatedItem as RelatedItem
     from basketstream.columns.rules import Itemsets as Itemsets
     from basketstream.columns.rules import Rule as Rule
     from basketstream.columns.rules import Rules as Rules
@@ -30,6 +31,7 @@ _HOMES = {
     "NotLoadedError": "serving.rule_table",
     "OptionError": "errors",
     "OverBudgetError": "errors",
+    "RelatedItem": "columns.related",
     "Rule": "columns.rules",
     "RuleTable": "serving.rule_table",
     "Rules": "columns.rules",

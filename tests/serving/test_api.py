@@ -55,8 +55,8 @@ def test_recommends_with_the_rule_and_the_window(url):
     assert (second["item"], second["rule"], answer["windows"]) == ("bag", None, {"all": 2})
     _, answer = get(url, "/api/recommend", item="Milk", model="store=1", k=2)
     assert [(one["item"], one["model"]) for one in answer["suggestions"]] == [
-        ("tea", "store=1"),
         ("bread", "all"),
+        ("tea", "store=1"),
     ]
 
 

@@ -1,10 +1,5 @@
-from collections import defaultdict
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import basketstream as bs
 from basketstream.columns.rules import Rules
@@ -65,10 +60,10 @@ def test_a_catalog_names_popular_items_too(tmp_path):
     assert items(rules.recommend(["milk"])) == ["bread", "tea"]
 
 
-def test_a_store_falls_back_to_all_and_then_to_popular_items():
+def test_a_store_adds_to_all_and_popular_items_fill_up():
     table = Table()
     everywhere = Story().next(rule("a > b", 19), rule("a > c", 18), popular=[("p", 50)])
-    table.apply(map(Window.of, [everywhere, Story("store=1").next(rule("a > c", 5), popular=[("q", 9)])]))
+    table.apply(map(Window.of, [everywhere, Story("store=1").next(rule("a > c", 19), popular=[("q", 9)])]))
     found = table.recommend(["a"], model="store=1")
     assert [(one.item, one.model) for one in found] == [
         ("c", "store=1"),
@@ -77,38 +72,3 @@ def test_a_store_falls_back_to_all_and_then_to_popular_items():
         ("p", "all"),
     ]
     assert items(table.recommend(["a"], model="store=unknown")) == ["b", "c", "p"]
-
-
-def plain_scores(rules, cart):
-    """The ranking as docs/serving.md states it."""
-    voters = {}
-    for one in sorted(rules, key=lambda one: len(one.consequent)):
-        if not one.negative and set(one.antecedent) <= cart:
-            for item in set(one.consequent) - cart:
-                voters.setdefault((one.antecedent, item), one)
-    votes = defaultdict(list)
-    for (_, item), one in voters.items():
-        sureness = one.count / (one.antecedent_count + 10)
-        support = one.consequent_count / one.baskets
-        votes[item].append((sureness**2 / support**0.4 * 0.2 ** (len(one.antecedent) - 1), one))
-    return votes
-
-
-letters = st.sets(st.sampled_from("abcdefg"), max_size=5)
-
-
-@settings(derandomize=True, max_examples=80, deadline=None)
-@given(st.lists(letters.filter(bool), min_size=1, max_size=25), letters, st.integers(1, 7), st.booleans())
-def test_equals_a_plain_loop_over_the_rules(baskets, cart, k, closed):
-    options = {"max_consequent": 0, "negative_interest": 0.2, "compact": "closed" if closed else None}
-    rules = bs.mine(baskets, min_count=1, **options)
-    votes = plain_scores(rules, cart)
-    scores = {item: sum(vote for vote, _ in cast) for item, cast in votes.items()}
-    found = [one for one in rules.recommend(cart, k) if one.rule]
-    assert [one.score for one in found] == pytest.approx(sorted(scores.values(), reverse=True)[:k])
-    for one in found:
-        assert one.score == pytest.approx(scores[one.item])
-        vote_of = {voter: vote for vote, voter in votes[one.item]}
-        assert vote_of[one.rule] == pytest.approx(max(vote_of.values()))
-    backwards = replace(Rules.of(list(rules)[::-1]), popular=rules.popular)
-    assert backwards.recommend(cart, k) == rules.recommend(cart, k)

@@ -1,6 +1,7 @@
 """A source's baskets, ready to mine."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -35,16 +36,16 @@ class Study:
             events = events.take(np.flatnonzero(lengths))
         study = Study(events.baskets, events.times, options)
         if options.catalog:
-            study = study._with_catalog()
+            study = study._with_catalog(options.catalog)
         study._note_unknown_items(events.baskets)
         return study
 
-    def _with_catalog(self) -> "Study":
+    def _with_catalog(self, catalog: Path) -> "Study":
         from basketstream.analysis.catalog import read_catalog
         from basketstream.sources.cells import renamed
 
         options, items = self.options, self.baskets.names
-        found = read_catalog(items, options)
+        found = read_catalog(catalog, items, options)
         if options.level:
             ignored = set(options.ignore)
             categories = ["" if item in ignored else found.get(item, item) for item in items]

@@ -21,6 +21,10 @@ class Topics:
         return f"{self.name}.rules"
 
     @property
+    def related(self) -> str:
+        return f"{self.name}.related"
+
+    @property
     def windows(self) -> str:
         return f"{self.name}.windows"
 
@@ -38,7 +42,7 @@ class Topics:
 
     @property
     def all(self) -> tuple[str, ...]:
-        return self.rules, self.windows, self.dead, self.retry, self.state
+        return self.rules, self.related, self.windows, self.dead, self.retry, self.state
 
 
 def describe(admin: KafkaAdminClient, topic: str) -> dict[str, Any]:

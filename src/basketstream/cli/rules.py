@@ -100,7 +100,7 @@ def recommend(
             found = table.recommend(cart or [], options.k, model=model, exclude=options.exclude)
     if model not in table.models and (views or model != "all"):
         say(_no_window(model) + ("; using all" if views else ""))
-    known = {item for view in views for item in (*view.index.numbers, *view.index.popular)}
+    known = {item for view in views for item in (*view.rules.antecedents.names, *dict(view.rules.popular))}
     for item in tidy(cart or []) if views else ():
         if item not in known:
             hint = "; put spaces between items, not commas" if "," in item else did_you_mean(item, known)

@@ -1,144 +1,167 @@
-"""Suggestions for a cart, from mined rules and from a live table alike.
+"""Suggestions for a cart: the sum of its items' lists, refined by the store and by the customer.
 
-Every rule whose antecedent is in the cart votes for its consequent, and the votes add up. The constants
-were chosen by hit rate, on baskets that the reported figures do not use: see docs/evaluation.md.
+The constants were chosen as those of the lists were: see related.py.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from basketstream.columns.items import Floats, Ints, ItemLists, offsets_of
+from basketstream.columns.items import ItemLists
+from basketstream.columns.related import Lists, RelatedItem
+from basketstream.columns.rule import Rule
 from basketstream.errors import InputError, OptionError
 from basketstream.spelling import tidy
 
-if TYPE_CHECKING:
-    from basketstream.columns.rules import Rule, Rules
-
-DOUBT = 10  # imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500
-POPULARITY = 0.4  # the power of Y's support that divides a vote: best sellers collect many weak ones
-LONGER = 0.2  # what each further item on the left leaves of a vote: shorter rules count its baskets too
+STORE_LISTS = 2  # what a score of the store's own lists is worth beside one of the chain's
+STORE_DOUBT = 3  # imagined sales, both made and expected, so that a small store changes little
+RECENT = 100  # a purchase counts half once the customer has bought this many items since
+HABIT_FACTOR = 4  # each recent purchase adds this many times the item's score...
+HABIT_SCORE, HABIT_POWER = 0.04, 1.25  # ...and gives it a score of its own
 
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
     item: str
-    score: float  # comparable within one model; 0 for an item that is merely popular
-    rule: "Rule | None"  # the strongest rule behind it; None for an item that is merely popular
+    score: float  # 0 for an item that is merely popular
+    rule: Rule | None  # the strongest rule behind it; None for an item that is only popular, or a habit
     model: str
+    category: str | None = None  # the rule is this category's, on behalf of an item with too little history
 
 
-def votes(rules: "Rules") -> Floats:
-    confidence = rules.count / (rules.antecedent_count + DOUBT)
-    support = rules.consequent_count / rules.baskets
-    vote: Floats = confidence**2 / support**POPULARITY * LONGER ** (rules.antecedents.lengths - 1)
-    return vote
+@dataclass(frozen=True, eq=False)
+class ModelLists:
+    """All of one model that recommending needs."""
 
+    lists: Lists
+    popular: Sequence[tuple[str, int]] = ()  # the most bought items that may be recommended, best first
+    model: str = "all"
+    baskets: int = 0  # in its window
 
-class RuleIndex:
-    """One model's rules, arranged so that a cart meets only those that it can fire."""
+    def related(self, item: Any) -> list[RelatedItem]:
+        found = filter(None, map(self.lists.get, _spellings([item], "item")))
+        return next((one.entries() for one in found), [])
 
-    def __init__(self, rules: "Rules", model: str = "all") -> None:
-        self.model = model
-        self.rules = rules = rules.sorted  # so that equal rules give equal sums, whatever their order
-        self._names = names = rules.antecedents.names
-        self.numbers = {name: number for number, name in enumerate(names)}
-        self.popular = list(dict.fromkeys(chain((item for item, _ in rules.popular), _most_bought(rules))))
+    def may_recommend(self, item: str) -> bool:
+        """As far as the model tells: one that it does not know may be ignored, or no longer sold."""
+        return not found.never_recommend if (found := self.lists.get(item)) else item in self._popular
 
-        # Rules with one antecedent are neighbours. Such a group is filed under its least used item.
-        sides = rules.antecedents.padded()
-        opens_group = np.ones(len(rules), np.bool_)
-        opens_group[1:] = (sides[1:] != sides[:-1]).any(axis=1)
-        self._antecedents = sides = sides[opens_group]
-        uses = np.append(np.bincount(sides[sides >= 0], minlength=len(names)), len(sides) + 1)
-        filed = sides[np.arange(len(sides)), uses[sides].argmin(axis=1)]
-        self._groups_of_item = _positions_by(filed, len(names))
+    def sales_ratio(self, item: str, support: float) -> float:
+        """How many times better the item sells here than where it has this support."""
+        expected = support * self.baskets
+        found = self.lists.get(item)
+        sold = self._popular.get(
+            item, found.antecedent_count if found else min(expected, self._unlisted_sales)
+        )
+        return (sold + STORE_DOUBT) / (expected + STORE_DOUBT)
 
-        # A ballot is a vote for one item. Where consequents overlap, a group votes by its shortest.
-        rule = np.repeat(np.arange(len(rules)), rules.consequents.lengths)
-        item, vote, group = rules.consequents.items, votes(rules)[rule], (opens_group.cumsum() - 1)[rule]
-        cast = np.flatnonzero(~rules.negative[rule])
-        if len(rule) > len(rules):
-            cast = cast[np.argsort(rules.consequents.lengths[rule[cast]], kind="stable")]
-            cast = cast[np.unique(group[cast] * len(names) + item[cast], return_index=True)[1]]
-        self._rule, self._item, self._vote = rule[cast], item[cast].astype(np.intp), vote[cast]
-        self._ballots_of_group = _positions_by(group[cast], len(sides))
+    @cached_property
+    def _popular(self) -> dict[str, int]:
+        return dict(self.popular)
 
-    def suggest(self, cart: Iterable[str], k: int, barred: Iterable[str]) -> list[Suggestion]:
-        """The k items with the most votes. Ties go by name."""
-        held = self._known(cart)
-        in_cart = np.zeros(len(self._names) + 1, np.bool_)
-        in_cart[held] = in_cart[-1] = True  # -1 pads the antecedents
-        groups = self._groups_of_item.take(held).items
-        fired = groups[in_cart[self._antecedents[groups]].all(axis=1)]
-        ballots = self._ballots_of_group.take(fired).items
-        items, cast = self._item[ballots], self._vote[ballots]
-
-        scores = np.bincount(items, cast, len(self._names))
-        scores[self._known(barred)] = 0
-        best = np.flatnonzero(scores > 0)
-        if len(best) > k:
-            best = best[scores[best] >= np.partition(scores[best], -k)[-k]]
-        best = best[np.argsort(-scores[best], kind="stable")[:k]]
-
-        strongest, reason = np.zeros(len(scores)), np.empty(len(scores), np.intp)
-        np.maximum.at(strongest, items, cast)
-        winning = ballots[cast == strongest[items]]
-        reason[self._item[winning]] = self._rule[winning]
-        return [
-            Suggestion(self._names[item], score, rule, self.model)
-            for item, score, rule in zip(
-                best.tolist(), scores[best].tolist(), self.rules.at(reason[best]), strict=True
-            )
-        ]
-
-    def _known(self, items: Iterable[str]) -> Ints:
-        return np.array(sorted({self.numbers[item] for item in items if item in self.numbers}), np.intp)
+    @cached_property
+    def _unlisted_sales(self) -> float:
+        """A guess for an item without a list: none, unless a threshold keeps out all that sell little."""
+        return max(min((one.antecedent_count for one in self.lists.values()), default=np.inf) - 2, 0)
 
 
 def recommend(
-    indexes: Sequence[RuleIndex], cart: Iterable[Any], k: int = 10, exclude: Iterable[Any] = ()
+    models: Sequence[ModelLists],
+    cart: Iterable[Any],
+    k: int = 10,
+    exclude: Iterable[Any] = (),
+    history: Iterable[Any] = (),
 ) -> list[Suggestion]:
-    """Up to k items that are neither in the cart nor excluded: by each model's rules, then by popularity."""
     if not isinstance(k, int | np.integer) or k < 0:
         raise OptionError(f"k must be a whole number, and not negative: it is {k!r}")
+    return list(islice(ranked(models, cart, exclude, history), k))
+
+
+def ranked(
+    models: Sequence[ModelLists],
+    cart: Iterable[Any],
+    exclude: Iterable[Any] = (),
+    history: Iterable[Any] = (),
+    weight: Callable[[str], float] | None = None,
+) -> Iterator[Suggestion]:
+    """Each item that is neither in the cart nor excluded: by score and name, and then by popularity.
+
+    `models` is one model, or a store's and then the chain's. `history` is what the customer has bought,
+    oldest first. `weight` gives a factor for each item's score.
+    """
     held = _spellings(cart, "cart")
-    taken = held | _spellings(exclude, "exclude")
-    found: list[Suggestion] = []
-    for index in indexes:
-        if len(found) < k:
-            found += index.suggest(held, k - len(found), taken)
-            taken.update(suggestion.item for suggestion in found)
-    for index in indexes:
-        for item in index.popular:
-            if len(found) == k:
-                return found
-            if item not in taken:
-                taken.add(item)
-                found.append(Suggestion(item, 0.0, None, index.model))
-    return found
+    taken = {*held, *_spellings(exclude, "exclude")}
+    scores, reasons = _summed(models, sorted(held))
+    for item, habit in _habits(history).items():
+        if item in scores or any(model.may_recommend(item) for model in models):
+            scores[item] += scores[item] * HABIT_FACTOR * habit + HABIT_SCORE * habit**HABIT_POWER
+    order = sorted(
+        (-(score * weight(item) if weight else score), item)
+        for item, score in scores.items()
+        if item not in taken
+    )
+
+    def suggestions() -> Iterator[Suggestion]:
+        for negated, item in order:
+            if item in reasons:
+                _, model, owner = reasons[item]
+                found = model.lists[owner]
+                yield Suggestion(item, -negated, found.rule(owner, item), model.model, found.category)
+            else:
+                yield Suggestion(item, -negated, None, models[-1].model)
+        taken.update(scores)
+        for model in models:
+            for item, _ in model.popular:
+                if item not in taken:
+                    taken.add(item)
+                    yield Suggestion(item, 0.0, None, model.model)
+
+    return suggestions()
 
 
-def _spellings(items: Iterable[Any], what: str) -> set[str]:
+def _summed(
+    models: Sequence[ModelLists], cart: Sequence[str]
+) -> tuple[dict[str, float], dict[str, tuple[float, ModelLists, str]]]:
+    """Each item's score. And its largest part, with the model and the cart's item whose list gave that."""
+    scores: dict[str, float] = defaultdict(float)
+    reasons: dict[str, tuple[float, ModelLists, str]] = {}
+    store = models[0] if len(models) > 1 else None
+    for model in models:
+        for owner in cart:
+            if not (found := model.lists.get(owner)):
+                continue
+            for item, score, sold in zip(found.items, found.scores, found.consequent_counts, strict=True):
+                if store:
+                    score *= STORE_LISTS if model is store else store.sales_ratio(item, sold / found.baskets)
+                scores[item] += score
+                if item not in reasons or score > reasons[item][0]:
+                    reasons[item] = score, model, owner
+    return scores, reasons
+
+
+def _habits(history: Iterable[Any]) -> dict[str, float]:
+    """How often the customer bought each item, with older purchases counting for less."""
+    if not len((bought := _as_list(history, "history")).items):
+        return {}
+    weights = RECENT / (RECENT + np.arange(len(bought.items))[::-1])
+    habits: dict[str, float] = defaultdict(float)
+    for item, habit in zip(tidy(bought.names), np.bincount(bought.items, weights).tolist(), strict=True):
+        habits[item] += habit
+    return habits
+
+
+def _spellings(items: Iterable[Any], what: str) -> list[str]:
     """Each item as given, and as the daemon would have read it."""
+    names = _as_list(items, what).names
+    return list(dict.fromkeys([*names, *tidy(names)]))
+
+
+def _as_list(items: Iterable[Any], what: str) -> ItemLists:
     if isinstance(items, str | bytes):
         raise InputError(f"{what} must be a list of items, not one text")
-    names = ItemLists.of([list(items)]).names
-    return {*names, *tidy(names)}
-
-
-def _positions_by(keys: Ints, size: int) -> ItemLists:
-    """List `i` holds the positions at which `keys` is `i`."""
-    return ItemLists(offsets_of(np.bincount(keys, minlength=size)), np.argsort(keys, kind="stable"), ())
-
-
-def _most_bought(rules: "Rules") -> list[str]:
-    """As far as the rules tell. An item on the right of a rule is one that may be recommended."""
-    rows = np.flatnonzero((rules.consequents.lengths == 1) & ~rules.negative)
-    counts = np.zeros(len(rules.consequents.names), np.int64)
-    np.maximum.at(counts, rules.consequents.take(rows).items, rules.consequent_count[rows])
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    return [rules.consequents.names[item] for item in order.tolist()]
+    return ItemLists.of([list(items)])

@@ -9,7 +9,9 @@ import numpy as np
 
 from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, offsets_of, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
-from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
+from basketstream.columns.recommend import ModelLists, Suggestion, recommend
+from basketstream.columns.related import Lists, RelatedItem, lists_of_rules
+from basketstream.columns.rule import Rule as Rule
 from basketstream.errors import OptionError
 from basketstream.extras import require
 
@@ -18,17 +20,6 @@ if TYPE_CHECKING:
 
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 _COLUMNS = ("antecedents", "consequents", "negative", *COUNTS)
-
-
-@dataclass(frozen=True, slots=True, order=True)
-class Rule(Measures[float]):
-    antecedent: tuple[str, ...]
-    consequent: tuple[str, ...]
-    negative: bool  # X → not y, with the counts and measures of X → y
-    count: int
-    antecedent_count: int
-    consequent_count: int
-    baskets: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +35,8 @@ class Rules(Measures[Floats]):
     baskets: Ints
     # The most bought items, with their counts, for `recommend` to fill up with.
     popular: Sequence[tuple[str, int]] = field(default=(), kw_only=True)
+    # Each item's related items. They draw on rarer pairs than the rules, so only baskets can give them.
+    lists: Lists | None = field(default=None, kw_only=True)
 
     @staticmethod
     def of(rules: Sequence[Rule]) -> "Rules":
@@ -80,7 +73,9 @@ class Rules(Measures[Floats]):
         return f"<{len(self):,} rules>"
 
     def take(self, rows: Ints) -> "Rules":
-        return Rules(*(getattr(self, name).take(rows) for name in _COLUMNS), popular=self.popular)
+        return Rules(
+            *(getattr(self, name).take(rows) for name in _COLUMNS), popular=self.popular, lists=self.lists
+        )
 
     @cached_property
     def sorted(self) -> "Rules":
@@ -99,13 +94,22 @@ class Rules(Measures[Floats]):
             rest = (getattr(self, name)[rows] for name in _COLUMNS[2:])
             yield replace(self, **dict[str, Any](zip(_COLUMNS, (*sides, *rest), strict=True)))
 
-    def recommend(self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = ()) -> list[Suggestion]:
-        """Up to k items for a cart, best first, each with the rule behind it. Popular items fill up."""
-        return recommend([self._index], cart, k, exclude)
+    def related(self, item: Any) -> list[RelatedItem]:
+        """The items that go best with this one, best first."""
+        return self._model.related(item)
+
+    def recommend(
+        self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = (), history: Iterable[Any] = ()
+    ) -> list[Suggestion]:
+        """Up to k items for a cart, best first, each with the rule behind it. Popular items fill up.
+
+        `history` is what this customer has bought before, oldest first. Repeats count.
+        """
+        return recommend([self._model], cart, k, exclude, history)
 
     @cached_property
-    def _index(self) -> RuleIndex:
-        return RuleIndex(self)
+    def _model(self) -> ModelLists:
+        return ModelLists(lists_of_rules(self) if self.lists is None else self.lists, self.popular)
 
     def to_polars(self, measures: Sequence[str] = ()) -> "pl.DataFrame":
         """A frame with the counts, the usual measures, and any further `measures`, or "all"."""

@@ -9,7 +9,7 @@ from basketstream.broker.internals.fetching import Record
 from basketstream.broker.internals.producing import Outgoing
 from basketstream.broker.topics import Topics
 from basketstream.events.dead_letters import dead_letter, rebuild_note
-from basketstream.outputs import feed
+from basketstream.outputs import feed, related
 from basketstream.outputs.update import Update
 
 
@@ -35,12 +35,13 @@ class Outbox:
         return len(self._updates)
 
     def __len__(self) -> int:
-        return len(self._encoded) + self.changes.total()
+        return len(self._encoded) + self.changes.total() + sum(len(one.related) for one in self._updates)
 
     def __iter__(self) -> Iterator[Outgoing]:
         yield from self._encoded
         for update in self._updates:
             yield from self._marked(self.topics.rules, update.window, feed.records(update))
+            yield from self._marked(self.topics.related, update.window, related.records(update))
 
     def _marked(
         self, topic: str, window: int, records: Iterable[tuple[bytes, bytes | None]]

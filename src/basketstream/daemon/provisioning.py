@@ -31,7 +31,7 @@ def prepare_topics(admin: KafkaAdminClient, options: RunOptions) -> int:
         raise OptionError(
             f"shards: {options.name} was created with {shards}, which cannot change; start under a new name"
         )
-    for topic, settings in ((topics.rules, _RULES), (topics.windows, _WINDOWS)):
+    for topic, settings in ((topics.rules, _RULES), (topics.related, _RULES), (topics.windows, _WINDOWS)):
         if _ensure(admin, topic, shards, settings) < shards:
             raise BrokerError(
                 f"the topic {topic} needs {shards} partitions, as many as {topics.state}: one for each shard"
@@ -81,7 +81,7 @@ def check_settings(admin: KafkaAdminClient, topics: Topics, name: str) -> str | 
 
     loss = "a quiet model's last window line will expire" if name == topics.windows else "records can be lost"
     doubts = [doubt("cleanup.policy", lambda value: value == policy, loss, policy)]
-    if name == topics.rules:
+    if name in (topics.rules, topics.related):
         risk = "readers may see part of a window"
         doubts.append(doubt("min.compaction.lag.ms", lambda ms: int(ms) >= _DAY, risk, "a day"))
     if name == topics.retry:

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
-from basketstream.columns.recommend import RuleIndex, recommend
 from basketstream.columns.rules import Rules
 from basketstream.windows import receipts
 
@@ -62,12 +61,7 @@ class Trial:
         )
 
     def by_rules(self, rules: Rules) -> list[Answer]:
-        # Only rules that some cart could fire are worth indexing.
-        seen = {item for cart in self._named_carts for item in cart}
-        unseen = ~_among(rules.antecedents.names, seen)[rules.antecedents.items]
-        idle = np.logical_or.reduceat(unseen, rules.antecedents.offsets[:-1])
-        index = RuleIndex(rules.take(np.flatnonzero(~idle)))
-        found = (recommend([index], cart, self.k) for cart in self._named_carts)
+        found = (rules.recommend(cart, self.k) for cart in self._named_carts)
         return [Answer([one.item for one in some], any(one.rule for one in some)) for some in found]
 
     def by_popularity(self) -> list[Answer]:

@@ -56,6 +56,7 @@ def window_line(update: Update, *, popular: bool = False) -> str:
     if update.stale:
         line["stale"] = True
     if popular:
+        line["related"] = len(update.related)
         line["popular"] = [{"item": item, "count": count} for item, count in update.popular]
     return json.dumps(line, ensure_ascii=False, separators=(",", ":")).translate(_CONTROLS)
 

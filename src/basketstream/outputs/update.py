@@ -1,10 +1,11 @@
 """The outcome of one closed window."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rules
 
 
@@ -34,3 +35,5 @@ class Update:
     rules: int
     stale: bool
     popular: Sequence[tuple[str, int]]  # the most bought items, with their counts
+    # Each item whose list of related items has changed. None: it no longer has one.
+    related: Mapping[str, RelatedList | None] = field(default_factory=dict)

@@ -107,7 +107,7 @@ def suggestions(
 ) -> answers.Recommendation:
     """Suggestions for a cart: repeat `item` for each thing in it. An unknown model falls back to `all`."""
     views = consulted(models, model)
-    found = recommend([view.index for view in views], item, k, exclude)
+    found = recommend([view.lists for view in views], item, k, exclude)
     return answers.Recommendation(
         suggestions=[answers.ShownSuggestion.model_validate(one, from_attributes=True) for one in found],
         windows={view.line.model: view.window for view in views},
@@ -133,13 +133,13 @@ def rules(
 @_api.get("/items", responses=_NO_MODEL)
 def items(view: View, search: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[str]:
     """Items that are popular or in some rule, the most bought first."""
-    return queries.items_like(view.index, search, limit)
+    return queries.items_like(view.rules, search, limit)
 
 
 @_api.get("/neighbours", responses=_NO_MODEL)
 def neighbours(view: View, item: str, limit: Annotated[int, Query(ge=1, le=50)] = 10) -> answers.Neighbours:
     """The items most strongly tied to one item."""
-    near, among = queries.neighbourhood(view.index, item, limit)
+    near, among = queries.neighbourhood(view.rules, item, limit)
     return answers.Neighbours(items=near, rules=list(map(ShownRule.of, among)))
 
 

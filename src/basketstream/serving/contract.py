@@ -58,6 +58,9 @@ class Popular(BaseModel):
 class WindowValue(WindowLine):
     """The value of a record in NAME.windows, whose key is the model's name as plain text."""
 
+    related: int | None = Field(
+        None, ge=0, description="How many records this window wrote to NAME.related. 0.1.0 leaves it out."
+    )
     popular: list[Popular] = Field(description="The most bought items that may be recommended, best first.")
 
 

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketstream.columns.recommend import RuleIndex, Suggestion, recommend
+from basketstream.columns.recommend import ModelLists, Suggestion, recommend
+from basketstream.columns.related import lists_of_rules
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
 from basketstream.outputs import feed
@@ -55,11 +56,11 @@ class ModelView:
 
     @cached_property
     def rules(self) -> Rules:
-        return replace(self.log.present.rules, popular=self.popular)
+        return replace(self.log.present.rules.sorted, popular=self.popular)
 
     @cached_property
-    def index(self) -> RuleIndex:
-        return RuleIndex(self.rules, self.line.model)
+    def lists(self) -> ModelLists:
+        return ModelLists(lists_of_rules(self.rules), self.popular, self.line.model, self.line.baskets)
 
     @property
     def line(self) -> WindowLine:
@@ -107,7 +108,7 @@ class Table:
         self, cart: Iterable[Any], k: int = 10, *, model: str = "all", exclude: Iterable[Any] = ()
     ) -> list[Suggestion]:
         """By the rules of `model`, then by those of `all`, then by popularity."""
-        return recommend([view.index for view in consulted(self.models, model)], cart, k, exclude)
+        return recommend([view.lists for view in consulted(self.models, model)], cart, k, exclude)
 
     def apply(self, windows: Iterable[Window], afresh: bool = False) -> None:
         """Make these windows visible, all at once. With `afresh`, they replace everything."""

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists, Mask
-from basketstream.columns.recommend import RuleIndex, votes
+from basketstream.columns.related import CHANCE, score
 from basketstream.columns.rules import Rule, Rules
 from basketstream.spelling import tidy
 
@@ -30,21 +30,24 @@ def ranked(rules: Rules, rows: Ints, by: Order, descending: bool = True) -> Ints
     return rows[np.argsort(-values if descending else values, kind="stable")]
 
 
-def items_like(index: RuleIndex, text: str, limit: int) -> list[str]:
+def items_like(rules: Rules, text: str, limit: int) -> list[str]:
     """Names that hold the text: an exact match first, then the most bought."""
-    names = list(dict.fromkeys([*index.popular, *index.numbers]))
+    names = list(dict.fromkeys([*dict(rules.popular), *rules.antecedents.names]))
     text = tidy([text])[0]
     found = [names[number] for number in np.flatnonzero(_containing(names, text)).tolist()]
     return sorted(found, key=lambda name: name != text)[:limit]
 
 
-def neighbourhood(index: RuleIndex, item: str, size: int) -> tuple[list[str], list[Rule]]:
+def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[Rule]]:
     """The items that pair rules tie most strongly to this one, and the pair rules among them all."""
-    rules = index.rules
-    if (centre := index.numbers.get(tidy([item])[0])) is None:
+    if not len(found := rules.antecedents.numbers(tidy([item]))):
         return [], []
+    centre = int(found[0])
+    scores = score(
+        rules.count, np.maximum(rules.count, 1), CHANCE, rules.antecedent_count, rules.consequent_count
+    )
     rows = np.flatnonzero((rules.antecedents.lengths + rules.consequents.lengths == 2) & ~rules.negative)
-    rows = rows[np.argsort(-votes(rules)[rows], kind="stable")]
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
     left, right = rules.antecedents.take(rows).items, rules.consequents.take(rows).items
     others = np.where(left == centre, right, left)[(left == centre) | (right == centre)]
     near = list(dict.fromkeys(others.tolist()))[:size]

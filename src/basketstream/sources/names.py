@@ -65,6 +65,10 @@ LABEL = _ranked(
     ["description", "title", "label", "bezeichnung"],
     ["producttype", "subcommoditydesc"],
 )
+CATEGORY = _ranked(
+    [*_joined("_ product item", "category categoryname"), "commoditydesc"],
+    ["kategorie", "warengruppe", "categorie", "categoria", "productgroup"],
+)
 
 _NUMBERED_ITEM = re.compile(rf"({'|'.join(_GOODS.split())}|sku|column|v|)(\d{{1,4}})")
 

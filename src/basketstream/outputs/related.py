@@ -1,0 +1,43 @@
+"""The related topic's bytes: a keyed record for each item's list."""
+
+import sys
+from collections.abc import Iterator
+
+from pydantic_core import from_json
+
+from basketstream.columns.related import RelatedList
+from basketstream.outputs.feed import quoted
+from basketstream.outputs.update import Update
+
+
+def records(update: Update) -> Iterator[tuple[bytes, bytes | None]]:
+    """The key and value of each list that changed, by item. A removed list's value is a tombstone."""
+    for item in sorted(update.related):
+        identity, related = f'"model":{quoted(update.model)},"item":{quoted(item)}', update.related[item]
+        value = f'{{{identity},"window":{update.window},{_fields(related)}}}'.encode() if related else None
+        yield f"{{{identity}}}".encode(), value
+
+
+def read_list(value: bytes) -> tuple[str, str, RelatedList]:
+    """A record's model, item and list."""
+    record = from_json(value)
+    entries = (
+        (sys.intern(entry["item"]), entry["score"], entry["count"], entry["consequent_count"])
+        for entry in record["related"]
+    )
+    marks = record.get("category"), record.get("never_recommend", False)
+    related = RelatedList.of(entries, record["antecedent_count"], record["baskets"], *marks)
+    return record["model"], record["item"], related
+
+
+def _fields(related: RelatedList) -> str:
+    items, scores, counts, totals, own, baskets, category, never_recommend = related
+    entries = ",".join(
+        f'{{"item":{quoted(item)},"score":{score},"count":{count},"consequent_count":{total},'
+        f'"confidence":{count / own},"lift":{count * baskets / (own * total)}}}'
+        for item, score, count, total in zip(items, scores, counts, totals, strict=True)
+    )
+    marks = (
+        f'"category":{quoted(category)},' if category else ""
+    ) + '"never_recommend":true,' * never_recommend
+    return f'{marks}"antecedent_count":{own},"baskets":{baskets},"related":[{entries}]'

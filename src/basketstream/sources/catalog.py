@@ -1,0 +1,76 @@
+"""A table of products, and what it says of each."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from basketstream.errors import InputError
+from basketstream.options.analysis import CatalogOptions
+from basketstream.options.files import FileOptions
+from basketstream.sources import names
+from basketstream.sources.cells import as_code
+from basketstream.sources.names import named
+from basketstream.sources.reading import errors_name, open_table
+from basketstream.spelling import tidy
+
+
+class CatalogFile:
+    """`items`, if some are known already, tell which column is the key, and limit what is read to them."""
+
+    def __init__(self, path: Path, options: CatalogOptions, items: Sequence[str] | None = None) -> None:
+        self.path, self._options, self._items = str(path), options, items
+        with errors_name(self.path):
+            table = open_table(self.path, FileOptions(encoding=getattr(options, "encoding", "utf-8")))
+            self.header = table.header
+            self._cells = table.fetch([at for at, type_ in enumerate(table.types) if not type_.is_nested()])
+            if options.catalog_key:
+                self.key = named(self.header, options.catalog_key, "catalog_key")
+            else:
+                usual = [place for place in names.matching(self.header, names.ITEM) if place in self._cells]
+                self.key = max([*usual, *self._cells], key=self._items_in)
+
+    def column(self, option: str, usual: dict[str, int]) -> int | None:
+        """The column that this option names, or else the likeliest that has a usual name."""
+        if given := getattr(self._options, option):
+            with errors_name(self.path):
+                return named(self.header, given, option)
+        return next((place for place in names.matching(self.header, usual) if place != self.key), None)
+
+    def pairs(self, column: int) -> pl.DataFrame:
+        """Each distinct `item` and `value` of a column, without blanks."""
+        with errors_name(self.path):
+            pairs = pl.DataFrame({"item": self._tidied(self.key), "value": self._tidied(column)})
+        return pairs.filter(pl.col("item") != "", pl.col("value") != "").unique(maintain_order=True)
+
+    def categories(self, column: int) -> dict[str, str]:
+        """Each product's one value of a column. Two are refused."""
+        pairs = self.wanted(self.pairs(column))
+        if len(twice := pairs.filter(pl.col("item").is_duplicated()).sort("item", maintain_order=True)):
+            item, (first, second) = twice["item"][0], twice["value"][:2]
+            raise InputError(
+                f"{self.path}: the {self.header[column]} of {item!r} is both {first!r} and {second!r}"
+            )
+        return dict(pairs.iter_rows())
+
+    def wanted(self, pairs: pl.DataFrame) -> pl.DataFrame:
+        return pairs if self._items is None else pairs.filter(pl.col("item").is_in(self._items))
+
+    def _tidied(self, column: int) -> pl.Series:
+        return pl.Series(tidy(as_code(self._cells[column]).fill_null("").to_list()), dtype=pl.String)
+
+    def _items_in(self, column: int) -> int:
+        try:
+            return int(self._tidied(column).unique().is_in(self._items).sum()) if self._items else 0
+        except InputError:
+            return 0
+
+
+def read_categories(options: CatalogOptions, items: Sequence[str] | None = None) -> dict[str, str]:
+    """Each product's category, the first if it has several. Empty without a catalog that has categories."""
+    if not options.catalog or options.level:
+        return {}
+    catalog = CatalogFile(options.catalog, options, items)
+    if (column := catalog.column("catalog_category", names.CATEGORY)) is None:
+        return {}
+    return dict(catalog.wanted(catalog.pairs(column)).unique("item", keep="first").iter_rows())

@@ -16,10 +16,10 @@ from basketstream.models.model import Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
-from basketstream.windows.held import NO_ROWS
 from basketstream.windows.history import batches
 from basketstream.windows.rows import EMPTY, NO_SEGMENT, REMOVAL, Rows, meaningless
 from basketstream.windows.slides import slides_for
+from basketstream.windows.store import NO_ROWS
 
 _FEW_NAMES = 512  # not worth a search for unused ones
 
@@ -35,7 +35,7 @@ class Pipeline:
         self.options = options
         self.vocabulary = Vocabulary()
         self.slides = slides_for(options, self.vocabulary)
-        self.segments = Segments(options, self.slides.held, owns)
+        self.segments = Segments(options, self.slides.store, owns)
         self.windows: dict[str, int] = {}  # each model's last window
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
@@ -71,7 +71,7 @@ class Pipeline:
     @property
     def nbytes(self) -> int:
         waiting = sum(log.nbytes for log in self.slides.open.values())
-        return waiting + self.slides.held.nbytes + self.segments.nbytes
+        return waiting + self.slides.store.nbytes + self.segments.nbytes
 
     def push(self, events: Events, clocks: Ints | None = None) -> Ints:
         """Queue events in their slides. Returns the positions of those too late for any window.
@@ -120,8 +120,8 @@ class Pipeline:
     def expire(self) -> None:
         """Take out the baskets of the slides that have left the window."""
         gone = self.slides.gone
-        self.segments.leave(self.slides.held.expire(gone))
-        self.slides.held.forget(gone)
+        self.segments.leave(self.slides.store.expire(gone))
+        self.slides.store.forget(gone)
         self.segments.review(gone)
 
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
@@ -133,13 +133,13 @@ class Pipeline:
                 if name in due:
                     yield self._close(name)
             self._free_names()
-            if (settled := self.slides.close_next(clock, ending)) is None:
+            if (resolved := self.slides.close_next(clock, ending)) is None:
                 return
-            if len(settled.rows):
-                self.segments.arrive(settled.rows)
+            if len(resolved.rows):
+                self.segments.arrive(resolved.rows)
                 due |= self.inherited
                 self.inherited.clear()
-            for outcome, count in settled.outcomes.items():
+            for outcome, count in resolved.outcomes.items():
                 self.tally[outcome] += count
             self.expire()
 
@@ -167,7 +167,7 @@ class Pipeline:
         values = self.segments.values
         if len(self.vocabulary) + len(values) < 2 * self._names_kept:
             return
-        logs = [self.slides.held.log, *self.slides.open.values()]
+        logs = [self.slides.store.log, *self.slides.open.values()]
         in_models = chain.from_iterable(model.items_in_use() for model in self.models.values())
         self.vocabulary.keep_only(chain((log.baskets.items for log in logs), in_models))
         values.keep_only([np.array([NO_SEGMENT]), *(log.segments for log in logs)])

@@ -7,7 +7,7 @@ from hypothesis import given
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import ReceiptOptions
-from basketstream.windows.receipts import settle
+from basketstream.windows.receipts import standing_baskets
 from tests.windows.reference import Event
 from tests.windows.streams import columns, contents, expected, process, random_case, randoms, seeded
 
@@ -122,7 +122,9 @@ def test_a_whole_file_settles_to_the_baskets_of_one_endless_window(rng):
     rules = {"id_span": shape["id_span"], "lines": shape["lines"]}
     endless = {"window": 10**10, "slide": 10**10, "offset": -1000, "by_time": True}
     windows = expected(endless | rules, events).windows
-    settled = settle(columns(events), ReceiptOptions(id_span=f"{rules['id_span']}s", lines=rules["lines"]))
+    settled = standing_baskets(
+        columns(events), ReceiptOptions(id_span=f"{rules['id_span']}s", lines=rules["lines"])
+    )
     found = sorted(sorted(set(basket)) for basket in settled.baskets.to_tuples())
     assert found == sorted(map(sorted, windows[0].baskets if windows else []))
 
@@ -130,7 +132,7 @@ def test_a_whole_file_settles_to_the_baskets_of_one_endless_window(rng):
 def test_one_number_reused_for_ever_takes_linear_time():
     days = 50_000  # comparing each with all the others would not end within the suite's patience
     events = Events(ItemLists.of(["ab"] * days), np.arange(days) * DAY * 10**6, np.full(days, "1", object))
-    assert len(settle(events, ReceiptOptions())) == days
+    assert len(standing_baskets(events, ReceiptOptions())) == days
 
 
 def test_many_receipts_are_found_again_while_the_index_grows_and_turns_over():

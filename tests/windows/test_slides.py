@@ -90,6 +90,6 @@ def test_events_that_open_no_basket_do_not_pile_up_in_a_count_window(monkeypatch
         shop = process(window=4, slide=2, lines=lines)
         for start in range(0, len(events), step):
             shop.send(events[start : start + step])
-            assert shop.pipeline.waiting < 50 and len(shop.pipeline.slides.held.log) <= 4 * 50
+            assert shop.pipeline.waiting < 50 and len(shop.pipeline.slides.store.log) <= 4 * 50
         feeds.append((shop.contents(), shop.pipeline.slides.cut_short))
     assert feeds[0] == feeds[1] and feeds[0][1] == 20

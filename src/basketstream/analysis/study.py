@@ -26,10 +26,10 @@ class Study:
     def of(source: Source, options: AnalysisOptions, timed: bool = False) -> "Study":
         events = read(source, options, timed=timed)
         if events.ids is not None:
-            from basketstream.windows.receipts import settle
+            from basketstream.windows.receipts import standing_baskets
 
             sales = len(events) if events.empty_counts else np.count_nonzero(events.baskets.lengths)
-            events = settle(events, options)
+            events = standing_baskets(events, options)
             if len(events) != sales:
                 notes.info(f"{len(events):,} baskets stand once the events of each receipt are put together")
         if not (events.empty_counts or (lengths := events.baskets.lengths).all()):

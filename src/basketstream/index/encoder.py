@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists, Vocabulary
-from basketstream.index.objects import (
+from basketstream.kernels.compiled import Array, int64, kernel, kernel_with_gil, resized, step, uint64
+from basketstream.kernels.cpython import (
     NULL,
     append_string,
     clear_error,
@@ -20,7 +21,6 @@ from basketstream.index.objects import (
     prefetch_string,
     utf8,
 )
-from basketstream.kernels.compiled import Array, int64, kernel, kernel_with_gil, resized, step, uint64
 from basketstream.kernels.hash_table import scramble
 from basketstream.kernels.intrinsics import AHEAD, prefetch, prefetch_at, word_at
 

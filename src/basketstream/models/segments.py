@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 from basketstream.models.model import Model
 from basketstream.options.windows import StreamOptions
-from basketstream.windows.held import Held
 from basketstream.windows.receipts import as_sets
 from basketstream.windows.rows import BASKET, NO_SEGMENT, Rows, runs
+from basketstream.windows.store import WindowStore
 
 ALL = "all"
 
@@ -24,7 +24,7 @@ class Segments:
     of its whole window when another segment has emptied.
     """
 
-    def __init__(self, options: StreamOptions, held: Held, owns: Callable[[str], bool]) -> None:
+    def __init__(self, options: StreamOptions, store: WindowStore, owns: Callable[[str], bool]) -> None:
         self.models: dict[str, Model] = {}
         self.due: set[str] = set()  # models whose baskets changed since their last window
         self.values = Vocabulary()  # numbers the values of the `segment_by` field
@@ -34,7 +34,7 @@ class Segments:
         self.baskets = 0
         self.owns = owns
         self._options, self._mining = options, options.mining
-        self._held = held
+        self._store = store
         self._sizes: Counter[int] = Counter()
         self._segmented = options.segment_by is not None
         self._has_all = options.all_model and owns(ALL)
@@ -45,7 +45,7 @@ class Segments:
 
     def model(self, name: str) -> Model:
         if name not in self.models:
-            self.models[name] = Model(self._mining, self._held.log.baskets)
+            self.models[name] = Model(self._mining, self._store.log.baskets)
         return self.models[name]
 
     def is_kept(self, name: str) -> bool:
@@ -62,11 +62,11 @@ class Segments:
         """Hold a closing slide's new and changed receipts, and bring the models in line with them."""
         if not self._has_all:
             rows = rows.emptied(keep=self._owned(rows.facts["segment"]))
-        first, facts = self._held.log.stop, rows.facts
+        first, facts = self._store.log.stop, rows.facts
         standing = changed = moved = facts["kind"] == BASKET
         if len(replacing := facts["replaces"].nonzero()[0]):
             former = first + replacing - facts["replaces"][replacing]
-            old, new = self._held.log.take(former), rows.take(replacing)
+            old, new = self._store.log.take(former), rows.take(replacing)
             stood = old.facts["kind"] == BASKET
             self._remove(former[stood])
             # A resend also replaces its row, but must not close a window.
@@ -75,7 +75,7 @@ class Segments:
             self._mark_due(bool((stood & ~same).any()), old.facts["segment"][stood & ~stayed])
             changed, moved = standing.copy(), standing.copy()
             changed[replacing[same]] = moved[replacing[stayed]] = False
-        self._held.append(rows)
+        self._store.append(rows)
         self._add(first + standing.nonzero()[0])
         self._mark_due(bool(np.count_nonzero(changed)), facts["segment"][moved] if self._segmented else None)
 
@@ -83,7 +83,7 @@ class Segments:
         """Take out baskets that have expired."""
         if len(rows):
             self._remove(rows)
-            self._mark_due(True, self._held.log.facts.take(rows, "segment") if self._segmented else None)
+            self._mark_due(True, self._store.log.facts.take(rows, "segment") if self._segmented else None)
 
     def review(self, gone: int) -> None:
         """After a slide's changes: give the places of emptied segments to the largest that wait."""
@@ -94,10 +94,10 @@ class Segments:
             self.waiting.pop(segment, None)
         free = self._options.max_models - len(self.placed)
         if chosen := nsmallest(free, self.waiting, lambda one: (-self._sizes[one], self.values.names[one])):
-            rows = self._held.standing(min(self.waiting.pop(segment) for segment in chosen), gone)
+            rows = self._store.standing(min(self.waiting.pop(segment) for segment in chosen), gone)
             for segment in chosen:
                 self._place(segment)
-            rows = rows[np.isin(self._held.log.facts.take(rows, "segment"), chosen)]
+            rows = rows[np.isin(self._store.log.facts.take(rows, "segment"), chosen)]
             for _, model, own in self._by_segment(rows):
                 if model is not None:
                     model.add(own)
@@ -107,7 +107,7 @@ class Segments:
         """Give the models the baskets of a restored log, with a place for each of these segments."""
         for value in placed:
             self._place(self.values[value])
-        self._add(self._held.standing(0, gone))
+        self._add(self._store.standing(0, gone))
 
     def _mark_due(self, all_changed: bool, segments: Ints | None) -> None:
         if all_changed and self._has_all:
@@ -147,7 +147,7 @@ class Segments:
         """Each segment among these rows, with its model if this shard has it, and its own rows."""
         if not self._segmented:
             return
-        segments = self._held.log.facts.take(rows, "segment")
+        segments = self._store.log.facts.take(rows, "segment")
         narrow = segments.astype(np.min_scalar_type(segments.max(initial=0)))  # so that NumPy sorts by radix
         order = narrow.argsort(kind="stable")
         rows = rows[order]

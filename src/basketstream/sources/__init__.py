@@ -16,7 +16,7 @@ Source: TypeAlias = str | PathLike[str] | Iterable[Any] | Any
 def read(source: Source, options: FileOptions, segment_by: str | None = None, timed: bool = False) -> Events:
     """A source's events, in the order read. One line on how it was read goes to `basketstream.notes`.
 
-    The till lines of a receipt come as one event. Resends and voids are left for `windows` to settle.
+    The till lines of a receipt come as one event. Resends and voids are left for `windows` to resolve.
     Unless `timed`, a table's times are read only if they decide which rows make one basket.
     """
     is_events = isinstance(source, list | tuple) and source and isinstance(source[0], dict)

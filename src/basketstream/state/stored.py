@@ -22,7 +22,7 @@ from basketstream.windows.rows import RowLog
 FORMAT = 1
 PREFIX = "window/"
 LARGEST_RECORD = 2**19  # bytes; the rare longer value is cut into parts
-_HELD, _OPEN = "held", "open:"
+_CLOSED, _OPEN = "held", "open:"
 # The weight of some rows is about half their bytes before compression.
 _ROW_WEIGHT, _LIGHT, _FULL = 8, 2_000, 200_000
 
@@ -42,7 +42,7 @@ class StoredState:
         Valid between any two updates. If the write fails, start again with a new pipeline and a restore.
         """
         pipeline, segments = self._pipeline, self._pipeline.segments
-        logs = {_HELD: pipeline.slides.held.log}
+        logs = {_CLOSED: pipeline.slides.store.log}
         logs |= {f"{_OPEN}{slide}": log for slide, log in sorted(pipeline.slides.open.items())}
         for name in self._chunks.keys() - logs.keys():
             for start, _ in self._chunks.pop(name):
@@ -154,24 +154,24 @@ class StoredState:
             name, row = key.split("/")
             starts[name].append(int(row))
         for name, (first, stop) in saved.logs.items():
-            log = slides.held.log if name == _HELD else RowLog(pipeline.vocabulary)
+            log = slides.store.log if name == _CLOSED else RowLog(pipeline.vocabulary)
             log.start_at(first)
             self._chunks[name] = deque()
             for start in sorted(starts[name]):
                 if start > log.stop:
                     break
                 rows = chunks.decode(values[f"{name}/{start}"], pipeline.vocabulary, segments.values)
-                (slides.held if name == _HELD else log).append(rows.slice(log.stop - start, len(rows)))
+                (slides.store if name == _CLOSED else log).append(rows.slice(log.stop - start, len(rows)))
                 self._chunks[name].append((start, log.stop))
             if log.stop != stop:
                 raise ValueError(f"{PREFIX}{name}/{log.stop} is missing")
-            if name != _HELD:
+            if name != _CLOSED:
                 slides.reopen(int(name.removeprefix(_OPEN)), log)
 
         slides.closed = saved.closed
         pipeline.inherited.update(saved.inherited)
         if saved.closed is not None:
-            slides.held.expire(gone := saved.closed - saved.slides)
+            slides.store.expire(gone := saved.closed - saved.slides)
             segments.reload(gone, saved.placed)
             segments.due.update(saved.due)
             if saved.mining != self._mining:

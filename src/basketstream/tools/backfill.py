@@ -27,7 +27,7 @@ from basketstream.events.writer import PLAIN, plain_events, segment_key
 from basketstream.notes import notes
 from basketstream.options.sending import BackfillOptions, HistoryOptions
 from basketstream.tools.sending import Message, send
-from basketstream.windows.receipts import settle
+from basketstream.windows.receipts import standing_baskets
 
 
 def history(file: str, options: HistoryOptions, since: int, until: int | None) -> Events:
@@ -36,7 +36,7 @@ def history(file: str, options: HistoryOptions, since: int, until: int | None) -
     if events.times is None:
         raise InputError(f"{file}: history needs times; name their column in time_field")
     if events.removals is not None:  # a plain event cannot say them
-        events = settle(events, options)
+        events = standing_baskets(events, options)
     wanted = _times(events) >= since
     events = events.take(np.flatnonzero(wanted if until is None else wanted & (_times(events) < until)))
     ids = _or_none(events, events.ids)

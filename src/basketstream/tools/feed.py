@@ -25,7 +25,7 @@ from basketstream.sources.demo import demo_events
 from basketstream.sources.jsonl import flat_table
 from basketstream.sources.reading import errors_name, open_cells, read_source
 from basketstream.tools.sending import Message
-from basketstream.windows.receipts import settle
+from basketstream.windows.receipts import standing_baskets
 
 _THIS_MACHINE = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _MAPPED = [name for name in MappingOptions.model_fields if name.endswith("_field") or name == "filter"]
@@ -79,7 +79,7 @@ def from_demo(options: FeedFileOptions, live: bool) -> Load:
 
 def _from_events(events: Events, options: FeedFileOptions, live: bool) -> Load:
     if live:
-        standing = settle(events, options)
+        standing = standing_baskets(events, options)
         if standing.times is not None:
             standing = standing.take(np.argsort(standing.times, kind="stable"))
         events = Events(standing.baskets, stores=standing.stores, segments=standing.segments)

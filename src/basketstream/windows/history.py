@@ -8,7 +8,7 @@ import numpy as np
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions, micros
-from basketstream.windows.receipts import settle
+from basketstream.windows.receipts import standing_baskets
 
 _AT_ONCE = 100_000  # events
 
@@ -24,7 +24,7 @@ def batches(events: Events, by_time: bool) -> Iterator[tuple[Events, int | None]
 
 def fullest_window(events: Events, options: StreamOptions) -> ItemLists:
     """The baskets that stand in the window with the most of them. Of count windows, the last."""
-    events = settle(events, options)
+    events = standing_baskets(events, options)
     window, slide = options.spans
     if not isinstance(window, timedelta):
         return events.baskets.slice(max(len(events) - window, 0), len(events))

@@ -16,7 +16,6 @@ import numpy as np
 from basketstream.columns.items import Ints, ItemLists, Vocabulary, offsets_of
 from basketstream.events.batch import NO_LINE_ID, Events
 from basketstream.options.windows import ReceiptOptions
-from basketstream.windows.held import NO_ROWS, Held
 from basketstream.windows.lines import Line, ReceiptLines, decode
 from basketstream.windows.rows import (
     BASKET,
@@ -30,15 +29,16 @@ from basketstream.windows.rows import (
     Rows,
     meaningless,
 )
+from basketstream.windows.store import NO_ROWS, WindowStore
 
 _TIME = attrgetter("time")
 
 
-class Settled(NamedTuple):
-    rows: Rows  # new and changed receipts, by slide, ready to append to the held ones
+class Resolved(NamedTuple):
+    rows: Rows  # new and changed receipts, by slide, ready to append to the stored ones
     outcomes: dict[str, int]  # of the events
     openers: Ints  # the events that began a basket, in order
-    origins: Ints  # for each row, the event that began it, or a negative number for a held receipt
+    origins: Ints  # for each row, the event that began it, or a negative number for a stored receipt
 
 
 @dataclass(slots=True)
@@ -56,23 +56,23 @@ class _Receipt:
 
 
 class Receipts:
-    def __init__(self, options: ReceiptOptions, held: Held, in_time_order: bool) -> None:
-        self.held = held
+    def __init__(self, options: ReceiptOptions, store: WindowStore, in_time_order: bool) -> None:
+        self.store = store
         self._span, self._lines = options.receipt_span, options.lines
         self._in_time_order = in_time_order
 
-    def settle(self, events: Rows, gone: int) -> Settled:
-        """What these events would make of the held receipts, once the slides up to `gone` have left."""
+    def resolve(self, events: Rows, gone: int) -> Resolved:
+        """What these events would make of the stored receipts, once the slides up to `gone` have left."""
         conflicting, known = self._conflicting(events, gone)
         if not len(conflicting):
             every = np.arange(len(events))
-            return self._by_slide(Settled(events, {"counted": len(events)}, every, every))
+            return self._by_slide(Resolved(events, {"counted": len(events)}, every, every))
 
         plain = np.delete(np.arange(len(events)), conflicting)
         facts = events.facts.take(conflicting)
         if self._in_time_order:
             conflicting = conflicting[np.lexsort((facts["kind"] == VOID, facts["version"], facts["time"]))]
-        sources = Rows.concat([self.held.log.take(known), events.take(conflicting)])
+        sources = Rows.concat([self.store.log.take(known), events.take(conflicting)])
         receipts, outcomes = self._follow(sources, len(known), gone)
 
         changed = [receipt for receipt in receipts if receipt.changed]
@@ -82,22 +82,22 @@ class Receipts:
         tally = Counter(outcomes)
         tally["counted"] += len(plain)
         rows = Rows.concat([events.take(plain), _rows_of(changed, sources)])
-        settled = self._by_slide(Settled(rows, tally, np.sort(openers), origins))
-        replacing = np.flatnonzero(settled.origins < 0)
-        settled.rows.facts["replaces"][replacing] = (
-            self.held.log.stop + replacing - ~settled.origins[replacing]
+        resolved = self._by_slide(Resolved(rows, tally, np.sort(openers), origins))
+        replacing = np.flatnonzero(resolved.origins < 0)
+        resolved.rows.facts["replaces"][replacing] = (
+            self.store.log.stop + replacing - ~resolved.origins[replacing]
         )
-        return settled
+        return resolved
 
-    def _by_slide(self, settled: Settled) -> Settled:
-        slides = settled.rows.facts["slide"]
+    def _by_slide(self, resolved: Resolved) -> Resolved:
+        slides = resolved.rows.facts["slide"]
         if not np.count_nonzero(slides[1:] < slides[:-1]):
-            return settled
+            return resolved
         order = np.argsort(slides, kind="stable")
-        return settled._replace(rows=settled.rows.take(order), origins=settled.origins[order])
+        return resolved._replace(rows=resolved.rows.take(order), origins=resolved.origins[order])
 
     def _conflicting(self, events: Rows, gone: int) -> tuple[Ints, Ints]:
-        """The events that may not be plain new baskets, and the held rows that they may concern."""
+        """The events that may not be plain new baskets, and the stored rows that they may concern."""
         keyed = (events.facts["key"] != NO_KEY).nonzero()[0]
         if not len(keyed):
             return NO_ROWS, NO_ROWS
@@ -108,23 +108,23 @@ class Receipts:
         conflicting = sizes > 1
         conflicting[group[kinds != BASKET]] = True
 
-        asked, rows = self.held.find(keys, gone)
+        asked, rows = self.store.find(keys, gone)
         if len(rows):
             # Tills reuse their numbers, so most matches are too far off to matter.
             earliest, latest = np.full(len(keys), times.max()), np.full(len(keys), times.min())
             np.minimum.at(earliest, group, times)
             np.maximum.at(latest, group, times)
-            held = self.held.log.facts.take(rows)
-            near = earliest[asked] <= held["time"] + self._span
-            near &= held["time"] <= latest[asked] + self._span
-            far_reaching[asked[held["kind"] == REMOVAL]] = True
-            matters = near | far_reaching[asked] | (held["kind"] == STRAY)
+            stored = self.store.log.facts.take(rows)
+            near = earliest[asked] <= stored["time"] + self._span
+            near &= stored["time"] <= latest[asked] + self._span
+            far_reaching[asked[stored["kind"] == REMOVAL]] = True
+            matters = near | far_reaching[asked] | (stored["kind"] == STRAY)
             conflicting[asked[matters]] = True
             rows = rows[matters]
         return keyed[conflicting[group]], rows
 
     def _follow(self, sources: Rows, known: int, gone: int) -> tuple[list[_Receipt], list[str]]:
-        """The first `known` rows are held receipts, and the rest are events. Gives each event's outcome."""
+        """The first `known` rows are stored receipts, and the rest are events. Gives each event's outcome."""
         # Each key's receipts in time order. Unsold ones stand apart, so that they never catch a void.
         under: defaultdict[int, list[_Receipt]] = defaultdict(list)
         unsold: defaultdict[int, list[_Receipt]] = defaultdict(list)
@@ -260,18 +260,18 @@ def as_sets(lists: ItemLists) -> ItemLists:
     return ItemLists(offsets, pairs.astype(np.int32), lists.names)
 
 
-def settle(events: Events, options: ReceiptOptions) -> Events:
+def standing_baskets(events: Events, options: ReceiptOptions) -> Events:
     """The baskets that stand in a whole file, in the order read, each with its first event's fields."""
     if (skipped := meaningless(events, options.lines)).any():
         events = events.take(np.flatnonzero(~skipped))
-    receipts = Receipts(options, Held(Vocabulary(), linger=0), in_time_order=events.times is not None)
-    settled = receipts.settle(Rows.of(events, events.baskets, options.unique_ids), gone=-1)
-    if settled.outcomes["counted"] == len(events) == len(settled.rows) and events.voids is None:
+    receipts = Receipts(options, WindowStore(Vocabulary(), linger=0), in_time_order=events.times is not None)
+    resolved = receipts.resolve(Rows.of(events, events.baskets, options.unique_ids), gone=-1)
+    if resolved.outcomes["counted"] == len(events) == len(resolved.rows) and events.voids is None:
         return events
-    rows = np.flatnonzero(settled.rows.facts["kind"] == BASKET)
-    rows = rows[np.argsort(settled.origins[rows])]
-    firsts = events.take(settled.origins[rows])
-    times = None if events.times is None else settled.rows.facts["time"][rows]
+    rows = np.flatnonzero(resolved.rows.facts["kind"] == BASKET)
+    rows = rows[np.argsort(resolved.origins[rows])]
+    firsts = events.take(resolved.origins[rows])
+    times = None if events.times is None else resolved.rows.facts["time"][rows]
     return replace(
-        firsts, baskets=settled.rows.baskets.take(rows), times=times, voids=None, lines=None, removals=None
+        firsts, baskets=resolved.rows.baskets.take(rows), times=times, voids=None, lines=None, removals=None
     )

@@ -35,6 +35,9 @@ FACTS = np.dtype(
         ("kind", "u1"),
     ]
 )
+# Once its slide has closed, a row without a key needs only these, since no event can refer to it.
+_BRIEF_FIELDS = ["slide", "segment", "kind"]
+_BRIEF_FACTS = np.dtype([(field, FACTS[field]) for field in _BRIEF_FIELDS])
 Facts: TypeAlias = NDArray[Any]
 
 
@@ -129,16 +132,19 @@ def _keys(ids: NDArray[np.object_], stores: NDArray[np.object_] | None) -> NDArr
 
 
 class RowLog:
-    """Rows in the order that they came, numbered from `first` to `stop`."""
+    """Rows in the order that they came, numbered from `first` to `stop`.
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    A `brief` log keeps only the brief facts, until a row has a key.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, brief: bool = False) -> None:
+        self._vocabulary, self.is_brief = vocabulary, brief
         self.start_at(0)
 
     def start_at(self, first: int) -> None:
         """Drop every row, and number the next one `first`."""
         self.first = self.stop = first
-        self.facts = Column(FACTS, first)
+        self.facts = Column(_BRIEF_FACTS if self.is_brief else FACTS, first)
         self.baskets = BasketLog(self._vocabulary, first)
         self._lines: Column | None = None  # until a row has some
 
@@ -160,7 +166,11 @@ class RowLog:
             self._lines.append(np.full(len(self), None))
         if self._lines:
             self._lines.append(rows.lines_or_nones())
-        self.facts.append(rows.facts)
+        if self.is_brief and np.count_nonzero(rows.facts["key"]):
+            earlier = self._in_full(self.facts.view(self.first, self.stop))
+            self.facts, self.is_brief = Column(FACTS, self.first), False
+            self.facts.append(earlier)
+        self.facts.append(rows.facts[_BRIEF_FIELDS].astype(_BRIEF_FACTS) if self.is_brief else rows.facts)
         self.stop = self.facts.stop
 
     def forget(self, before: int) -> None:
@@ -172,8 +182,15 @@ class RowLog:
 
     def read(self, start: int, stop: int) -> Rows:
         lines = self._lines.view(start, stop) if self._lines else None
-        return Rows(self.baskets.read(start, stop), self.facts.view(start, stop), lines)
+        return Rows(self.baskets.read(start, stop), self._in_full(self.facts.view(start, stop)), lines)
 
     def take(self, rows: Ints) -> Rows:
         lines = self._lines.take(rows) if self._lines else None
-        return Rows(self.baskets.take(rows), self.facts.take(rows), lines)
+        return Rows(self.baskets.take(rows), self._in_full(self.facts.take(rows)), lines)
+
+    def _in_full(self, facts: Facts) -> Facts:
+        if not self.is_brief:
+            return facts
+        full = np.zeros(len(facts), FACTS)
+        full[_BRIEF_FIELDS] = facts
+        return full

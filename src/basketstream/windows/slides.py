@@ -11,9 +11,9 @@ import numpy as np
 
 from basketstream.columns.items import Ints, Mask, Vocabulary
 from basketstream.options.windows import StreamOptions, micros
-from basketstream.windows.held import Held
-from basketstream.windows.receipts import Receipts, Settled
+from basketstream.windows.receipts import Receipts, Resolved
 from basketstream.windows.rows import FACTS, RowLog, Rows, runs
+from basketstream.windows.store import WindowStore
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _EARLIEST, _LATEST = (micros(moment.replace(tzinfo=UTC) - _EPOCH) for moment in (datetime.min, datetime.max))
@@ -27,8 +27,8 @@ class Slides(ABC):
         self.closed: int | None = None  # the newest slide that has closed
         self.cut_short = 0  # slides that closed without all their baskets
         self.open: dict[int, RowLog] = {}
-        self.held = Held(vocabulary, min(linger, count))
-        self._receipts = Receipts(options, self.held, in_time_order=options.by_time)
+        self.store = WindowStore(vocabulary, min(linger, count))
+        self._receipts = Receipts(options, self.store, in_time_order=options.by_time)
         self._vocabulary = vocabulary
 
     @property
@@ -54,7 +54,7 @@ class Slides(ABC):
         """Let the events wait for their slides. Marks those that came too late, if any did."""
 
     @abstractmethod
-    def close_next(self, clock: int | None, ending: bool) -> Settled | None:
+    def close_next(self, clock: int | None, ending: bool) -> Resolved | None:
         """Close the next slide in which baskets may change, if it is due, and give what its events did."""
 
 
@@ -94,35 +94,35 @@ class TimeSlides(Slides):
             self.open[slide].append(rows.slice(start, stop))
         return late if any_late else None
 
-    def close_next(self, clock: int | None, ending: bool) -> Settled | None:
+    def close_next(self, clock: int | None, ending: bool) -> Resolved | None:
         if ending:
             last = self._order[0] if self._order else None
         else:
             last = None if clock is None else (clock - self._offset) // self._length - 1
         if last is None or (self.closed is not None and last <= self.closed):
             return None
-        if ending and len(self.open) == 1 and (settled := self._only_amends(last)):
-            return settled
+        if ending and len(self.open) == 1 and (resolved := self._only_amends(last)):
+            return resolved
         # Slides in which nothing arrives and nothing expires are stepped over, however many they are.
         eventful = self._order[:1]
-        if (oldest := self.held.oldest_slide) is not None:
+        if (oldest := self.store.oldest_slide) is not None:
             eventful.append(oldest + self.count)
         self.closed = min([last, *eventful])
         if self.closed not in self.open:
-            return self._receipts.settle(self._nothing, self.gone)
+            return self._receipts.resolve(self._nothing, self.gone)
         log = self.open.pop(heappop(self._order))
-        return self._receipts.settle(log.read(log.first, log.stop), self.gone)
+        return self._receipts.resolve(log.read(log.first, log.stop), self.gone)
 
-    def _only_amends(self, slide: int) -> Settled | None:
+    def _only_amends(self, slide: int) -> Resolved | None:
         """Resends and voids for closed slides are, at the end of a file, no slide: they push nothing out."""
         log = self.open[slide]
         if self.closed != slide - 1 or log.facts.view(log.first, log.stop)["slide"].max() >= slide:
             return None
-        settled = self._receipts.settle(log.read(log.first, log.stop), self.gone)
-        if len(settled.openers):
+        resolved = self._receipts.resolve(log.read(log.first, log.stop), self.gone)
+        if len(resolved.openers):
             return None
         del self.open[heappop(self._order)]
-        return settled
+        return resolved
 
     def _end(self, slide: int) -> int:
         return (slide + 1) * self._length + self._offset
@@ -145,36 +145,36 @@ class CountSlides(Slides):
     def queue(self, rows: Rows, clocks: Ints | None) -> None:
         self.open[0].append(rows)
 
-    def close_next(self, clock: int | None, ending: bool) -> Settled | None:
+    def close_next(self, clock: int | None, ending: bool) -> Resolved | None:
         log = self.open[0]
         queued = min(len(log), self._most)
         if queued < (1 if ending else self._enough):
             return None
         slide = 0 if self.closed is None else self.closed + 1
         taken = min(self._enough, queued)
-        while len((settled := self._settle(slide, taken)).openers) < self._wanted and taken < queued:
+        while len((resolved := self._resolve(slide, taken)).openers) < self._wanted and taken < queued:
             taken = min(2 * taken, queued)
-        if (missing := self._wanted - len(settled.openers)) <= 0:
-            cut = settled.openers.item(self._wanted - 1) + 1 - self._lookahead
+        if (missing := self._wanted - len(resolved.openers)) <= 0:
+            cut = resolved.openers.item(self._wanted - 1) + 1 - self._lookahead
             if cut < taken:
-                taken, settled = cut, self._settle(slide, cut)
+                taken, resolved = cut, self._resolve(slide, cut)
         elif taken == self._most:
             self.cut_short += 1
         elif not ending:
             self._enough = min(taken + missing, self._most)
             return None
-        elif not len(settled.openers) and self.closed is not None:
+        elif not len(resolved.openers) and self.closed is not None:
             # Resends and voids at the end of a file are no slide, so they push nothing out.
-            slide, settled = self.closed, self._settle(self.closed, taken)
+            slide, resolved = self.closed, self._resolve(self.closed, taken)
         log.forget(log.first + taken)
         self.closed, self._enough = slide, self._wanted
-        return settled
+        return resolved
 
-    def _settle(self, slide: int, events: int) -> Settled:
+    def _resolve(self, slide: int, events: int) -> Resolved:
         log = self.open[0]
         rows = log.read(log.first, log.first + events)
         rows.facts["slide"] = slide
-        return self._receipts.settle(rows, slide - self.count)
+        return self._receipts.resolve(rows, slide - self.count)
 
 
 def slides_for(options: StreamOptions, vocabulary: Vocabulary) -> Slides:

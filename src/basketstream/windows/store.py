@@ -1,4 +1,4 @@
-"""The receipts of the closed slides."""
+"""The window store: the receipts of the closed slides, which all models share."""
 
 from collections import deque
 from heapq import heappop, heappush
@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basketstream.columns.items import Ints, Mask, Vocabulary, end_to_end
-from basketstream.windows.index import KeyIndex
+from basketstream.windows.keys import KeyIndex
 from basketstream.windows.rows import BASKET, REPLACED, RowLog, Rows, runs
 
 NO_ROWS: Ints = np.zeros(0, np.int64)
 
 
-class Held:
+class WindowStore:
     """A log with one current row for each receipt. A change appends a row that replaces the last.
 
     A row expires with its slide. If it has a key it is remembered for `linger` slides more, so that a
@@ -21,15 +21,15 @@ class Held:
     """
 
     def __init__(self, vocabulary: Vocabulary, linger: int) -> None:
-        self.log = RowLog(vocabulary)
+        self.log = RowLog(vocabulary, brief=True)
         self._linger = linger
-        self._index = KeyIndex(self.log)
+        self._keys = KeyIndex(self.log)
         self._expiring: list[tuple[int, int, int]] = []  # a heap of (slide, first row, stop)
         self._forgetting: deque[tuple[int, int]] = deque()  # (slide, stop), in row order
 
     @property
     def nbytes(self) -> int:
-        return self.log.nbytes + self._index.nbytes
+        return self.log.nbytes + self._keys.nbytes
 
     @property
     def oldest_slide(self) -> int | None:
@@ -75,7 +75,9 @@ class Held:
 
     def find(self, keys: NDArray[np.uint64], gone: int) -> tuple[Ints, Ints]:
         """The receipts remembered under these keys, each as a position in `keys` and its current row."""
-        asked, rows = self._index.find(keys)
+        if self.log.is_brief:
+            return NO_ROWS, NO_ROWS
+        asked, rows = self._keys.find(keys)
         if not len(rows):
             return asked, rows
         facts = self.log.facts.take(rows)

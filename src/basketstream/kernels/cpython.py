@@ -13,7 +13,7 @@ from basketstream.kernels.compiled import step
 from basketstream.kernels.intrinsics import prefetch_at, word_at
 
 NULL = 0
-_LIST_ITEMS, _STRING_TEXT = 24, 48  # where these usually lie in their objects; used only to prefetch
+_LIST_ITEMS, _STRING_TEXT = 24, 48  # where these lie in their objects; used only to prefetch
 
 
 def _api(name: str, result: types.Type, arguments: int) -> Callable[..., int]:

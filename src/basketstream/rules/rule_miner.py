@@ -82,7 +82,7 @@ class RuleMiner:
             nodes = table.nodes[:BASKETS, : table.published]
             four = np.vstack([counts[nodes], np.full(table.published, self._baskets, np.int64)])
             parts += self._as_rules(table, nodes[ANTECEDENT:], four, [0, table.published])
-        return Rules.concat(parts)
+        return Rules.concat(parts) if len(parts[-1]) else parts[0]
 
     def detached(self) -> Published:
         """The published rules, for the miner of the next trie."""

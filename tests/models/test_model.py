@@ -217,7 +217,8 @@ def test_windows_over_budget_leave_no_garbage(longest, no_collector, monkeypatch
     vocabulary = Vocabulary()
     model = Model(FeedOptions(min_count=2, max_length=longest, memory_budget="8MiB"), vocabulary)
     model.append(vocabulary.encode([range(40)] * 2))
-    assert model.close().stale
+    for _ in range(2):  # each calls kernels that may have to be compiled first
+        assert model.close().stale
     tracemalloc.start()
     stale = [model.close().stale for _ in range(30)]
     kept = tracemalloc.get_traced_memory()[0]

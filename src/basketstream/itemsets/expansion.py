@@ -19,11 +19,11 @@ from basketstream.itemsets.trie import (
     partner_item,
 )
 from basketstream.itemsets.workspace import Workspace
-from basketstream.kernels.compiled import Full, int64, step, uint64
+from basketstream.kernels.compiled import Full, int64, long_step, step, uint64
 from basketstream.kernels.intrinsics import popcount
 
 
-@step
+@long_step
 def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool) -> None:
     if length_of(trie, node) == trie.state[0].max_length:
         return
@@ -49,7 +49,7 @@ def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sort
     _descend(trie, work, node, words)
 
 
-@step
+@long_step
 def tally_joins(
     trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool
 ) -> tuple[int, int, int]:

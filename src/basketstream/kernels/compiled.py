@@ -91,6 +91,11 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
 
 
+def long_step(function: Function) -> Function:
+    """A step that runs long enough to be worth a call. Its loops then have the registers to themselves."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+
+
 def view(function: Function) -> Function:
     """A step that returns part of an array, which it can only do if Numba itself inlines it."""
     return cast(Function, numba.njit(inline="always")(function))

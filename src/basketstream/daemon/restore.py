@@ -43,7 +43,7 @@ def restore(
     """`rebuild` keeps only what has been published."""
     topics = Topics(options.name)
     with status.watched():
-        records, published = _read(admin, consumer, topics, shard, status)
+        records, published = read_published(admin, consumer, topics, shard, status)
         checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
         if not checkpoint and not rebuild:
             if published:
@@ -64,7 +64,7 @@ def restore(
     return Restored(checkpoint, pipeline, state)
 
 
-def _read(
+def read_published(
     admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: ShardStatus
 ) -> tuple[dict[str, bytes], dict[str, Rules]]:
     """The state's records, and each model's published rules."""

@@ -2,10 +2,11 @@
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, repeat
+from itertools import count, pairwise, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ ADDED, UPDATED, REMOVED = b"aur"
 # A value, or the key of a tombstone, as `feed` writes them. A JSON parser takes three times as long.
 _RECORD = re.compile(
     rb'\{(?:"type":"([au])[a-z]++",)?+"model":"[^"]*+",(?:"window":(\d++),)?+'
-    rb'"antecedent":\[("[^"]*+"(?:,"[^"]*+")*+)\],"consequent":\[("[^"]*+"(?:,"[^"]*+")*+)\],'
+    rb'"antecedent":\["([^"]*+(?:","[^"]*+)*+)"\],"consequent":\["([^"]*+(?:","[^"]*+)*+)"\],'
     rb'"negative":([tf])[a-z]++'
     rb'(?(1)(,"count":\d++,"antecedent_count":\d++,"consequent_count":\d++,"baskets":\d++)[^\n]++|\})\n'
 )
@@ -144,19 +145,13 @@ def first_and_last_rows(parts: Sequence[RuleRecords]) -> tuple[Ints, Ints]:
 
 
 def _item_lists(lists: list[bytes]) -> ItemLists:
-    """From JSON's arrays of strings, without their brackets. Each distinct one is read once."""
-    distinct = list(dict.fromkeys(lists))
-    spelt = b"".join(distinct).split(b'"')[1::2]
-    names = list(dict.fromkeys(spelt))
-    quotes = np.fromiter(map(bytes.count, distinct, repeat(b'"')), np.int64, len(distinct))
-    texts = from_json(b'["%b"]' % b'","'.join(names), cache_strings=False) if names else []
-    read = ItemLists(offsets_of(quotes // 2), _places(spelt, names), list(map(sys.intern, texts)))
-    return read.take(_places(lists, distinct))
-
-
-def _places(texts: list[bytes], distinct: list[bytes]) -> Ints:
-    place = dict(zip(distinct, range(len(distinct)), strict=True))
-    return np.fromiter(map(place.__getitem__, texts), np.int32, len(texts))
+    """From JSON's arrays of strings, without their brackets and their outermost quotes."""
+    lengths = np.fromiter(map(bytes.count, lists, repeat(b'","')), np.int64, len(lists)) + 1
+    spelt = b'","'.join(lists).split(b'","') if lists else []
+    numbers: dict[bytes, int] = defaultdict(count().__next__)
+    items = np.fromiter(map(numbers.__getitem__, spelt), np.int32, len(spelt))
+    names = from_json(b'["%b"]' % b'","'.join(numbers), cache_strings=False) if numbers else []
+    return ItemLists(offsets_of(lengths), items, list(map(sys.intern, names)))
 
 
 def _renumbered(rules: Rules, vocabulary: Vocabulary) -> Rules:

@@ -8,7 +8,13 @@ from basketstream.extras import require
 
 @pytest.mark.parametrize(
     ("extra", "module"),
-    [("avro", "fastavro"), ("pandas", "pandas"), ("plot", "matplotlib"), ("serve", "uvicorn")],
+    [
+        ("avro", "fastavro"),
+        ("pandas", "pandas"),
+        ("plot", "matplotlib"),
+        ("protobuf", "grpc_tools"),
+        ("serve", "uvicorn"),
+    ],
 )
 def test_a_missing_library_names_the_extra_that_brings_it(monkeypatch, extra, module):
     require(extra, "this")

@@ -8,6 +8,7 @@ _MODULES = {
     "avro": ["fastavro"],
     "pandas": ["pandas"],
     "plot": ["matplotlib"],
+    "protobuf": ["grpc_tools", "google.protobuf", "google.type"],
     "serve": ["fastapi", "uvicorn"],
 }
 

@@ -13,9 +13,9 @@ def encoded(event):
     return event if event is None or isinstance(event, bytes) else json.dumps(event).encode()
 
 
-def record(value, timestamp=1000):
+def record(value, timestamp=1000, headers=()):
     """As much of a Kafka record as the intake looks at."""
-    return SimpleNamespace(value=encoded(value), timestamp=timestamp, headers=[])
+    return SimpleNamespace(value=encoded(value), timestamp=timestamp, headers=list(headers))
 
 
 def outcomes(reading, size):

@@ -15,6 +15,7 @@ class MockRegistry(ThreadingHTTPServer):
         self.entries = {}
         self.requests = []  # (path, Authorization header)
         self.fault = None  # (status, body) for every answer, or "hang up"
+        self.knows_guids = True
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -25,9 +26,10 @@ class MockRegistry(ThreadingHTTPServer):
         self.server_close()
 
     def register(self, schema, **entry):
-        """Returns the frame of the schema's events."""
+        """Returns the frame of the schema's events. A schema that is not text is Avro or JSON Schema."""
         number = len(self.entries) + 1
-        self.entries[f"/schemas/ids/{number}"] = {"schema": json.dumps(schema), **entry}
+        text = schema if isinstance(schema, str) else json.dumps(schema)
+        self.entries[f"/schemas/ids/{number}"] = {"schema": text, **entry}
         return b"\0" + number.to_bytes(4)
 
 
@@ -46,6 +48,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         entry = registry.entries.get(self.path.partition("?")[0])
         missing = 404, '{"error_code": 40403, "message": "Schema not found"}'
+        if "/guids/" in self.path and not registry.knows_guids:
+            missing = 404, '{"error_code": 0}'
         status, body = fault or ((200, json.dumps(entry)) if entry else missing)
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))

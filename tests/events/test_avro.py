@@ -14,7 +14,7 @@ from basketstream.options.intake import IntakeOptions
 from tests.broker import wait_until
 from tests.daemon.harness import Shop
 from tests.events.reading import NINE, encoded, outcomes, record
-from tests.events.registry import MockRegistry, avro
+from tests.events.registry import avro
 from tests.events.vendors import settings_of
 
 QUANTITY = {"type": "bytes", "logicalType": "decimal", "precision": 8, "scale": 3}
@@ -37,12 +37,6 @@ SALE = {"id": 1, "timestamp": datetime(2027, 1, 2, 9, tzinfo=UTC), "signature": 
 SALE["lines"] = [{"sku": sku, "quantity": Decimal(q)} for sku, q in [("a", "0.5"), ("b", "-1"), (None, "1")]]
 READ = [{"id": "1", "time": NINE, "items": ["a"]}]
 AS_JSON = encoded({"id": 1, "timestamp": NINE, "lines": [{"sku": "a"}]})
-
-
-@pytest.fixture
-def registry():
-    with MockRegistry() as registry:
-        yield registry
 
 
 def intake_of(registry, **options):
@@ -78,7 +72,7 @@ def test_a_schema_may_refer_to_others(registry):
 
 def test_what_the_registry_rules_out_is_refused(registry):
     sale = registry.register(ORDER) + avro(ORDER, SALE)
-    others = registry.register("", schemaType="PROTOBUF"), registry.register({"type": "what"}), b"\0\0\0\1\0"
+    others = registry.register("", schemaType="XML"), registry.register({"type": "what"}), b"\0\0\0\1\0"
     found = read(intake_of(registry), sale[:-3], sale + b"\0", *others)
     assert found == ["bad_avro"] * 2 + ["unknown_schema"] * 3
 

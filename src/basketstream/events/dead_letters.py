@@ -13,6 +13,7 @@ KeyValueHeaders: TypeAlias = tuple[bytes | None, bytes | None, list[Header]]
 
 RETRY_OF = "basketstream.retry_of"
 REBUILD = "basketstream.rebuild"
+SCHEMA_HEADER = "__value_schema_id"  # set by Confluent's serializers
 _FIRST_TIME = "basketstream.timestamp"
 
 # With the headers, these fit the million bytes that the daemon's topics must take.
@@ -36,7 +37,14 @@ def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = Non
         cause[REBUILD] = rebuild
     headers = [(name, str(part).encode()) for name, part in cause.items()]
     key = record.key and record.key[:_LARGEST_KEY]
-    return key, value[:_LARGEST_VALUE], headers + [PLAIN] * (PLAIN in record.headers)
+    return key, value[:_LARGEST_VALUE], headers + _format_headers(record)
+
+
+def _format_headers(record: Any) -> list[Header]:
+    """The headers without which the value cannot be read again."""
+    schema = dict(record.headers).get(SCHEMA_HEADER)
+    plain = [PLAIN] * (PLAIN in record.headers)
+    return [*plain, (SCHEMA_HEADER, schema[:_LARGEST_KEY])] if schema else plain
 
 
 def headers_of(letter: Any) -> dict[str, str]:
@@ -55,7 +63,7 @@ def retry_record(letter: Any) -> KeyValueHeaders:
         (RETRY_OF, origin(letter).encode()),
         (_FIRST_TIME, headers_of(letter).get("timestamp", "").encode()),
     ]
-    return letter.key, letter.value, headers + [PLAIN] * (PLAIN in letter.headers)
+    return letter.key, letter.value, headers + _format_headers(letter)
 
 
 def rebuild_note(rebuild: str) -> KeyValueHeaders:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from basketstream.columns.items import Ints
-from basketstream.events.dead_letters import record_time
+from basketstream.events.dead_letters import SCHEMA_HEADER, record_time
 from basketstream.events.framing import Unframer
 from basketstream.events.reader import EventReader
 from basketstream.events.reading import Reading
@@ -29,14 +30,22 @@ class Intake:
         """
         millis = map(record_time if own else attrgetter("timestamp"), records)
         times = np.fromiter(millis, np.int64, len(records)).clip(0, 2**52) * 1000
-        if any(PLAIN in headers for headers in filter(None, map(attrgetter("headers"), records))):
-            plain = [record.value if PLAIN in record.headers else None for record in records]
-            mapped = [None if PLAIN in record.headers else record.value for record in records]
+        values = list(map(attrgetter("value"), records))
+        headers = list(map(attrgetter("headers"), records))
+        schema_headers = {
+            record: value
+            for record, pairs in compress(enumerate(headers), headers)
+            for name, value in pairs
+            if name == SCHEMA_HEADER
+        }
+        if any(PLAIN in pairs for pairs in filter(None, headers)):
+            plain = [value if PLAIN in pairs else None for value, pairs in zip(values, headers, strict=True)]
+            mapped = [None if PLAIN in pairs else value for value, pairs in zip(values, headers, strict=True)]
             reading = self._plain_reader.read(plain, times)
             if mapped.count(None) < len(mapped):
-                reading = reading.joined(self._read_mapped(mapped, times))
+                reading = reading.joined(self._read_mapped(mapped, schema_headers, times))
         else:
-            reading = self._read_mapped(list(map(attrgetter("value"), records)), times)
+            reading = self._read_mapped(values, schema_headers, times)
         return replace(reading, record_times=times)
 
     def check(self) -> None:
@@ -44,8 +53,10 @@ class Intake:
         if self._unframer.registry:
             self._unframer.registry.check()
 
-    def _read_mapped(self, values: Sequence[bytes | None], times: Ints) -> Reading:
-        unframed, refused = self._unframer.unframe(values)
+    def _read_mapped(
+        self, values: list[bytes | None], schema_headers: dict[int, bytes], times: Ints
+    ) -> Reading:
+        unframed, refused = self._unframer.unframe(values, schema_headers)
         reading = self._reader.read(unframed, times)
         if not refused:
             return reading

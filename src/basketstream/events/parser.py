@@ -1,4 +1,4 @@
-"""A mapping, compiled to a pydantic validator that picks its fields out of JSON text or decoded Avro.
+"""A mapping, compiled to a pydantic validator that picks its fields out of JSON text or decoded records.
 
 Each field has a depth: 0 in the record itself, 1 in an entry of the first list on the way to the items, and
 so on. The validator never fails: a value of the wrong type becomes BAD. So a bad record costs no more than a
@@ -17,7 +17,7 @@ from basketstream.errors import OptionError
 from basketstream.options.mapping import MappingOptions
 from basketstream.options.paths import Condition, FieldPath, Hop
 
-Value: TypeAlias = bytes | dict[str, Any] | None  # JSON text, a decoded Avro record, or a tombstone
+Value: TypeAlias = bytes | dict[str, Any] | None  # JSON text, decoded Avro or Protobuf, or a tombstone
 Kind: TypeAlias = Literal["text", "name", "flag", "number", "list", "text or list"]
 
 ENTRIES = "entries"  # in the validator's dicts, the list one depth further down
@@ -102,7 +102,7 @@ class Parser:
         elif options.item_field and not listed:
             self.quantity = self._add("quantity_field", "quantity", "number", item.beside("quantity"))
 
-        record = _first_of(cs.json_schema(self._object(0, avro=False)), self._object(0, avro=True))
+        record = _first_of(cs.json_schema(self._object(0, decoded=False)), self._object(0, decoded=True))
         config: cs.CoreConfig = {"cache_strings": False}  # a catalogue overflows the cache
         self.validator = SchemaValidator(cs.list_schema(_or_bad(record)), config)
 
@@ -118,18 +118,18 @@ class Parser:
     def _any_of(self, option: str, text: str) -> AnyOf:
         return [(self._add(option, one.field, "flag"), one) for one in Condition.any_of(text)]
 
-    def _object(self, depth: int, avro: bool) -> CoreSchema:
+    def _object(self, depth: int, decoded: bool) -> CoreSchema:
         here = (field for field in self.fields if field.depth == depth)
-        keys = {field.key: _optional(field.path.end, self._value(field.kind, avro)) for field in here}
+        keys = {field.key: _optional(field.path.end, self._value(field.kind, decoded)) for field in here}
         if depth < len(self.lists):
-            entries = cs.list_schema(_or_bad(self._object(depth + 1, avro)))
+            entries = cs.list_schema(_or_bad(self._object(depth + 1, decoded)))
             keys[ENTRIES] = _optional(self.lists[depth], entries)
         return cs.typed_dict_schema(keys)
 
-    def _value(self, kind: Kind, avro: bool) -> CoreSchema:
+    def _value(self, kind: Kind, decoded: bool) -> CoreSchema:
         longest = self.options.max_name_length if kind == "name" else None
         text: CoreSchema = cs.str_schema(coerce_numbers_to_str=True, max_length=longest)
-        if avro:
+        if decoded:
             text = _first_of(
                 cs.str_schema(strict=True, max_length=longest),
                 cs.chain_schema([cs.int_schema(strict=True), text]),
@@ -145,7 +145,7 @@ class Parser:
 
 
 def _as_in_json(value: Any) -> Any:
-    """An Avro time, decimal, UUID or bytes as text, and 7.0 as 7."""
+    """A decoded time, decimal, UUID or bytes as text, and 7.0 as 7."""
     if isinstance(value, float):
         return int(value) if value.is_integer() else value if abs(value) < inf else None
     return value if isinstance(value, list | dict) else to_jsonable_python(value, bytes_mode="hex")

@@ -16,6 +16,7 @@ class Reason(StrEnum):
     TOO_LARGE = "too_large"
     NOT_JSON = "not_json"
     BAD_AVRO = "bad_avro"
+    BAD_PROTOBUF = "bad_protobuf"
     UNKNOWN_SCHEMA = "unknown_schema"
     NO_ITEMS = "no_items"
     BAD_ITEMS = "bad_items"

@@ -7,6 +7,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote
 from urllib.request import Request, urlopen
+from uuid import UUID
 
 from basketstream.errors import BasketstreamError, OptionError
 from basketstream.options.connection import read_secret
@@ -15,6 +16,7 @@ from basketstream.tls import trusting
 
 TIMEOUT = 5  # seconds
 _SCHEMA_NOT_FOUND = 40403
+_SERIALIZED = "format=serialized"  # a descriptor in place of .proto text, where the registry can
 
 
 class RegistryUnavailableError(BasketstreamError):
@@ -30,22 +32,29 @@ class Registry:
             raise OptionError(f"schema_registry_ca: {options.schema_registry_ca}: {error.strerror}") from None
         self._login()
 
-    def schema(self, number: int) -> dict[str, Any] | None:
-        """The entry with this id, or None if the registry itself says that there is none."""
-        return self._entry(f"/schemas/ids/{number}")
+    def schema(self, schema_id: int | UUID) -> dict[str, Any] | None:
+        """The entry with this id or GUID, or None if the registry itself says that there is none."""
+        if isinstance(schema_id, int) and schema_id >= 2**31:
+            return None
+        path = f"/schemas/{'ids' if isinstance(schema_id, int) else 'guids'}/{schema_id}"
+        entry = self._entry(path)
+        if entry and entry.get("schemaType") == "PROTOBUF":  # other kinds have no such format
+            return self._entry(f"{path}?{_SERIALIZED}")
+        return entry
 
-    def referenced(self, entry: dict[str, Any], seen: set[str] | None = None) -> list[str]:
-        """The schemas that an entry builds on, each after those that it builds on itself."""
+    def referenced(self, entry: dict[str, Any], seen: set[str] | None = None) -> dict[str, str]:
+        """The schemas that an entry builds on, by name, each after those that it builds on itself."""
         seen = set() if seen is None else seen
-        schemas = []
+        query = f"deleted=true&{_SERIALIZED}" if entry.get("schemaType") == "PROTOBUF" else "deleted=true"
+        schemas: dict[str, str] = {}
         for reference in entry.get("references") or ():
-            path = f"/subjects/{quote(reference['subject'], safe='')}/versions/{reference['version']}"
-            if path not in seen:
-                seen.add(path)
-                other = self._entry(f"{path}?deleted=true")
+            if (name := reference["name"]) not in seen:
+                seen.add(name)
+                path = f"/subjects/{quote(reference['subject'], safe='')}/versions/{reference['version']}"
+                other = self._entry(f"{path}?{query}")
                 if other is None:
                     raise self._unavailable(f"it lacks {path}")
-                schemas += [*self.referenced(other, seen), other["schema"]]
+                schemas |= self.referenced(other, seen) | {name: other["schema"]}
         return schemas
 
     def check(self) -> None:
@@ -61,6 +70,9 @@ class Registry:
         except HTTPError as error:
             # A proxy in front of a dead registry can answer 404 too, but not with the registry's own code.
             if error.code == 404 and _error_code(error) == _SCHEMA_NOT_FOUND:
+                return None
+            if error.code == 404 and path.startswith("/schemas/guids/"):
+                self.check()  # if it answers for ids, it is alive, and too old to know GUIDs
                 return None
             hint = "; check schema_registry_username and its password" if error.code in (401, 403) else ""
             raise self._unavailable(f"it answered {error.code}{hint}") from None

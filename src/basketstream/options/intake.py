@@ -21,7 +21,9 @@ class InputOptions(ConnectionOptions):
 
 
 class IntakeOptions(MappingOptions):
-    schema_registry: str | None = Field(None, description="Address of the Schema Registry, for Avro events.")
+    schema_registry: str | None = Field(
+        None, description="The Schema Registry, for Avro and Protobuf events."
+    )
     schema_registry_username: str | None = Field(None, description="User or API key for the registry.")
     schema_registry_password: SecretStr | None = Field(None, description="Its password or API secret.")
     schema_registry_password_file: Path | None = Field(

@@ -83,7 +83,7 @@ class Condition:
     @staticmethod
     def parse(text: str) -> "Condition":
         if _OR in text:
-            raise OptionError(f"{text!r}: || works on JSON and Avro events, not on a table's columns")
+            raise OptionError(f"{text!r}: || works on events, not on a table's columns")
         parts = _CONDITION.fullmatch(text.strip())
         if not parts or (parts[1] and parts[4] is not None):
             raise ValueError(f"{text!r} is not a condition: write path, !path, path=a|b or path!=a|b")

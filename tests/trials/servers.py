@@ -1,0 +1,35 @@
+"""Other projects' servers, for the trials that need them."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from tempfile import TemporaryFile
+from urllib.request import urlopen
+
+from tests.broker import wait_until
+
+
+def require(*programs, source):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        sys.exit(f"This trial needs {' and '.join(missing)} on the PATH: install {source}.")
+
+
+def answers(url, tls=None):
+    with suppress(OSError), urlopen(url, timeout=5, context=tls):
+        return True
+    return False
+
+
+@contextmanager
+def running(command, ready_url, tls=None, env=None):
+    """A server, from when it answers at this address."""
+    with TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, env=env) as process:
+        try:
+            wait_until(lambda: process.poll() is not None or answers(ready_url, tls), seconds=300)
+            if process.poll() is not None:
+                log.seek(0)
+                raise RuntimeError(f"{command[0]} ended:\n{log.read()[-3000:].decode(errors='replace')}")
+            yield process
+        finally:
+            process.kill()

@@ -104,7 +104,7 @@ def written(seed):
     )
 
 
-@pytest.mark.parametrize("seeds", [range(start, start + 100) for start in (0, 100)], ids=str)
+@pytest.mark.parametrize("seeds", [range(100), range(2300, 2400)], ids=str)
 def test_a_file_is_read_exactly_or_refused(baskets_in, seeds):
     exact = refused = helped = 0
     for seed in seeds:

@@ -30,6 +30,8 @@ AB_A = [["a", "b"], ["a"]]
         "Item(s),Item 1,Item 2\n2,a,b\n1,a,\n",
         "a,b\n1,1\n1,0\n",
         "a,b\n1,1\n1,\n",
+        "a,b\n1,1\n  \n1,0\n",
+        "a,b\n1e+00,1e+00\n1e+00,0.0e+00\n",
         "a,b\nTRUE,TRUE\nTRUE,FALSE\n",
         "a,b\nyes,yes\nyes,no\n",
         "a,b\nt,t\nt,?\n",

@@ -56,6 +56,10 @@ UNCLEAR = {
     "a comment among till lines": ("id,item\n" + lines("{},{}".format) + "# saved today, by Ann\n", MANY),
     "ids before the items": (rows(lambda n, basket: ",".join([f"T{n}", *basket])), MANY),
     "ids below a header": ("Kunde,Waren\n" + rows(lambda n, basket: ",".join([f"T{n}", *basket])), MANY),
+    "numbers for ids and items": (
+        rows(lambda n, basket: f"{2 * n} 70 80 90" + " 99" * (n % 2), MANY[:6]),
+        [["70", "80", "90"], ["70", "80", "90", "99"]] * 3,
+    ),
     "words between spaces": (rows(lambda n, basket: " ".join(basket)), MANY),
     "Python's lists": (rows(lambda n, basket: str(basket)), MANY),
     "a basket in a cell": (

@@ -18,8 +18,9 @@ from basketstream.sources.headers import find_header, unusual_header
 from basketstream.sources.table import Table, UnclearError
 
 Flags: TypeAlias = dict[str, Any]
-_MOST_WAYS = 5
 Read: TypeAlias = Callable[[Table | Delimited, FileOptions], tuple[Events, str]]
+
+_MOST_WAYS = 5
 
 
 def advise(doubt: UnclearError, cells: Table | Delimited, options: FileOptions, read: Read) -> str:
@@ -33,10 +34,10 @@ def advise(doubt: UnclearError, cells: Table | Delimited, options: FileOptions, 
             offers.setdefault((len(baskets), *baskets[:3]), _spelled(flags))
     lines = [f"\n  {flags}\n      {' '.join(map(_shown, key[1:]))}" for key, flags in offers.items()]
     ways = "".join(lines[:-1][: _MOST_WAYS - 1] + lines[-1:])  # the last keeps every cell
-    choice = (
-        f". Give the flags that show its first baskets rightly:{ways}\nFor other columns," if ways else ";"
-    )
-    return f"{doubt}{choice} give --id-field and --item-field, each a name or a number from 1"
+    columns = "give --id-field and --item-field, each a name or a number from 1"
+    if not ways:
+        return f"{doubt}; {columns}"
+    return f"{doubt}. Give the flags that show its first baskets rightly:{ways}\nFor other columns, {columns}"
 
 
 def _shown(basket: tuple[str, ...]) -> str:
@@ -56,7 +57,7 @@ def _for_text(text: Delimited, known: Flags) -> Iterator[Flags]:
     """`known` are the flags that remove the first doubt. There may be a second."""
     text = text.start(text.options.model_copy(update=known))
     if (header := find_header(text.head, text.options)) is not None:
-        yield from (known | way for way in (*[{}] * bool(known), *_for_table(text.table(header))))
+        yield from (known | way for way in ({}, *_for_table(text.table(header))) if known or way)
         yield {"layout": "lines"}
         return
     titled = known | ({"skip_rows": text.skipped + top} if (top := _title_rows(text.head)) else {})
@@ -86,15 +87,11 @@ def _without_usual_names(text: Delimited) -> Iterator[Flags]:
         yield {"layout": "baskets", "separator": " "}
     elif 4 * max(Counter(len(text.head[at]) for at in rows).values()) > 3 * len(rows):
         header = unusual_header(text.head)
-        is_data = header is None or (
-            re.search(r"\d", rows[header][0]) and not names.longest_series(rows[header])
-        )
-        yield from _for_table(text.table(None if is_data else header))
+        is_named = header is not None and _may_be_names(rows[header])
+        yield from _for_table(text.table(header if is_named else None))
     first, *body = rows.values()
     below = {cell for row in body for cell in row}
-    is_header = below.isdisjoint(cell for cell in first if not cell.isdecimal()) and not re.search(
-        r"\d", first[0]
-    )
+    is_header = _may_be_names(first) and below.isdisjoint(cell for cell in first if not cell.isdecimal())
     flags: Flags = {"layout": "baskets"}
     if is_header or (below <= set(first) and len(body) > 3):
         flags["skip_rows"] = text.skipped + min(rows) + 1
@@ -102,6 +99,11 @@ def _without_usual_names(text: Delimited) -> Iterator[Flags]:
     if len(starts) == len(body) > 1 or (len(starts) > 4 and all(starts.isdisjoint(row[1:]) for row in body)):
         yield flags | {"id_field": ("1",)}
     yield flags
+
+
+def _may_be_names(row: list[str]) -> bool:
+    """An id has a digit, and a column's name has one only in a series."""
+    return not re.search(r"\d", row[0]) or bool(names.longest_series(row))
 
 
 def _for_table(table: Table) -> Iterator[Flags]:
@@ -113,20 +115,16 @@ def _for_table(table: Table) -> Iterator[Flags]:
             yield {"item_field": header[at]}
         elif 4 * len(marks) > len(column):
             yield {"item_field": header[at], "item_separator": max(",;|", key=marks.count)}
-    marked = [
-        at for at, column in columns.items() if are_flags(column) or 3 * column.count("0") > len(column)
-    ]
+    marked = [at for at, cells in columns.items() if are_flags(cells) or 3 * cells.count("0") > len(cells)]
     if 2 * len(marked) > len(columns):
         is_label = 0 in columns and 0 not in marked and len(set(columns[0])) == len(columns[0])
         yield {"layout": "onehot"} | ({"id_field": (header[0],)} if is_label else {})
         yield {"layout": "attributes"}
     elif series := names.longest_series(header):
         yield {"item_field": COLUMN_JOINT.join(header[at] for at in series)}
-    elif header[0] != "1" or all(map(all, columns.values())):  # not baskets, filled up with blanks
-        are_few = all(
-            len(set(column)) <= max(len(column) / 2, min(5, len(column) - 1)) for column in columns.values()
-        )
-        attributes = [{"layout": "attributes"}] * are_few
+    elif columns and (header[0] != "1" or all(map(all, columns.values()))):  # not padded baskets
+        most = max(len(table.sample[0]) / 2, min(5, len(table.sample[0]) - 1))  # an attribute has few values
+        attributes = [{"layout": "attributes"}] * all(len(set(cells)) <= most for cells in columns.values())
         records = list(zip(*columns.values(), strict=True))
         is_likelier = len(columns) > 3 or len(set(records)) < len(records)  # till lines seldom repeat
         lines = list(_as_till_lines(header, columns))

@@ -21,7 +21,7 @@ _NO_ITEMS = {  # looked for in each row, written with a line for each cell
     "hold a price or a date": r"(?m)^(?:\W? ?\d+[.,]\d\d ?\W?|\d+[-/.]\d\d?[-/.]\d\d+)$",
     "hold a quantity": r"(?m)^(?:.*: ?\d+|\d+ ?[x\u00d7] .*)$",
     "have a list in a cell": r"\w[;|] ?\w|\w\w,\w\w",
-    "are lists in brackets": r"(?s)\A(?:\S+[ \n])?(?:[\[({].*\n.*[\])}]|\[\[?['\"].*\])\Z",
+    "are lists in brackets": r"(?s)\A(?:\S+[ \n])?(?:[\[({][^\n]*\n.*[\])}]|\[\[?['\"].*\])\Z",
 }
 
 
@@ -72,12 +72,13 @@ def _is_table(baskets: ItemLists, rows: Rows) -> bool:
     are_sorted = are_numbers and all(int(a) < int(b) for row in rows for a, b in pairwise(row))
     if len(widths) == 1 and len(rows) > 2 and 4 * sum(len(set(row)) < len(row) for row in rows) > len(rows):
         return True  # marks, or attributes that share their values
+    starts = [int(row[0]) for row in rows if row[0].isdecimal() and len(row[0]) < 19]
+    if len(starts) == len(rows) >= _FEW and all(a < b for a, b in pairwise(starts)):
+        return True  # each row starts with its id
     if min(widths) > 3 and (are_sorted or all("=" in cell for row in rows for cell in row)):
         return False  # attributes that are already items, as in the FIMI repository's dense files
     if are_numbers and widths in ({2}, {3}) and variety > 3:
         return True  # an id, an item and perhaps a quantity
-    if are_numbers and len(rows) >= _FEW and all(int(a[0]) < int(b[0]) for a, b in pairwise(rows)):
-        return True  # each row starts with its id
     if variety < min(_FEW, len(rows)):
         return False
     longer = baskets.take(np.flatnonzero(baskets.lengths[:5_000] > 1))
@@ -92,10 +93,8 @@ def _is_column(baskets: ItemLists, places: Ints, least: int) -> bool:
     others, counts = np.unique(np.delete(baskets.items, places), return_counts=True)
     if len(values) < 2 or len(others) < 2:
         return False
-
-    own, rest = (
-        {re.sub(r"\d+", "0", baskets.names[item]) for item in side[:200]} for side in (values, others)
-    )
+    own = {re.sub(r"\d+", "0", baskets.names[item]) for item in values[:200]}  # T17 has the shape T0
+    rest = {re.sub(r"\d+", "0", baskets.names[item]) for item in others[:200]}
     shared, recurring = np.isin(values, others).mean(), (counts > 1).mean()
     stands_out = own.isdisjoint(rest) or (len(values) == len(places) > 2 and recurring > 0.25)
     are_ids = not shared and stands_out and all("0" in shape for shape in own)

@@ -13,7 +13,7 @@ _BY_START = {
     "a Matrix Market file": r"%%MatrixMarket",
     "Orange's tab format": rf".*\n(?:{_ORANGE_TYPE}\t)+{_ORANGE_TYPE}\n(?:\s|class|meta|ignore|[cmi]\b)*\n",
     "XML or HTML": r"(?i)\s*<(?:\?xml|!doctype|html|table)",
-    "a table in Markdown": r"\s*.*\|.*\n[ :|]*-{2,}[-+ :|]*\n",
+    "a table in Markdown": r"\s*+[^|\n]*+\|.*\n[ :|]*-{2,}[-+ :|]*\n",
 }
 _BY_ROW = {
     "SPMF's list of patterns": r".* #SUP: ?\d.*",
@@ -33,13 +33,16 @@ def refuse_foreign(text: str, suffix: str) -> None:
         found.append("Orange's basket format with values or classes")
     if found:
         raise InputError(f"it is {found[0]}, which is not read; save it as CSV, with only items in a basket")
-    cells = [row.split() for row in rows]
-    for place in range(3):
-        if len(set(map(len, cells))) > 1 < len(cells) - 1 and all(
-            row[place:][:1] == [str(len(row) - place - 1)] for row in cells
-        ):
-            labels = " ".join(f"--id-field {n + 1}" for n in range(place + 1))
-            raise InputError(f"each row counts its items, as IBM Quest's do; give --layout baskets {labels}")
+    _refuse_quest([row.split() for row in rows])
+
+
+def _refuse_quest(rows: list[list[str]]) -> None:
+    """Up to two ids, the number of items, and the items."""
+    is_ragged = len(rows) > 2 and len(set(map(len, rows))) > 1
+    for labels in (1, 2, 3):
+        if is_ragged and all(row[labels - 1 : labels] == [str(len(row) - labels)] for row in rows):
+            flags = " ".join(f"--id-field {place + 1}" for place in range(labels))
+            raise InputError(f"each row counts its items, as IBM Quest's do; give --layout baskets {flags}")
 
 
 def spmf_names(text: str) -> dict[str, str]:

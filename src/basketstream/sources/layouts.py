@@ -39,9 +39,8 @@ class Layout:
 
 def find_layout(table: Table, columns: Columns, options: FileOptions) -> Layout | None:
     header, field = table.header, options.item_field
-    given = [
-        named(header, name, "item_field") for name in ([field] if field in header else options.item_columns)
-    ]
+    wanted = [field] if field in header else options.item_columns
+    given = [named(header, name, "item_field") for name in wanted]
     rest = [at for at, name in enumerate(header) if at not in columns.places and not _INDEX.fullmatch(name)]
     if options.layout in ("onehot", "attributes"):
         return Layout(options.layout, given or rest)
@@ -50,12 +49,8 @@ def find_layout(table: Table, columns: Columns, options: FileOptions) -> Layout 
     marked = [at for at in rest if _holds_marks(header[at], table.sample[at])]
     others = [at for at in rest if at not in marked]
     usual = {*names.matching(header, names.ITEM), *names.numbered_items(header)} - columns.describing
-    if (
-        not options.layout
-        and usual <= set(marked)
-        and len(marked) > min(len(usual), 1)
-        and _is_onehot(table, columns, marked, others)
-    ):
+    may_be_onehot = not options.layout and usual <= set(marked) and len(marked) > min(len(usual), 1)
+    if may_be_onehot and _is_onehot(table, columns, marked, others):
         return Layout("onehot", marked, others)
     if not options.layout and (numbered := names.numbered_items(header, bare=True)):
         return Layout("columns", numbered)
@@ -78,12 +73,10 @@ def _is_onehot(table: Table, columns: Columns, marked: list[int], others: list[i
     labels = columns.ids or [at for at in others[:1] if at < marked[0] and len(marked) > 1]
     strays = [at for at in others if at not in labels and folded(table.header[at]) not in names.TOTAL]
     ids = list(zip(*(table.sample[at] for at in labels), strict=True))
-    if (
-        not any(cells)
-        or 3 * len(strays) > len(marked)
-        or (len(set(ids)) < len(ids) and (others or not are_flags(cells)))
-    ):
+    if not any(cells) or 3 * len(strays) > len(marked):
         return False
+    if len(set(ids)) < len(ids):  # till lines, unless there is nothing but flags
+        return not others and are_flags(cells)
     if are_flags(cells):
         return True
     # Rows of item numbers are filled up at their ends only. A quantity may be absent anywhere.
@@ -116,10 +109,9 @@ def from_columns(header: list[str], cells: dict[int, pl.Series], layout: Layout,
     if layout.kind == "attributes":
         columns = [f"{header[at]}=" + column for at, column in zip(layout.places, columns, strict=True)]
     offsets, order = _by_row([np.flatnonzero(column.is_not_null().to_numpy()) for column in columns], rows)
-    items = pl.concat([pl.Series(dtype=pl.String), *(column.drop_nulls() for column in columns)]).gather(
-        order
-    )
-    lists = lists_of(np.diff(offsets), items)
+    items = pl.concat([pl.Series(dtype=pl.String), *(column.drop_nulls() for column in columns)])
+    lists = lists_of(np.diff(offsets), items.gather(order))
+    # WooCommerce packs a whole line into each cell.
     return renamed(lists, [re.sub(_WOO_LINE, r"\1", name) for name in lists.names])
 
 

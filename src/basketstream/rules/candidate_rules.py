@@ -12,7 +12,8 @@ from basketstream.kernels.hash_table import ABSENT, positions, table_of
 
 # The columns of `nodes`. EXTENDED is 1 once the rule's longer consequents are in the table too.
 ITEMSET, ANTECEDENT, CONSEQUENT, EXTENDED = range(4)
-# `published_counts` has the counts of the same three nodes, and then that of all baskets.
+NODES = 3  # the first three
+# `published_counts` has the counts of those nodes, and then that of all baskets.
 BASKETS = 3
 COLUMNS = 4
 
@@ -94,7 +95,7 @@ def _publish(
                 _swap(nodes, int64(rows[place]), published)
                 published += 1
             if not is_removed:  # a removed rule keeps the counts that it was published with
-                for column in range(BASKETS):
+                for column in range(NODES):
                     published_counts[column, row] = counts[np.uint32(nodes[column, row])]
                 published_counts[BASKETS, row] = baskets
             changed_sides[0, change], changed_sides[1, change] = (

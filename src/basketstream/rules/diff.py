@@ -10,7 +10,7 @@ import numpy as np
 
 from basketstream.columns.items import Ints
 from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
-from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, CandidateRules
+from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.thresholds import Thresholds, meets
 
 ROUNDING = 1e-12  # a measure that has moved by exactly the tolerance has not moved by more
@@ -38,7 +38,7 @@ def moved_and_failing(
 ) -> tuple[Ints, Ints]:
     """No rule is in both."""
     moved, failing = np.empty(stop - start, np.int32), np.empty(stop - start, np.int32)
-    block = np.empty((BASKETS + 1, BLOCK), np.int32)
+    block = np.empty((NODES + 1, BLOCK), np.int32)
     facts = table.nodes, table.published_counts, counts, baskets, thresholds, tolerance
     moves, failures = _find_moved_and_failing(*facts, start, block, moved, failing)
     return moved[:moves], failing[:failures]
@@ -69,10 +69,10 @@ def _find_moved_and_failing(
 ) -> tuple[int, int]:
     """Block by block: fetch the rules' counts, screen them roughly, and test the doubtful ones exactly."""
     moves, failures, stop = uint64(0), uint64(0), first + len(moved)
-    current, doubtful = block[:BASKETS], block[BASKETS]
+    current, doubtful = block[:NODES], block[NODES]
     for start in range(first, stop, BLOCK):
         size = min(BLOCK, stop - start)
-        for column in range(BASKETS):
+        for column in range(NODES):
             wanted, fetched = nodes[column][start:], current[column]
             for i in range(size):
                 fetched[i] = counts[np.uint32(wanted[i])]

@@ -15,7 +15,7 @@ from basketstream.kernels.compiled import Array
 from basketstream.kernels.cores import side_by_side, span_jobs
 from basketstream.options.mining import FeedOptions
 from basketstream.rules import diff, filters
-from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, CandidateRules
+from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, NODES, CandidateRules
 from basketstream.rules.derivation import add_longer_consequents, add_rules_of_itemsets
 from basketstream.rules.negative import NegativeRules
 from basketstream.rules.published import Published
@@ -79,7 +79,7 @@ class RuleMiner:
             (self._table, self.frequent.counts),
             (self._negative_table, self._negative_counts),
         ):
-            nodes = table.nodes[:BASKETS, : table.published]
+            nodes = table.nodes[:NODES, : table.published]
             four = np.vstack([counts[nodes], np.full(table.published, self._baskets, np.int64)])
             parts += self._as_rules(table, nodes[ANTECEDENT:], four, [0, table.published])
         return Rules.concat(parts) if len(parts[-1]) else parts[0]
@@ -163,7 +163,7 @@ class RuleMiner:
         wanted[: table.published] = wanted[added] = True
         wanted[removed] = False
         rows = np.flatnonzero(wanted)
-        nodes = table.nodes[:BASKETS].take(rows, axis=1)
+        nodes = table.nodes[:NODES].take(rows, axis=1)
         wanted[rows] = filters.wanted(nodes, self.frequent, self._options, self._to_enter.min_count)
         removed = np.flatnonzero(~wanted[: table.published]).astype(np.int32)
         return added[wanted[added]], updated[wanted[updated]], removed

@@ -18,6 +18,7 @@ from basketstream.options.windows import StreamOptions, micros
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.sources import read
+from basketstream.sources.catalog import read_categories
 from basketstream.sources.lists import from_lists, refuse_other_objects
 
 
@@ -37,7 +38,7 @@ class Miner:
 
     def __init__(self, **options: Any) -> None:
         self.options = MinerOptions.checked(**options)
-        self._pipeline = Pipeline(self.options)
+        self._pipeline = Pipeline(self.options, categories=read_categories(self.options))
         self._encoder = Encoder(self._pipeline.vocabulary)
         self._by_time = self.options.by_time
 
@@ -74,21 +75,23 @@ class Miner:
 
     @property
     def rules(self) -> Rules:
-        """The rules of the last window of all baskets, with their exact counts."""
+        """The last window's rules of all baskets, with their exact counts, and the lists as published."""
         if not self.options.all_model:
             raise OptionError("all_model is off; each segment's rules are in `models`")
-        model = self._pipeline.models.get(ALL)
-        return Rules.of([]) if model is None else model.rules
+        return self._rules(ALL) if ALL in self._pipeline.models else Rules.of([])
 
     @property
     def models(self) -> dict[str, Rules]:
         """The rules of each model, under names such as `all` and `store=12`."""
-        return {name: model.rules for name, model in sorted(self._pipeline.models.items())}
+        return {name: self._rules(name) for name in sorted(self._pipeline.models)}
 
     @property
     def outcomes(self) -> Counter[str]:
         """Every event pushed: counted, replaced, merged, voided, skipped, late, future, or still waiting."""
         return self._pipeline.tally + Counter(waiting=self._pipeline.waiting)
+
+    def _rules(self, model: str) -> Rules:
+        return replace(self._pipeline.models[model].rules, lists=self._pipeline.related.published(model))
 
     def _events(self, baskets: Any, times: Iterable[Any] | None) -> Events:
         if isinstance(baskets, str | bytes | dict) or not isinstance(baskets, Iterable):

@@ -16,6 +16,7 @@ from basketstream.models.model import Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
+from basketstream.related.shard import ShardLists
 from basketstream.windows.history import batches
 from basketstream.windows.rows import EMPTY, NO_SEGMENT, REMOVAL, Rows, meaningless
 from basketstream.windows.slides import slides_for
@@ -28,14 +29,23 @@ class Pipeline:
     """Queue events with `push`, and take the windows that have closed from `advance`.
 
     A shard passes `owns`, which says from a model's name whether it is this shard's. Every shard must be
-    pushed every event.
+    pushed every event. `categories` are those of the catalog, by item: with `level`, its column.
     """
 
-    def __init__(self, options: StreamOptions, owns: Callable[[str], bool] = lambda model: True) -> None:
+    def __init__(
+        self,
+        options: StreamOptions,
+        owns: Callable[[str], bool] = lambda model: True,
+        categories: Mapping[str, str] | None = None,
+    ) -> None:
         self.options = options
         self.vocabulary = Vocabulary()
         self.slides = slides_for(options, self.vocabulary)
         self.segments = Segments(options, self.slides.store, owns)
+        self.related = ShardLists(options, self.vocabulary, categories or {})
+        if options.level and categories:
+            mined = categories.keys() - set(options.ignore)
+            self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}
         self.windows: dict[str, int] = {}  # each model's last window
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
@@ -71,7 +81,7 @@ class Pipeline:
     @property
     def nbytes(self) -> int:
         waiting = sum(log.nbytes for log in self.slides.open.values())
-        return waiting + self.slides.store.nbytes + self.segments.nbytes
+        return waiting + self.slides.store.nbytes + self.segments.nbytes + self.related.nbytes
 
     def push(self, events: Events, clocks: Ints | None = None) -> Ints:
         """Queue events in their slides. Returns the positions of those too late for any window.
@@ -135,6 +145,7 @@ class Pipeline:
             self._free_names()
             if (resolved := self.slides.close_next(clock, ending)) is None:
                 return
+            self.related.first_row = self.slides.store.log.stop
             if len(resolved.rows):
                 self.segments.arrive(resolved.rows)
                 due |= self.inherited
@@ -157,10 +168,13 @@ class Pipeline:
         added, updated, removed, baskets, rules, stale = changes
         self.segments.due.remove(name)
         window = self.windows[name] = self.windows.get(name, 0) + 1
+        related = self.related.close(name, model.index, window)
         if not self.segments.is_kept(name):
             del self.windows[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()
-        return Update(name, window, start, end, added, updated, removed, baskets, rules, stale, popular)
+        return Update(
+            name, window, start, end, added, updated, removed, baskets, rules, stale, popular, related
+        )
 
     def _free_names(self) -> None:
         """Catalogues change, so whenever the names have doubled, forget those that have left the window."""
@@ -169,6 +183,10 @@ class Pipeline:
             return
         logs = [self.slides.store.log, *self.slides.open.values()]
         in_models = chain.from_iterable(model.items_in_use() for model in self.models.values())
-        self.vocabulary.keep_only(chain((log.baskets.items for log in logs), in_models))
+        in_logs = [
+            np.fromiter(logs[0].baskets.level.values(), np.int32),
+            *(log.baskets.items for log in logs),
+        ]
+        self.vocabulary.keep_only(chain(in_logs, in_models, self.related.items_in_use()))
         values.keep_only([np.array([NO_SEGMENT]), *(log.segments for log in logs)])
         self._names_kept = max(len(self.vocabulary) + len(values), _FEW_NAMES)

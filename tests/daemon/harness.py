@@ -10,7 +10,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 
@@ -154,17 +154,24 @@ class Shop:
         return [dict(record.headers)["reason"].decode() for record in self.records(self.topics.dead)]
 
     def feed(self):
-        """Each model's committed records: every window's changes with their headers, then its line."""
-        changes, feed = defaultdict(list), defaultdict(list)
-        for record in self.records(self.topics.rules):
-            changes[json.loads(record.key)["model"]].append((record.key, record.value, record.headers))
-        rest = {model: iter(records) for model, records in changes.items()}
+        """Each model's committed records: every window's changes with their headers, then its line.
+
+        The line's `related` holds the window's records of the related topic, in place of their number.
+        """
+        rules, lists, feed = self._by_model(self.topics.rules), self._by_model(self.topics.related), {}
         for record in self.records(self.topics.windows):
             line = json.loads(record.value)
-            size = line["added"] + line["updated"] + line["removed"]
-            feed[line["model"]].append(([next(rest[line["model"]]) for _ in range(size)], line))
-        assert all(next(records, None) is None for records in rest.values()), "changes without a window line"
-        return dict(feed)
+            model, size = line["model"], line["added"] + line["updated"] + line["removed"]
+            line["related"] = [lists[model].popleft() for _ in range(line.get("related", 0))]
+            feed.setdefault(model, []).append(([rules[model].popleft() for _ in range(size)], line))
+        assert not any([*rules.values(), *lists.values()]), "changes without a window line"
+        return feed
+
+    def _by_model(self, topic):
+        records = defaultdict(deque)
+        for record in self.records(topic):
+            records[json.loads(record.key)["model"]].append((record.key, record.value, record.headers))
+        return records
 
     def tables(self, model="all"):
         """Each window's line, and the table that a consumer holds after it. The table is reused."""

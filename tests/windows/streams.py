@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
-from basketstream.outputs import feed
+from basketstream.outputs import feed, related
 from basketstream.outputs.rule_records import RuleRecords
 from basketstream.pipeline import Pipeline
 from basketstream.state import StoredState
@@ -128,22 +128,23 @@ def contents(events, **options):
 
 
 class Process:
-    """A pipeline beside the two topics that outlive it."""
+    """A pipeline beside the topics that outlive it."""
 
-    def __init__(self, options, owns=lambda model: True):
-        self.options, self.owns = options, owns
-        self.state, self.rules, self.updates, self.late = {}, {}, [], []
+    def __init__(self, options, owns=lambda model: True, categories=None):
+        self.options, self.owns, self.categories = options, owns, categories
+        self.state, self.rules, self.lists, self.updates, self.late = {}, {}, {}, [], []
         self.restart()
 
     def restart(self, options=None, rebuild=False):
         self.options = options or self.options
-        self.pipeline = Pipeline(self.options, self.owns)
+        self.pipeline = Pipeline(self.options, self.owns, self.categories)
         self.stored = StoredState(self.pipeline)
         published = {
             model: RuleRecords.decode([*table], [*table.values()]).rules
             for model, table in self.rules.items()
         }
-        self.stored.restore(self.state, published, rebuild)
+        lists = {model: related.decode(table, table.values()) for model, table in self.lists.items()}
+        self.stored.restore(self.state, published, rebuild, lists)
 
     def commit(self):
         _compact(self.state, self.stored.changes().items())
@@ -152,6 +153,7 @@ class Process:
         for update in updates:
             self.updates.append(update)
             _compact(self.rules.setdefault(update.model, {}), feed.records(update))
+            _compact(self.lists.setdefault(update.model, {}), related.records(update))
 
     def send(self, events, clock=None):
         self.pipeline.push(columns(events))
@@ -176,6 +178,10 @@ class Process:
     @property
     def feed(self):
         return [line for update in self.updates for line in feed.lines(update)]
+
+    @property
+    def related_feed(self):
+        return [record for update in self.updates for record in related.records(update)]
 
     def run(self, events, clocks, rng, mishaps=0.0):
         """In batches of any size, reading ahead of the clock, with a chance of a restart at every step."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from basketstream.errors import InputError
 from basketstream.notes import notes
-from basketstream.options.analysis import CatalogOptions
+from basketstream.options.catalog import CatalogOptions
 from basketstream.sources import names
 from basketstream.sources.catalog import CatalogFile
 from basketstream.sources.names import listed

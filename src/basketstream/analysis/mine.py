@@ -50,7 +50,7 @@ def rules_of(study: Study) -> Rules:
         notes.warning(why_no_rules(study.baskets, options))
     if notes.isEnabledFor(logging.INFO) and mined.cut:  # finding out costs time
         notes.info(_cut(options))
-    return study.labelled_rules(rules)
+    return replace(study.labelled_rules(rules), lists=study.lists() if options.related else None)
 
 
 def itemsets_of(study: Study, kind: Kind) -> Itemsets:

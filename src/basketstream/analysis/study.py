@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.related import Lists
 from basketstream.columns.rules import Rules
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
+from basketstream.related.snapshot import SnapshotLists
 from basketstream.sources import Source, read
 from basketstream.spelling import did_you_mean
 
@@ -21,6 +23,7 @@ class Study:
     times: Ints | None
     options: AnalysisOptions  # with `ignore` and `never_recommend` as codes
     labels: dict[str, str] = field(default_factory=dict)
+    categories: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def of(source: Source, options: AnalysisOptions, timed: bool = False) -> "Study":
@@ -42,6 +45,7 @@ class Study:
 
     def _with_catalog(self, catalog: Path) -> "Study":
         from basketstream.analysis.catalog import read_catalog
+        from basketstream.sources.catalog import read_categories
         from basketstream.sources.cells import renamed
 
         options, items = self.options, self.baskets.names
@@ -55,7 +59,12 @@ class Study:
             option: tuple(codes.get(name, name) for name in getattr(options, option))
             for option in ("ignore", "never_recommend")
         }
-        return replace(self, options=options.model_copy(update=as_codes), labels=found)
+        return replace(
+            self,
+            options=options.model_copy(update=as_codes),
+            labels=found,
+            categories=read_categories(options, items),
+        )
 
     def _note_unknown_items(self, as_read: ItemLists) -> None:
         """A misspelt item would otherwise do nothing, in silence."""
@@ -66,6 +75,9 @@ class Study:
                     more = f" (and {len(unknown) - 1:,} more)" if len(unknown) > 1 else ""
                     hint = did_you_mean(unknown[0], known)
                     notes.warning(f"{option}: no basket holds {unknown[0]!r}{more}{hint}")
+
+    def lists(self) -> Lists:
+        return SnapshotLists(self.baskets, self.options, self.categories, self.labelled(self.baskets).names)
 
     def labelled(self, lists: ItemLists) -> ItemLists:
         if not self.labels:

@@ -57,11 +57,12 @@ def _chosen_count(events: "Events", options: StreamOptions) -> int:
 def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
+    from basketstream.sources.catalog import read_categories
     from basketstream.windows.slides import CUT_SHORT
 
     for doubt in options.doubts():
         say(doubt)
-    pipeline = Pipeline(options)
+    pipeline = Pipeline(options, categories=read_categories(options))
     windows = added = stale = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:

@@ -16,6 +16,7 @@ class BasketLog(Generic[Names]):
     def __init__(self, vocabulary: Names, first: int = 0) -> None:
         self.vocabulary: Names = vocabulary
         self.first = self.stop = first
+        self.level: dict[str, int] = {}  # to mine categories: the number of each product's
         self._items, self._offsets = Column(np.uint16), Column(np.int64, first)
         self._offsets.append(np.zeros(1, np.int64))
 
@@ -52,6 +53,15 @@ class BasketLog(Generic[Names]):
         offsets = self._offsets.view(start, stop + 1)
         items = self._items.view(offsets.item(0), offsets.item(-1)).astype(np.int32)
         return ItemLists(offsets - offsets[0], items, self.vocabulary.names)
+
+    def take_at_level(self, rows: Ints) -> ItemLists:
+        """The rows as they are mined. The log keeps the products, which a later refund may name."""
+        baskets = self.take(rows)
+        if self.level:
+            products, places = np.unique(baskets.items, return_inverse=True)
+            mined = [self.level.get(baskets.names[product], product) for product in products.tolist()]
+            baskets.items[:] = np.take(mined, places)
+        return baskets
 
     def take(self, rows: Ints) -> ItemLists:
         if len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():

@@ -10,12 +10,15 @@ from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
 from basketstream.broker.published import by_model, decoded
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
+from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
 from basketstream.daemon.status import ShardStatus
 from basketstream.options.daemon import RunOptions
+from basketstream.outputs import related
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.pipeline import Pipeline
+from basketstream.sources.catalog import read_categories
 from basketstream.state import SettingsChangedError, StoredState
 
 
@@ -41,9 +44,9 @@ def restore(
     rebuild: bool = False,
 ) -> Restored:
     """`rebuild` keeps only what has been published."""
-    topics = Topics(options.name)
+    topics, categories = Topics(options.name), read_categories(options)
     with status.watched():
-        records, published = read_published(admin, consumer, topics, shard, status)
+        records, published, lists = read_published(admin, consumer, topics, shard, status)
         checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None
         if not checkpoint and not rebuild:
             if published:
@@ -55,10 +58,10 @@ def restore(
             checkpoint = Checkpoint.first(admin, options, shards)
         checkpoint = resumable(checkpoint, admin, options)
 
-    pipeline = Pipeline(options, lambda model: shard_of(model, shards) == shard)
+    pipeline = Pipeline(options, lambda model: shard_of(model, shards) == shard, categories)
     state = StoredState(pipeline)
     try:
-        state.restore(records, published, rebuild=rebuild)
+        state.restore(records, published, rebuild, lists)
     except SettingsChangedError as error:
         raise ResumeError(f"{error}; put the setting back, or {REBUILD}") from None
     return Restored(checkpoint, pipeline, state)
@@ -66,11 +69,12 @@ def restore(
 
 def read_published(
     admin: KafkaAdminClient, consumer: KafkaConsumer, topics: Topics, shard: int, status: ShardStatus
-) -> tuple[dict[str, bytes], dict[str, Rules]]:
-    """The state's records, and each model's published rules."""
+) -> tuple[dict[str, bytes], dict[str, Rules], dict[str, dict[str, RelatedList]]]:
+    """The state's records, and each model's published rules and lists."""
     records: dict[Any, bytes] = {}
     logs: dict[str, RuleLog] = defaultdict(RuleLog)
-    partitions = [TopicPartition(topic, shard) for topic in (topics.state, topics.rules)]
+    partitions = [TopicPartition(topic, shard) for topic in (topics.state, topics.rules, topics.related)]
+    lists: dict[str, dict[str, RelatedList]] = defaultdict(dict)
     fetch_whole_batches(consumer)
     for batches in read_to_end(admin, consumer, partitions):
         status.check()
@@ -78,6 +82,11 @@ def read_published(
             if model is not None:  # and not, say, someone's test of the topic
                 rules = decoded(RuleRecords.decode, changes, TopicPartition(topics.rules, shard))
                 logs[model] = logs[model].appended([rules])
+        for model, changes in by_model(batch.value for batch in batches if batch.topic == topics.related):
+            if model is not None:
+                related.apply(
+                    lists[model], decoded(related.decode, changes, TopicPartition(topics.related, shard))
+                )
         for batch in batches:
             if batch.topic == topics.state:
                 for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):
@@ -89,4 +98,5 @@ def read_published(
     return (
         {key.decode(errors="replace"): value for key, value in records.items()},
         {model: rules for model, rules in published if len(rules)},
+        lists,
     )

@@ -112,6 +112,13 @@ class BasketIndex:
     def rows(self, rows: Ints) -> ItemLists:
         return ItemLists(self.arrays.offsets, self.arrays.items, ()).take(rows)
 
+    def items_since(self, log_row: int) -> Ints:
+        """The items of the live rows from this one of the log on, end to end."""
+        first = self._log_rows[: self._rows].searchsorted(log_row)
+        offsets, alive = self.arrays.offsets[first : self._rows + 1], self.arrays.alive[first : self._rows]
+        items: Ints = self.arrays.items[offsets[0] : offsets[-1]]
+        return items if alive.all() else items[alive.repeat(np.diff(offsets))]
+
     def holding(self, item: int) -> Ints:
         """The live rows that hold an item."""
         start, stop, _ = self.arrays.posting[item]
@@ -148,7 +155,7 @@ class BasketIndex:
         return arriving, leaving
 
     def _append(self, log_rows: Ints) -> None:
-        baskets = self._log.take(log_rows)  # a copy, which the kernel writes over
+        baskets = self._log.take_at_level(log_rows)  # a copy, which the kernel writes over
         if len(self._ignored):
             baskets = baskets.without(self._ignored)
         new_items = min(len(baskets.items), len(self.vocabulary.names) - self.known)

@@ -42,6 +42,11 @@ class Model:
     def __len__(self) -> int:
         return len(self._index)
 
+    @property
+    def index(self) -> BasketIndex:
+        """The baskets of the last window."""
+        return self._index
+
     def add(self, rows: Ints) -> None:
         """Take in these rows of the log. They are ascending, and follow all that were added before."""
         self._index.add(rows)

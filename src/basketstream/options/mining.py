@@ -52,6 +52,7 @@ class MiningOptions(Options):
     max_p: float | None = Field(None, gt=0, le=1, description="Greatest p-value in Fisher's one-sided test.")
     p_adjust: Literal["none", "bonferroni", "bh"] = Field("none", description="Correction for max_p.")
     top_k: int | None = Field(None, ge=1, description="Keep the k most confident rules of each antecedent.")
+    related: int = Field(20, ge=0, le=200, description="Most items in each item's related list. 0: no lists.")
     ignore: Names = Field((), description="Items left out of baskets.")
     never_recommend: Names = Field((), description="Items never on the right of a rule.")
     memory_budget: ByteSize = Field(

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from basketstream.options.base import Options
+from basketstream.options.catalog import CatalogOptions
 from basketstream.options.mining import FeedOptions
 
 STREAM_MIN_COUNT = 5  # a young window is tiny, and a share of it would let every basket make rules
@@ -92,7 +93,7 @@ class ReceiptOptions(Options):
         return micros(_LONGEST if self.unique_ids else self.id_span)
 
 
-class StreamOptions(FeedOptions, ReceiptOptions):
+class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
     window: Span | None = Field(
         None, description="A duration (28d, 1h, 30s) or a number of baskets. Default: 28d, sliding by 1h."
     )

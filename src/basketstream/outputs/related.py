@@ -1,7 +1,7 @@
 """The related topic's bytes: a keyed record for each item's list."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic_core import from_json
 
@@ -16,6 +16,25 @@ def records(update: Update) -> Iterator[tuple[bytes, bytes | None]]:
         identity, related = f'"model":{quoted(update.model)},"item":{quoted(item)}', update.related[item]
         value = f'{{{identity},"window":{update.window},{_fields(related)}}}'.encode() if related else None
         yield f"{{{identity}}}".encode(), value
+
+
+def decode(keys: Iterable[bytes], values: Iterable[bytes | None]) -> dict[str, RelatedList | None]:
+    """The changes that one model's records make. Raises ValueError for a record of another form."""
+    try:
+        return {
+            sys.intern(from_json(key)["item"]): read_list(value)[2] if value else None
+            for key, value in zip(keys, values, strict=True)
+        }
+    except (KeyError, TypeError, OverflowError) as error:
+        raise ValueError("not a list of related items") from error
+
+
+def apply(lists: dict[str, RelatedList], changes: Mapping[str, RelatedList | None]) -> None:
+    for item, related in changes.items():
+        if related:
+            lists[item] = related
+        else:
+            lists.pop(item, None)
 
 
 def read_list(value: bytes) -> tuple[str, str, RelatedList]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from basketstream.errors import InputError
-from basketstream.options.analysis import CatalogOptions
+from basketstream.options.catalog import CatalogOptions
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
 from basketstream.sources.cells import as_code
@@ -67,10 +67,12 @@ class CatalogFile:
 
 
 def read_categories(options: CatalogOptions, items: Sequence[str] | None = None) -> dict[str, str]:
-    """Each product's category, the first if it has several. Empty without a catalog that has categories."""
-    if not options.catalog or options.level:
+    """Each product's category: at `level`, or else the first that the catalog gives, if it gives any."""
+    if not options.catalog:
         return {}
     catalog = CatalogFile(options.catalog, options, items)
+    if options.level and (column := catalog.column("level", {})) is not None:
+        return catalog.categories(column)
     if (column := catalog.column("catalog_category", names.CATEGORY)) is None:
         return {}
     return dict(catalog.wanted(catalog.pairs(column)).unique("item", keep="first").iter_rows())

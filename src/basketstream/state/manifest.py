@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from basketstream.errors import BasketstreamError
 from basketstream.options.windows import StreamOptions, spell
+from basketstream.related.shard import RelatedState
 
 
 class SettingsChangedError(BasketstreamError):
@@ -22,6 +23,7 @@ class Manifest(BaseModel):
     windows: dict[str, int]
     due: list[str]
     inherited: list[str]
+    related: RelatedState = RelatedState()  # 0.1.0 had no lists
 
     def refuse_other_shape(self, options: StreamOptions, slides: int) -> None:
         stored = {"unique_ids": False} | self.shape  # 0.1.0 did not store it

@@ -12,8 +12,10 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from itertools import pairwise
 
+from basketstream.columns.related import Lists
 from basketstream.columns.rules import Rules
 from basketstream.pipeline import Pipeline
+from basketstream.related.shard import RelatedState
 from basketstream.state import chunks
 from basketstream.state.chunks import StateError
 from basketstream.state.manifest import Manifest, mining_of, shape_of
@@ -59,6 +61,7 @@ class StoredState:
             windows=pipeline.windows,
             due=sorted(segments.due),
             inherited=sorted(pipeline.inherited),
+            related=pipeline.related.state,
         )
         if (text := manifest.model_dump_json().encode()) != self._manifest:
             self._write("checkpoint", text)
@@ -67,10 +70,15 @@ class StoredState:
         return records
 
     def restore(
-        self, records: Mapping[str, bytes], published: Mapping[str, Rules], rebuild: bool = False
+        self,
+        records: Mapping[str, bytes],
+        published: Mapping[str, Rules],
+        rebuild: bool = False,
+        lists: Mapping[str, Lists] | None = None,
     ) -> None:
         """Bring a new pipeline to where the records left off. Records under other prefixes are ignored.
 
+        `published` and `lists` are what each model has on the rules topic and on the related topic.
         If thresholds or filters have changed, every model closes one window at the next `advance`.
         With `rebuild`, only the window numbers are kept, and the first slide replaces what was published.
         """
@@ -92,6 +100,12 @@ class StoredState:
             self._unsent = dict.fromkeys(key for key in records if key.startswith(PREFIX)) | self._unsent
             self._parts.clear()
             pipeline.inherited.update(pipeline.windows)
+            pipeline.related.restore(RelatedState(), {*pipeline.windows, *(lists or ())})
+        for name, related in (lists or {}).items():
+            if related and pipeline.segments.owns(name):
+                pipeline.related.resume(name, related)
+                if name not in pipeline.windows:
+                    pipeline.inherited.add(name)
         for name, rules in published.items():
             if len(rules) and pipeline.segments.owns(name):
                 pipeline.segments.model(name).resume(rules)
@@ -170,10 +184,12 @@ class StoredState:
 
         slides.closed = saved.closed
         pipeline.inherited.update(saved.inherited)
+        afresh = pipeline.related.restore(saved.related, saved.windows)
         if saved.closed is not None:
             slides.store.expire(gone := saved.closed - saved.slides)
             segments.reload(gone, saved.placed)
             segments.due.update(saved.due)
+            segments.due.update(afresh - pipeline.inherited)
             if saved.mining != self._mining:
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
             pipeline.expire()  # the window may be shorter now, or have places for more segments

@@ -1,0 +1,168 @@
+"""The kernels that count a list from the baskets that hold its item, and compare it with the published one.
+
+No table of pairs is kept: it would be many times the size of the window. Weights and scores are whole
+numbers, and ties go by a hash of the name, so a list depends on no order of baskets or of items.
+"""
+
+from typing import NamedTuple
+
+from basketstream.columns import related
+from basketstream.columns.related import CHANCE, PADDING, SCORE_UNITS
+from basketstream.index.arrays import IndexArrays, prefetch_rows
+from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.kernels.hash_table import ABSENT, probe
+from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, SCORE
+
+WEIGHT_UNITS = 2**24
+_BASKETS, _WEIGHT = range(2)
+
+_score = step(related.score)
+
+
+class Limits(NamedTuple):
+    """What a pair must meet to be in a list."""
+
+    baskets: int  # in the window
+    count: int
+    confidence: float
+    lift: float
+    interest: float
+
+
+class Scratch(NamedTuple):
+    """Each has a row for each item of the index, and one to spare."""
+
+    together: Array  # the _BASKETS and the _WEIGHT that it shares with the group; zero between lists
+    in_group: Array  # False between lists
+    met: Array  # the items with something in `together`
+
+
+@kernel
+def count_lists(
+    index: IndexArrays,
+    groups: tuple[Array, Array],
+    are_categories: bool,
+    traits: tuple[Array, Array],
+    limits: Limits,
+    scratch: Scratch,
+    lists: tuple[Array, Array],
+) -> None:
+    """Fill a blank list for each group of items: one item, or those of a category."""
+    (offsets, members), (heads, entries) = groups, lists
+    for group in range(len(offsets) - 1):
+        baskets, weight, met = _count_together(index, members[offsets[group] : offsets[group + 1]], scratch)
+        heads[group, ANTECEDENT_COUNT] = baskets
+        _choose(index, scratch, met, baskets, weight, are_categories, traits, limits, entries[group])
+
+
+@step
+def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
+    """Returns the count and weight of the baskets that hold some member, and how many items they hold."""
+    together, baskets, total_weight, met = scratch.together, 0, 0, uint64(0)
+    for member in members:
+        scratch.in_group[member] = True
+    for member in members:
+        rows = index.postings[index.posting[member].start : index.posting[member].stop]
+        for place in range(len(rows)):
+            prefetch_rows(index, rows, place)
+            row = int64(rows[place])
+            if not index.alive[row]:
+                continue
+            basket = index.items[index.offsets[row] : index.offsets[row + 1]]
+            first, held = _members_in(basket, scratch.in_group) if len(members) > 1 else (int64(member), 1)
+            if first != member:
+                continue
+            weight = WEIGHT_UNITS // (len(basket) + PADDING)
+            baskets, total_weight = baskets + 1, total_weight + weight
+            for item in basket:
+                if item != member or held > 1:  # a member counts only beside another
+                    scratch.met[met] = item
+                    met += uint64(together[item, _BASKETS] == 0)
+                    together[item, _BASKETS] += 1
+                    together[item, _WEIGHT] += weight
+    for member in members:
+        scratch.in_group[member] = False
+    return baskets, total_weight, int64(met)
+
+
+@step
+def _members_in(basket: Array, in_group: Array) -> tuple[int, int]:
+    """The first of them, and how many there are."""
+    first, held = -1, 0
+    for item in basket:
+        if in_group[item]:
+            first, held = first if held else int64(item), held + 1
+    return first, held
+
+
+@step
+def _choose(
+    index: IndexArrays,
+    scratch: Scratch,
+    met: int,
+    baskets: int,
+    total_weight: int,
+    is_category: bool,
+    traits: tuple[Array, Array],
+    limits: Limits,
+    entries: Array,
+) -> None:
+    """Keep the best of the items that were met, and clear their counts."""
+    hashes, barred = traits
+    for item in scratch.met[:met]:
+        count, weight = scratch.together[item, _BASKETS], scratch.together[item, _WEIGHT]
+        scratch.together[item, _BASKETS] = scratch.together[item, _WEIGHT] = 0
+        if count < limits.count:
+            continue
+        number, sold = index.vocabulary_number[item], int64(index.counts[item])
+        # A category's baskets are so many that best sellers would fill its list, so only the excess counts.
+        chance = max(CHANCE, baskets * sold / limits.baskets) if is_category else CHANCE
+        if barred[number] or count <= chance or not _meets(limits, count, baskets, sold):
+            continue
+        exact = _score(
+            weight / WEIGHT_UNITS, count, chance, total_weight / WEIGHT_UNITS, sold / limits.baskets
+        )
+        score, place = max(int64(exact * SCORE_UNITS + 0.5), 1), len(entries)
+        while place and _is_better(score, hashes[number], entries[place - 1], hashes):
+            place -= 1
+        if place < len(entries):
+            for later in range(len(entries) - 1, place, -1):
+                for column in range(entries.shape[1]):
+                    entries[later, column] = entries[later - 1, column]
+            entries[place, ITEM], entries[place, SCORE] = number, score
+            entries[place, COUNT], entries[place, CONSEQUENT_COUNT] = count, sold
+
+
+@step
+def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
+    return (
+        count / baskets >= limits.confidence
+        and count * limits.baskets / (baskets * sold) >= limits.lift
+        and (count * limits.baskets - baskets * sold) / (baskets * limits.baskets) >= limits.interest
+    )
+
+
+@step
+def _is_better(score: int, name_hash: int, entry: Array, hashes: Array) -> bool:
+    return bool(score > entry[SCORE] or (score == entry[SCORE] and name_hash < hashes[entry[ITEM]]))
+
+
+@kernel
+def measure_moves(index: IndexArrays, published: Array, rows: Array, fresh: Array, moved: Array) -> None:
+    """For each fresh list, the share of scores that it and the published one do not have in common.
+
+    It is 1 if just one of them is empty, or if the published one names an item that has left the window.
+    """
+    for i in range(len(rows)):
+        total, common, is_outdated = 0, 0, False
+        for place in range(fresh.shape[1]):
+            total += fresh[i, place, SCORE]
+        for place in range(published.shape[1] if rows[i] != ABSENT else 0):
+            item, score = published[rows[i], place, ITEM], published[rows[i], place, SCORE]
+            if score:
+                total += score
+                for other in range(fresh.shape[1]):
+                    common += 2 * min(score, fresh[i, other, SCORE]) * (fresh[i, other, ITEM] == item)
+                number = index.number_table[probe(index.number_table, index.vocabulary_number, int64(item))]
+                is_outdated |= number == ABSENT or index.counts[number] == 0
+        moved[i] = 1 if is_outdated else (total - common) / max(total, 1)

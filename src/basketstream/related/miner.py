@@ -1,0 +1,164 @@
+"""Keeps one model's lists in step with its window, by recounting a few of them at each slide.
+
+A list is recounted when its turn comes, which is several times while the window turns over, and when its
+item's count has grown a step. Both follow from the window's baskets and number, so a restart changes neither.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basketstream.columns.items import Ints, Mask, offsets_of
+from basketstream.index.basket_index import BasketIndex
+from basketstream.kernels.hash_table import ABSENT
+from basketstream.related.counting import count_lists, measure_moves
+from basketstream.related.products import Products
+from basketstream.related.settings import ListSettings
+from basketstream.related.table import (
+    ANTECEDENT_COUNT,
+    BASKETS,
+    CATEGORY,
+    CONSEQUENT_COUNT,
+    COUNT,
+    ITEM,
+    NO_CATEGORY,
+    OWNER,
+    SCORE,
+    ListTable,
+    NamedLists,
+    blank,
+)
+
+TURNS = 8  # a list has at least this many while the window turns over
+RARE = 8  # an item in fewer baskets takes its category's list, until it is in twice as many
+CATEGORY_DISCOUNT = 2  # divides the scores of a category's list, which says less than an item's own
+_STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
+
+
+class Slide(NamedTuple):
+    window: int
+    first_row: int  # in the log, of the baskets that arrived
+    afresh: bool = False  # recount and publish every list
+
+
+class RelatedMiner:
+    def __init__(self, settings: ListSettings, products: Products, with_categories: bool) -> None:
+        self._settings, self._products = settings, products
+        self._with_categories = with_categories and len(products.category_hashes) > 0
+        self.table = ListTable(max(settings.width, 1))
+
+    def published(self) -> NamedLists:
+        return self._named(self.table.heads.copy(), self.table.entries.copy())
+
+    def close(self, index: BasketIndex, slide: Slide) -> NamedLists:
+        """The lists that have changed enough to be published. An empty one is removed."""
+        table, counts = self.table, index.counts
+        numbers = index.arrays.vocabulary_number[: index.known]
+        least = self._settings.limits(len(index)).count
+        hashes = self._products.hashes_of(numbers)
+        due = self._has_turn(hashes, index, slide)
+        due[_grown(index, slide.first_row)] = True
+
+        # Both have a spare last place, which takes the owners that the index no longer knows.
+        owners = index.numbers(table.heads[:, OWNER])
+        row_of, gets_list = np.full(len(counts) + 1, ABSENT), np.zeros(len(counts) + 1, np.bool_)
+        row_of[owners] = np.arange(len(table))
+        gets_own = (counts >= least) & (self._settings.width > 0)
+        parts = []
+        if self._with_categories and self._settings.width:
+            category = self._products.category.take(numbers)
+            borrowed = np.zeros(len(counts) + 1, np.bool_)
+            borrowed[owners] = table.heads[:, CATEGORY] != NO_CATEGORY
+            borrowed = borrowed[:-1]
+            borrows = (category != NO_CATEGORY) & (counts > 0) & (counts < max(RARE, least) << borrowed)
+            due |= (row_of[:-1] != ABSENT) & (borrows != borrowed)
+            category_due = self._has_turn(self._products.category_hashes, index, slide)[category]
+            borrowers = np.flatnonzero(borrows & (category_due | (due & ~borrowed)))
+            parts.append(self._borrow(index, borrowers, category))
+            gets_list[:-1], gets_own = borrows, gets_own & ~borrows
+        gets_list[:-1] |= gets_own
+        items = np.flatnonzero(due & gets_own)
+        parts.append((items, *self._count(index, np.arange(len(items) + 1), items, are_categories=False)))
+
+        items, heads, entries = map(np.concatenate, zip(*parts, strict=True))
+        heads[:, OWNER], rows = numbers[items], row_of[items]
+        changed = np.flatnonzero(self._have_changed(index, rows, heads, entries, slide.afresh))
+        return self._publish(
+            rows[changed], heads[changed], entries[changed], np.flatnonzero(~gets_list[owners])
+        )
+
+    def _has_turn(self, hashes: Ints, index: BasketIndex, slide: Slide) -> Mask:
+        if slide.afresh or not self._settings.tolerance:
+            return np.ones(len(hashes), np.bool_)
+        # A young or a quiet model closes fewer windows than a window has slides.
+        windows = min(self._settings.slides, slide.window, len(index))
+        period = 1 << max(windows // TURNS, 1).bit_length() - 1
+        has_turn: Mask = hashes & period - 1 == slide.window % period
+        return has_turn
+
+    def _borrow(self, index: BasketIndex, items: Ints, category: Ints) -> tuple[Ints, Ints, Ints]:
+        """These items, each with the list of its category."""
+        wanted = np.zeros(len(self._products.category_hashes) + 1, np.bool_)  # the last is NO_CATEGORY
+        wanted[category[items]] = True
+        members = np.flatnonzero(wanted[category])
+        members = members[category[members].argsort()]
+        groups, sizes = np.unique(category[members], return_counts=True)
+        heads, entries = self._count(index, offsets_of(sizes), members, are_categories=True)
+        heads[:, CATEGORY] = groups
+        entries[:, :, SCORE] = -(-entries[:, :, SCORE] // CATEGORY_DISCOUNT)
+        its_group = groups.searchsorted(category[items])
+        heads, entries = heads[its_group], entries[its_group]
+        entries[entries[:, :, ITEM] == index.arrays.vocabulary_number[items, None]] = 0
+        return items, heads, entries
+
+    def _count(
+        self, index: BasketIndex, offsets: Ints, members: Ints, are_categories: bool
+    ) -> tuple[Ints, Ints]:
+        products, settings = self._products, self._settings
+        heads, entries = lists = blank(len(offsets) - 1, max(settings.width, 1))
+        heads[:, BASKETS] = len(index)
+        traits, scratch = (products.hashes, products.barred), products.scratch(index.known)
+        limits = settings.limits(len(index))
+        count_lists(index.arrays, (offsets, members), are_categories, traits, limits, scratch, lists)
+        if settings.options.max_p:
+            _drop_insignificant(heads, entries, settings.options.max_p)
+        return lists
+
+    def _have_changed(self, index: BasketIndex, rows: Ints, heads: Ints, entries: Ints, afresh: bool) -> Mask:
+        measure_moves(index.arrays, self.table.entries, rows, entries, moved := np.empty(len(rows)))
+        changed = moved > self._settings.most_move
+        listed = np.flatnonzero(rows != ABSENT)
+        changed[listed] |= afresh | (self.table.heads[rows[listed], CATEGORY] != heads[listed, CATEGORY])
+        return changed
+
+    def _publish(self, rows: Ints, heads: Ints, entries: Ints, removed: Ints) -> NamedLists:
+        """Put these lists in place of `rows`, and drop the rows `removed`."""
+        gone_heads, gone_entries = blank(len(removed), entries.shape[1])
+        gone_heads[:, OWNER] = self.table.heads[removed, OWNER]
+        if len(rows) or len(removed):
+            filled = entries[:, :, SCORE].any(axis=1)
+            self.table.replace(np.append(rows[rows != ABSENT], removed), heads[filled], entries[filled])
+        return self._named(np.concatenate([heads, gone_heads]), np.concatenate([entries, gone_entries]))
+
+    def _named(self, heads: Ints, entries: Ints) -> NamedLists:
+        products = self._products
+        return NamedLists(
+            heads, entries, products.vocabulary.names, products.categories.names, products.barred_numbers
+        )
+
+
+def _grown(index: BasketIndex, first_row: int) -> Ints:
+    """The items whose counts passed one of the steps with the baskets that arrived."""
+    items, arrivals = np.unique(index.items_since(first_row), return_counts=True)
+    counts = index.counts[items]
+    return items[_STEPS.searchsorted(counts, "right") > _STEPS.searchsorted(counts - arrivals, "right")]
+
+
+def _drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:
+    from basketstream.columns.fisher import p_values, significant
+
+    rows, places = np.nonzero(entries[:, :, SCORE])
+    head, entry = heads[rows], entries[rows, places]
+    p = p_values(entry[:, COUNT], head[:, ANTECEDENT_COUNT], entry[:, CONSEQUENT_COUNT], head[:, BASKETS])
+    fails = ~significant(p, max_p, "none")
+    entries[rows[fails], places[fails]] = 0

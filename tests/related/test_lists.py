@@ -1,0 +1,211 @@
+"""The lists against a plain count, and through crashes."""
+
+import json
+import pickle
+import random
+from collections import Counter
+from math import ceil
+
+import numpy as np
+import pytest
+from scipy.stats import hypergeom
+
+import basketstream as bs
+from basketstream.columns.items import ItemLists
+from basketstream.events.batch import Events
+from basketstream.options.windows import StreamOptions
+from basketstream.related.products import name_hash
+from tests.windows.streams import Process
+
+CATEGORIES = {f"p{n}": f"aisle {n % 5}" for n in range(150)}
+
+
+def shop(seed, size, items=60):
+    """A few best sellers and many rare items, in a range that keeps changing. Baskets repeat items."""
+    rng = random.Random(seed)
+    return [
+        [
+            f"p{int(rng.paretovariate(0.6)) % items + (n // 25) * (rng.random() < 0.5)}"
+            for _ in range(rng.randint(1, 7))
+        ]
+        for n in range(size)
+    ]
+
+
+def plain_list(baskets, members, options, is_category=False):
+    """As docs/related.md states it."""
+    baskets = [set(basket) - set(options.get("ignore", ())) for basket in baskets]
+    sold, total = Counter(item for basket in baskets for item in basket), len(baskets)
+    holding = [basket for basket in baskets if basket & members]
+    least = max(options.get("min_count", 0), ceil(options.get("min_support", 0) * total)) or 2
+
+    def weight(some):
+        return sum(2**24 // (len(basket) + 2) for basket in some) / 2**24
+
+    entries = []
+    for item in sold.keys() - set(options.get("never_recommend", ())):
+        both = [basket for basket in holding if item in basket and basket & members - {item}]
+        rule = bs.Rule((), (), False, len(both), len(holding), sold[item], total)
+        chance = max(0.9, len(holding) * sold[item] / total) if is_category else 0.9
+        if (
+            rule.count >= least
+            and rule.count > chance
+            and all(
+                getattr(rule, name) >= options.get(f"min_{name}", -1)
+                for name in ("confidence", "lift", "interest")
+            )
+        ):
+            confidence = weight(both) * (rule.count - chance) / rule.count / (weight(holding) + 0.5)
+            score = max(round(1e6 * confidence**2 / (sold[item] / total) ** 0.4), 1)
+            entries.append((item, score, rule.count, len(holding), sold[item], total))
+    entries.sort(key=lambda entry: (-entry[1], name_hash(entry[0])))
+    return [
+        (item, ceil(score / (1 + is_category)) / 1e6, count, x, y, n)
+        for item, score, count, x, y, n in entries[
+            : min(options.get("related", 20), options.get("top_k", 99))
+        ]
+        if "max_p" not in options or hypergeom.sf(count - 1, n, y, x) <= options["max_p"]
+    ]
+
+
+def rows(entries):
+    return [(e.item, e.score, e.count, e.antecedent_count, e.consequent_count, e.baskets) for e in entries]
+
+
+def in_order(entries):
+    return sorted(entries, key=lambda entry: (-entry[1], entry[0]))
+
+
+@pytest.fixture
+def catalog(tmp_path):
+    path = tmp_path / "products.csv"
+    path.write_text("sku,category\n" + "".join(f"{item},{aisle}\n" for item, aisle in CATEGORIES.items()))
+    return path
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"related": 3, "ignore": ["p2"], "never_recommend": ["p1"]},
+        {"min_count": 1, "top_k": 4},
+        {"min_support": 0.03125, "min_confidence": 0.25},
+        {"min_lift": 1.25, "min_interest": 0.0625},
+        {"max_p": 0.3},
+    ],
+)
+def test_mined_and_exact_streamed_lists_equal_a_plain_count(options):
+    baskets, miner = shop(1, 300), bs.Miner(window=128, slide=8, tolerance=0, **options)
+    for stop in range(8, 300, 72):
+        miner.push(baskets[max(stop - 72, 0) : stop])
+        window = baskets[max(stop - 128, 0) : stop]
+        mined, streamed = bs.mine(window, **options), miner.rules
+        for item in {item for basket in baskets for item in basket}:
+            expected = in_order(plain_list(window, {item}, options))
+            assert rows(mined.related(item)) == rows(streamed.related(item)) == expected
+    assert len(streamed.lists) > 3
+
+
+def test_a_rare_item_takes_its_categorys_list(catalog):
+    baskets = shop(2, 250)
+    sold, rules = (
+        Counter(item for basket in baskets for item in set(basket)),
+        bs.mine(baskets, catalog=catalog),
+    )
+    for item, count in sold.items():
+        members = (
+            {other for other in CATEGORIES if CATEGORIES[other] == CATEGORIES[item]} if count < 8 else {item}
+        )
+        expected = [entry for entry in plain_list(baskets, members, {}, count < 8) if entry[0] != item]
+        assert rows(rules.related(item)) == in_order(expected) != []
+        assert {entry.category for entry in rules.related(item)} == {CATEGORIES[item] if count < 8 else None}
+    rare = min(sold, key=sold.get)
+    (first,) = rules.recommend([rare], k=1)
+    assert first.rule.antecedent == (first.category,) == (CATEGORIES[rare],)
+
+
+def test_every_published_list_is_true_of_its_window_and_none_is_left_behind():
+    baskets, miner, published, records = shop(3, 900), bs.Miner(window=256, slide=4), {}, 0
+    for update in miner.push(baskets):
+        window = baskets[max(4 * update.window - 256, 0) : 4 * update.window]
+        for item, related in update.related.items():
+            assert rows(related.entries() if related else []) == in_order(plain_list(window, {item}, {}))
+            assert related or published.get(item)
+        published |= update.related
+        records += len(update.related)
+        sold = Counter(item for basket in window for item in set(basket))
+        assert all(sold[item] >= 2 for item, related in published.items() if related)
+    assert dict(miner.rules.lists) == {item: related for item, related in published.items() if related}
+    exact = bs.Miner(window=256, slide=4, tolerance=0).push(baskets)
+    assert records < sum(len(update.related) for update in exact) / 10
+
+
+def test_lists_follow_a_change_of_habit_and_forget_a_withdrawn_product():
+    miner = bs.Miner(window=400, slide=4)
+    miner.push([["pasta", "sauce"], ["pasta", "sauce", "basil"], ["tea"], ["tea"]] * 100)
+    assert [one.item for one in miner.rules.related("pasta")] == ["sauce", "basil"]
+    miner.push([["pasta", "sauce"], ["pasta", "sauce"], ["pasta", "pesto"], ["tea"]] * 115)
+    assert [one.item for one in miner.rules.related("pasta")] == ["sauce", "pesto"]
+    assert miner.rules.related("basil") == []
+
+
+def run(baskets, crashes, rng, **options):
+    process = Process(
+        StreamOptions(window=192, slide=3, segment_by="store", **options), categories=CATEGORIES
+    )
+    stores = np.array([f"s{n % 7 % 3}" for n in range(len(baskets))], object)
+    events = Events(ItemLists.of(baskets), segments=stores)
+    process.pipeline.push(events)
+    while update := next(process.pipeline.advance(), None):
+        process.publish([update])
+        if rng.random() < crashes:
+            process.commit()
+            process.restart()
+    process.commit()
+    return process
+
+
+@pytest.mark.parametrize("options", [{}, {"related": 2, "min_count": 3}])
+def test_crashes_change_no_record(options):
+    baskets = shop(4, 450)
+    calm, crashed = (run(baskets, crashes, random.Random(0), **options) for crashes in (0, 0.15))
+    assert crashed.related_feed == calm.related_feed
+    assert any(b'"category"' in value for _, value in calm.related_feed if value)
+
+
+def test_new_settings_or_a_new_catalog_publish_every_list_again():
+    process = run(shop(5, 192), 0, random.Random(0))
+
+    def restart(**changes):
+        process.restart(process.options.model_copy(update=changes))
+        process.commit()
+        process.restart()  # before any window has closed
+        process.updates.clear()
+        process.publish(process.pipeline.advance())
+        process.commit()
+        return [json.loads(value) for table in process.lists.values() for value in table.values()]
+
+    assert any("category" in record for record in restart())
+    assert not process.updates
+    process.categories = None
+    assert not any("category" in record for record in restart())
+    records = restart(related=2, never_recommend=("p1",))
+    assert max(len(record["related"]) for record in records) == 2
+    assert not any(entry["item"] == "p1" for record in records for entry in record["related"])
+    assert {record["item"] for record in records if record.get("never_recommend")} == {"p1"}
+    assert restart(related=0) == []
+
+
+def test_mined_rules_keep_their_lists_when_pickled():
+    rules = bs.mine(shop(6, 100))
+    assert pickle.loads(pickle.dumps(rules)).related("p1") == rules.related("p1") != []
+
+
+def test_a_stream_at_a_level_equals_a_mine_at_that_level(catalog):
+    options = {"catalog": catalog, "level": "category", "min_count": 3, "ignore": ["p1", "aisle 0"]}
+    baskets = [[*basket, f"uncatalogued {n}"] for n, basket in enumerate(shop(7, 1500))]
+    miner, mined = bs.Miner(window=100, slide=10, tolerance=0, **options), bs.mine(baskets[-100:], **options)
+    for start in range(0, 1500, 100):
+        miner.push(baskets[start : start + 100])
+    assert list(miner.rules) == list(mined) != []
+    assert miner.rules.related("aisle 2") == mined.related("aisle 2") != []

@@ -17,8 +17,7 @@ from basketstream.options.files import FileOptions
 from basketstream.options.windows import StreamOptions, micros
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
-from basketstream.sources import read
-from basketstream.sources.catalog import read_categories
+from basketstream.sources import read, read_categories
 from basketstream.sources.lists import from_lists, refuse_other_objects
 
 

@@ -42,7 +42,7 @@ class Pipeline:
         self.vocabulary = Vocabulary()
         self.slides = slides_for(options, self.vocabulary)
         self.segments = Segments(options, self.slides.store, owns)
-        self.related = ShardLists(options, self.vocabulary, categories or {})
+        self.related = ShardLists(options, self.slides.count, self.vocabulary, categories or {})
         if options.level and categories:
             mined = categories.keys() - set(options.ignore)
             self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}

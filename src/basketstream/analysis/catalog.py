@@ -24,7 +24,7 @@ def read_catalog(path: Path, items: Sequence[str], options: CatalogOptions) -> d
         )
         return {}
     if options.level:
-        found = catalog.categories(shown)
+        found = catalog.categories()
     else:
         pairs = catalog.pairs(shown).unique("item", keep="first", maintain_order=True)
         found = dict(catalog.wanted(_told_apart(pairs, items)).iter_rows())

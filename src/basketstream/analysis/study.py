@@ -45,7 +45,7 @@ class Study:
 
     def _with_catalog(self, catalog: Path) -> "Study":
         from basketstream.analysis.catalog import read_catalog
-        from basketstream.sources.catalog import read_categories
+        from basketstream.sources import read_categories
         from basketstream.sources.cells import renamed
 
         options, items = self.options, self.baskets.names

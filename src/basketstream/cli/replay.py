@@ -57,7 +57,7 @@ def _chosen_count(events: "Events", options: StreamOptions) -> int:
 def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
-    from basketstream.sources.catalog import read_categories
+    from basketstream.sources import read_categories
     from basketstream.windows.slides import CUT_SHORT
 
     for doubt in options.doubts():

@@ -18,7 +18,7 @@ from basketstream.options.daemon import RunOptions
 from basketstream.outputs import related
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.pipeline import Pipeline
-from basketstream.sources.catalog import read_categories
+from basketstream.sources import read_categories
 from basketstream.state import SettingsChangedError, StoredState
 
 

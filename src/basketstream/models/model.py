@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from basketstream.columns.items import Ints, Vocabulary
+from basketstream.columns.items import Ints, ItemLists, Vocabulary
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OverBudgetError
@@ -17,6 +17,7 @@ from basketstream.kernels.compiled import Full
 from basketstream.kernels.cores import WORTH_SPLITTING
 from basketstream.options.mining import FeedOptions
 from basketstream.outputs.update import Changes
+from basketstream.related.snapshot import SnapshotLists
 from basketstream.rules.published import Published
 from basketstream.rules.rule_miner import RuleMiner
 
@@ -129,6 +130,7 @@ class Model:
 
 def warm_up(options: FeedOptions) -> None:
     """Compile, or load, every kernel that a model with these options will call."""
+    len(SnapshotLists(ItemLists.of(["ab", "ab"]), FeedOptions()))
     alike = FeedOptions(
         min_confidence=0.6,
         min_support=options.min_support and 0.5,

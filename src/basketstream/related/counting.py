@@ -23,10 +23,10 @@ class Limits(NamedTuple):
     """What a pair must meet to be in a list."""
 
     baskets: int  # in the window
-    count: int
-    confidence: float
-    lift: float
-    interest: float
+    min_count: int
+    min_confidence: float
+    min_lift: float
+    min_interest: float
 
 
 class Scratch(NamedTuple):
@@ -112,7 +112,7 @@ def _choose(
     for item in scratch.met[:met]:
         count, weight = scratch.together[item, _BASKETS], scratch.together[item, _WEIGHT]
         scratch.together[item, _BASKETS] = scratch.together[item, _WEIGHT] = 0
-        if count < limits.count:
+        if count < limits.min_count:
             continue
         number, sold = index.vocabulary_number[item], int64(index.counts[item])
         # A category's baskets are so many that best sellers would fill its list, so only the excess counts.
@@ -136,9 +136,9 @@ def _choose(
 @step
 def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
     return (
-        count / baskets >= limits.confidence
-        and count * limits.baskets / (baskets * sold) >= limits.lift
-        and (count * limits.baskets - baskets * sold) / (baskets * limits.baskets) >= limits.interest
+        count / baskets >= limits.min_confidence
+        and count * limits.baskets / (baskets * sold) >= limits.min_lift
+        and (count * limits.baskets - baskets * sold) / (baskets * limits.baskets) >= limits.min_interest
     )
 
 

@@ -54,7 +54,7 @@ class RelatedMiner:
         """The lists that have changed enough to be published. An empty one is removed."""
         table, counts = self.table, index.counts
         numbers = index.arrays.vocabulary_number[: index.known]
-        least = self._settings.limits(len(index)).count
+        least = self._settings.limits(len(index)).min_count
         hashes = self._products.hashes_of(numbers)
         due = self._has_turn(hashes, index, slide)
         due[_grown(index, slide.first_row)] = True

@@ -25,9 +25,10 @@ class RelatedState(BaseModel):
 
 
 class ShardLists:
-    def __init__(self, options: StreamOptions, vocabulary: Vocabulary, categories: Mapping[str, str]) -> None:
-        window, slide = options.spans
-        self._settings = settings = ListSettings(options, window // slide, options.tolerance)  # type: ignore[operator]
+    def __init__(
+        self, options: StreamOptions, slides: int, vocabulary: Vocabulary, categories: Mapping[str, str]
+    ) -> None:
+        self._settings = settings = ListSettings(options, slides, options.tolerance)
         self._vocabulary = vocabulary
         self._products = Products(vocabulary, {} if options.level else categories, options.never_recommend)
         self._miners: dict[str, RelatedMiner] = {}

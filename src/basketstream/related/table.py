@@ -36,7 +36,7 @@ class ListTable:
             heads[row] = vocabulary[owner], one.antecedent_count, one.baskets, category
             scores = np.rint(np.multiply(one.scores, SCORE_UNITS))
             columns = vocabulary.numbers(one.items), scores, one.counts, one.consequent_counts
-            entries[row, : len(one.items)] = np.transpose(columns)[:width]
+            entries[row, : len(one.items)] = np.column_stack(columns)[:width]
         table = ListTable(width)
         table.replace(np.empty(0, np.int64), heads, entries)
         return table

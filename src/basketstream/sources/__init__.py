@@ -1,11 +1,12 @@
 """Files, frames and lists as events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
 
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
+from basketstream.options.catalog import CatalogOptions
 from basketstream.options.files import FileOptions
 from basketstream.sources.lists import from_lists, refuse_one_hot
 
@@ -29,3 +30,12 @@ def read(source: Source, options: FileOptions, segment_by: str | None = None, ti
     baskets = from_lists(source)
     refuse_one_hot(baskets)
     return Events(baskets, empty_counts=True)
+
+
+def read_categories(options: CatalogOptions, items: Sequence[str] | None = None) -> dict[str, str]:
+    """Each product's category in the catalog, if there is one."""
+    if not options.catalog:
+        return {}
+    from basketstream.sources.catalog import CatalogFile
+
+    return CatalogFile(options.catalog, options, items).categories()

@@ -43,7 +43,7 @@ class CatalogFile:
             pairs = pl.DataFrame({"item": self._tidied(self.key), "value": self._tidied(column)})
         return pairs.filter(pl.col("item") != "", pl.col("value") != "").unique(maintain_order=True)
 
-    def categories(self, column: int) -> dict[str, str]:
+    def _one_each(self, column: int) -> dict[str, str]:
         """Each product's one value of a column. Two are refused."""
         pairs = self.wanted(self.pairs(column))
         if len(twice := pairs.filter(pl.col("item").is_duplicated()).sort("item", maintain_order=True)):
@@ -52,6 +52,14 @@ class CatalogFile:
                 f"{self.path}: the {self.header[column]} of {item!r} is both {first!r} and {second!r}"
             )
         return dict(pairs.iter_rows())
+
+    def categories(self) -> dict[str, str]:
+        """Each product's category: at `level`, or else the first that the catalog gives, if it gives any."""
+        if self._options.level and (column := self.column("level", {})) is not None:
+            return self._one_each(column)
+        if (column := self.column("catalog_category", names.CATEGORY)) is None:
+            return {}
+        return dict(self.wanted(self.pairs(column)).unique("item", keep="first").iter_rows())
 
     def wanted(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return pairs if self._items is None else pairs.filter(pl.col("item").is_in(self._items))
@@ -64,15 +72,3 @@ class CatalogFile:
             return int(self._tidied(column).unique().is_in(self._items).sum()) if self._items else 0
         except InputError:
             return 0
-
-
-def read_categories(options: CatalogOptions, items: Sequence[str] | None = None) -> dict[str, str]:
-    """Each product's category: at `level`, or else the first that the catalog gives, if it gives any."""
-    if not options.catalog:
-        return {}
-    catalog = CatalogFile(options.catalog, options, items)
-    if options.level and (column := catalog.column("level", {})) is not None:
-        return catalog.categories(column)
-    if (column := catalog.column("catalog_category", names.CATEGORY)) is None:
-        return {}
-    return dict(catalog.wanted(catalog.pairs(column)).unique("item", keep="first").iter_rows())

@@ -177,4 +177,5 @@ def test_the_state_that_format_1_wrote_still_opens():
     resends = [Event("ab", 0, "1", "x", "x"), Event("ef", 0, "3", "x", "x")]
     shop.send(resends, clock=30)
     assert [(update.model, update.window) for update in shop.updates] == [("all", 3), ("store=x", 3)]
+    assert shop.lists["all"]
     assert shop.contents() == shop.contents("store=x") == ["3 ab gh ij"]

@@ -46,11 +46,10 @@ class ShardLists:
     def state(self) -> RelatedState:
         return RelatedState(settings=self._digest, first_row=self.first_row, afresh=sorted(self._afresh))
 
-    def restore(self, state: RelatedState, models: Iterable[str]) -> set[str]:
-        """Returns those of the models whose lists must all be published anew."""
+    def restore(self, state: RelatedState, models: Iterable[str]) -> None:
+        """If the settings have changed, the next window of each of these models publishes all its lists."""
         self.first_row = state.first_row
         self._afresh = set(state.afresh if state.settings == self._digest else models)
-        return self._afresh
 
     def resume(self, model: str, published: Lists) -> None:
         """Go on from lists that an earlier process published."""

@@ -51,7 +51,9 @@ def shape_of(options: StreamOptions) -> dict[str, Any]:
 
 
 def mining_of(options: StreamOptions) -> dict[str, Any]:
-    settings = options.mining.model_dump(mode="json") | {"window": spell(options.spans[0])}
+    settings = options.mining.model_dump(mode="json", exclude={"related"}) | {
+        "window": spell(options.spans[0])
+    }
     return {
         name: sorted(set(value)) if isinstance(value, list) else value for name, value in settings.items()
     }

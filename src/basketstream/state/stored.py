@@ -184,12 +184,13 @@ class StoredState:
 
         slides.closed = saved.closed
         pipeline.inherited.update(saved.inherited)
-        afresh = pipeline.related.restore(saved.related, saved.windows)
+        pipeline.related.restore(saved.related, saved.windows)
         if saved.closed is not None:
             slides.store.expire(gone := saved.closed - saved.slides)
             segments.reload(gone, saved.placed)
             segments.due.update(saved.due)
-            segments.due.update(afresh - pipeline.inherited)
+            if saved.related.settings not in ("", pipeline.related.state.settings):
+                segments.due.update(saved.windows.keys() - pipeline.inherited)
             if saved.mining != self._mining:
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
             pipeline.expire()  # the window may be shorter now, or have places for more segments

@@ -1,4 +1,4 @@
-"""Other projects' servers, for the trials that need them."""
+"""Servers as processes, for the checks that need them."""
 
 import shutil
 import subprocess
@@ -22,14 +22,15 @@ def answers(url, tls=None):
 
 
 @contextmanager
-def running(command, ready_url, tls=None, env=None):
-    """A server, from when it answers at this address."""
+def running(command, *ready_urls, tls=None, env=None):
+    """A server, from when it has answered at each of these addresses."""
     with TemporaryFile() as log, subprocess.Popen(command, stdout=log, stderr=log, env=env) as process:
         try:
-            wait_until(lambda: process.poll() is not None or answers(ready_url, tls), seconds=300)
+            for url in ready_urls:
+                wait_until(lambda url=url: process.poll() is not None or answers(url, tls), seconds=180)
             if process.poll() is not None:
                 log.seek(0)
                 raise RuntimeError(f"{command[0]} ended:\n{log.read()[-3000:].decode(errors='replace')}")
-            yield process
+            yield
         finally:
             process.kill()

@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from basketstream.daemon.end_offsets import EndOffsets
 from basketstream.daemon.status import ShardStatus
+from basketstream.events.reading import Reason
 
 _GAUGES = {
     "lag_events": "Input records that are not yet committed.",
@@ -26,9 +27,15 @@ _SECONDS = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
 
 
 class Metrics(Collector):
-    def __init__(self, statuses: Callable[[], dict[int, ShardStatus]], ends: Callable[[], EndOffsets | None]):
+    def __init__(
+        self,
+        statuses: Callable[[], dict[int, ShardStatus]],
+        ends: Callable[[], EndOffsets | None],
+        problems: Callable[[], list[str]],
+    ):
         self._statuses = statuses
         self._end_offsets = ends
+        self._problems = problems
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
@@ -39,6 +46,17 @@ class Metrics(Collector):
         self.recoveries = self._counter("recoveries", "Times that the shard started over from Kafka.")
         self.slide_time = self._histogram("slide_seconds", "Time to close one model's window.")
         self.commit_time = self._histogram("commit_seconds", "Time to send and commit a transaction.")
+
+    def start_at_zero(self, shard: int) -> None:
+        """Prometheus sees no increase in a counter's first value, so alerts and graphs would miss it."""
+        self.recoveries.labels(shard)
+        for counter, labels in (
+            (self.events, ("counted", "dead_letter")),
+            (self.dead_letters, Reason),
+            (self.changes, ("added", "updated", "removed")),
+        ):
+            for label in labels:
+                counter.labels(shard, label)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         families = {
@@ -56,6 +74,7 @@ class Metrics(Collector):
             for name, value in values.items():
                 families[name].add_metric([str(shard)], value)
         yield GaugeMetricFamily("basketstream_shards", "Shards that this instance owns.", len(statuses))
+        yield GaugeMetricFamily("basketstream_healthy", "1 while /healthz passes.", not self._problems())
         yield from families.values()
 
     def _counter(self, name: str, text: str, *labels: str) -> Counter:

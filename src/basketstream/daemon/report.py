@@ -7,7 +7,6 @@ from basketstream.daemon.logs import log
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.status import ShardStatus
-from basketstream.events.reading import Reason
 from basketstream.outputs.update import Update
 from basketstream.pipeline import Pipeline
 from basketstream.windows.slides import CUT_SHORT
@@ -23,9 +22,7 @@ class Report:
         self._stale: set[str] = set()
         self._cut_short = 0
         self._slide_time = metrics.slide_time.labels(shard)
-        for reason in Reason:  # Prometheus sees no increase in a counter's first value, so that must be 0
-            metrics.dead_letters.labels(shard, reason)
-        metrics.recoveries.labels(shard)
+        metrics.start_at_zero(shard)
 
     def closed(self, update: Update, seconds: float) -> None:
         self._slide_time.observe(seconds)

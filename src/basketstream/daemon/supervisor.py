@@ -35,7 +35,9 @@ class Supervisor:
         self._shards: dict[int, Shard] = {}
         self._owned: frozenset[int] | None = None
         self._in_group_at = time.monotonic()
-        self.metrics = Metrics(self._statuses, lambda: self._poller.latest if self._poller else None)
+        self.metrics = Metrics(
+            self._statuses, lambda: self._poller.latest if self._poller else None, self.unhealthy
+        )
 
     def run(self) -> None:
         """Until `stopping` is set, or every shard has finished. Raises what starting over cannot mend."""

@@ -51,7 +51,8 @@ def main():
     with GuardedBroker() as broker:
         status, log, shop = run_with(broker, [*NEEDED, ("TOPIC", "own", "DESCRIBE_CONFIGS")])
         assert status == 0 and len(shop.windows()) == 1 and shop.group_offsets() == [3], log
-        assert [line["message"] for line in log if line["level"] == "warning"] == ["events refused"]
+        warnings = [line for line in log if line["level"] == "warning"]
+        assert [line["message"] for line in warnings] == ["events refused"], warnings
         for missing in NEEDED:
             status, log, _ = run_with(broker, [grant for grant in NEEDED if grant != missing])
             print(f"without {missing}: {log[-1]['message']}")

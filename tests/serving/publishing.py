@@ -5,6 +5,7 @@ import uuid
 
 from basketstream.broker import clients
 from basketstream.broker.topics import Topics
+from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rule, Rules
 from basketstream.daemon.outbox import Outbox
 from basketstream.options.connection import ConnectionOptions
@@ -18,13 +19,19 @@ def rule(text, count=10, antecedent_count=20, consequent_count=30, baskets=100):
     return Rule(*sides, "not " in right, count, antecedent_count, consequent_count, baskets)
 
 
+def listed(category=None, **scores):
+    """A list of these related items, each bought in 10 of the 20 baskets with the list's own."""
+    return RelatedList.of([(item, score, 10, 30) for item, score in scores.items()], 20, 100, category)
+
+
 class Story:
     """Turns one table after another into a model's updates."""
 
     def __init__(self, model="all"):
         self.model, self.window, self.table = model, 0, {}
 
-    def next(self, *rules, baskets=100, popular=(), stale=False):
+    def next(self, *rules, baskets=100, popular=(), stale=False, **lists):
+        """`lists` are the lists that change, with None for one that goes."""
         old, self.table = self.table, {(r.antecedent, r.consequent, r.negative): r for r in rules}
         self.window += 1
         added = [rule for key, rule in self.table.items() if key not in old]
@@ -32,7 +39,7 @@ class Story:
         removed = [rule for key, rule in old.items() if key not in self.table]
         changes = map(Rules.of, (added, updated, removed))
         return Update(
-            self.model, self.window, None, None, *changes, baskets, len(rules), stale, list(popular)
+            self.model, self.window, None, None, *changes, baskets, len(rules), stale, list(popular), lists
         )
 
 
@@ -46,7 +53,7 @@ class Publisher:
         self.producer = None
 
     def create_topics(self, settings=(), partitions=1):
-        for topic in (self.topics.rules, self.topics.windows):
+        for topic in (self.topics.rules, self.topics.related, self.topics.windows):
             self.broker.create_topic(topic, partitions, settings)
 
     def close(self):

@@ -10,14 +10,14 @@ import pytest
 import basketstream as bs
 from basketstream.options.serving import ServerOptions
 from basketstream.serving.model_views import Table, Window
-from basketstream.serving.server import Server
+from basketstream.serving.server import LARGEST_BODY, Server
 from tests.broker import free_port, wait_until
 from tests.serving.publishing import Story, rule
 
 
-def get(url, path, headers=None, method="GET", **query):
+def get(url, path, headers=None, method="GET", body=None, **query):
     request = urllib.request.Request(
-        f"{url}{path}?{urlencode(query, True)}", None, headers or {}, method=method
+        f"{url}{path}?{urlencode(query, True)}", body, headers or {}, method=method
     )
     try:
         response = urllib.request.urlopen(request, timeout=60)
@@ -25,6 +25,11 @@ def get(url, path, headers=None, method="GET", **query):
         response = error
     with response:
         return response.status, json.load(response)
+
+
+def post(url, question):
+    body = question if isinstance(question, bytes) else json.dumps(question).encode()
+    return get(url, "/api/recommend", {"Content-Type": "application/json"}, "POST", body)
 
 
 def texts(rules):
@@ -91,7 +96,8 @@ def test_a_model_without_rules_answers_everywhere(served):
     table.apply([Window.of(Story().next())])
     url = served(table)
     paths = get(url, "/openapi.json")[1]["paths"]
-    assert len(paths) == 9 and all(list(methods) == ["get"] for methods in paths.values())
+    assert len(paths) == 11 and [path for path in paths if list(paths[path]) != ["get"]] == ["/api/recommend"]
+    assert post(url, {"carts": [{"items": ["a"]}]})[1]["carts"] == [{"suggestions": []}]
     for path, methods in paths.items():
         taken = {parameter["name"] for parameter in methods["get"].get("parameters", ())}
         assert get(url, path, **dict.fromkeys(taken & {"item", "search"}, "a"))[0] == 200
@@ -129,4 +135,55 @@ def test_a_busy_port_is_named():
 
 def test_a_misspelt_parameter_is_not_taken_for_an_empty_cart(url):
     status, answer = get(url, "/api/recommend", items="Milk")
-    assert status == 400 and "no parameter 'items'; this path takes item," in answer["detail"]
+    assert status == 400 and "no parameter 'items'; this path takes " in answer["detail"]
+    assert post(url, {"carts": [{"items": [], "histroy": ["a"]}]})[0] == 422
+    assert post(url, {"carts": [], "never_categories": ["a"]})[0] == 422
+
+
+def test_many_carts_get_the_answers_of_each_alone(url):
+    carts = [
+        {"items": ["Milk", 7]},
+        {"items": ["Milk"], "exclude": ["bread"]},
+        {"items": [], "history": ["jam"]},
+    ]
+    status, answer = post(
+        url, {"carts": carts, "k": 2, "exclude": [f"sku{n}" for n in range(50_000)] + ["bag"]}
+    )
+    alone = [
+        get(
+            url,
+            "/api/recommend",
+            k=2,
+            item=one["items"],
+            history=one.get("history", ()),
+            exclude=["bag", *one.get("exclude", ())],
+        )[1]
+        for one in carts
+    ]
+    assert status == 200 and answer["carts"] == [{"suggestions": one["suggestions"]} for one in alone]
+    assert [[one["item"] for one in cart["suggestions"]] for cart in answer["carts"]] == [
+        ["bread"],
+        [],
+        ["jam"],
+    ]
+
+
+def test_bad_bodies_are_refused(url):
+    for body in (
+        b"{",
+        b'{"carts":[{"items":"Milk"}]}',
+        b'{"carts":[],"k":NaN}',
+        b'{"carts":[{"items":[null]}]}',
+    ):
+        assert post(url, body)[0] == 422
+    assert post(url, b'{"carts":[{"items":["\\ud800"]}]}')[0] in (200, 422)
+    assert post(url, {"carts": [{"items": []}] * 101, "k": 1000})[0] == 422
+    assert post(url, b" " * (LARGEST_BODY + 1))[0] == 413
+
+
+def test_an_unknown_model_is_refused_or_marked(url):
+    status, answer = get(url, "/api/recommend", item="Milk", model="1")
+    assert (status, answer["detail"][-15:]) == (400, "is like store=1")
+    for path in ("/api/recommend", "/api/related"):
+        marks = [get(url, path, item="Milk", model=model)[1]["fallback"] for model in ("store=1", "store=9")]
+        assert marks == [False, True]

@@ -8,7 +8,7 @@ import pytest
 from basketstream import cli
 from basketstream.outputs import feed
 from tests.broker import free_port
-from tests.serving.publishing import Story, json_lines, rule
+from tests.serving.publishing import Story, json_lines, listed, rule
 from tests.serving.test_api import get
 
 
@@ -73,9 +73,32 @@ def test_recommend_prints_suggestions_with_their_rules(publisher, call):
         ("bread", ["milk"], 0.5),
         ("bag", None, None),
     ]
-    assert status == 0 and "using all" in err and "no rule holds 'Bred'; did you mean 'bread'?" in err
+    assert status == 0 and "using all" in err and "'Bred' has no related items; did you mean 'bread'?" in err
     assert "bought with milk" in call("recommend", "milk", *publisher.flags, "--format", "table")[1]
     assert call("recommend", *publisher.flags, "--format", "csv")[1].splitlines()[1] == "bag,0.0,all,,,,,"
+
+
+def test_related_and_recommend_speak_in_the_catalogs_names(publisher, call, tmp_path):
+    publisher.publish(Story().next(rule("p1 > p2"), p1=listed(p2=0.5, p3=0.25), p2=listed(p1=0.5)))
+    (catalog := tmp_path / "products.csv").write_text(
+        "sku,name,category\np1,Pasta,dry\np2,Sauce,jars\np3,Oil,dry"
+    )
+    flags = [*publisher.flags, "--catalog", str(catalog)]
+    rows = json_lines(call("related", *flags)[1])
+    assert [(row["item"], row["related"], row["related_name"], row["score"]) for row in rows] == [
+        ("p1", "p2", "Sauce", 0.5),
+        ("p1", "p3", "Oil", 0.25),
+        ("p2", "p1", "Pasta", 0.5),
+    ]
+    assert json_lines(call("related", "pasta", *flags)[1]) == rows[:2]
+    assert "did you mean 'Pasta'" in call("related", "pastta", *flags)[2]
+    out = call("recommend", "p1", "--never-category", "jars", *flags, "--format", "table")[1]
+    assert re.fullmatch(r"item .*\nOil \(p3\) .* bought with Pasta .*\n", out)
+    assert "bought before" in call("recommend", "--history", "p2", *flags, "--format", "table")[1]
+    assert "Pasta (p1)  Sauce (p2)" in call("rules", *flags, "--format", "table")[1]
+    assert json_lines(call("rules", *flags)[1])[0]["antecedent"] == ["p1"]
+    status, _, err = call("recommend", "p1", "--model", "367", *flags)
+    assert status == 2 and "like store=367" in err
 
 
 def test_follow_prints_the_table_and_then_the_change_feed(publisher, start):

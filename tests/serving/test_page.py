@@ -5,11 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from basketstream.columns.rules import Rule
+from basketstream.serving.catalog import Catalog
 from basketstream.serving.model_views import Status, Table, Window
 from tests.serving.publishing import Story, rule
 
@@ -82,6 +84,18 @@ def test_follows_the_table_and_answers_to_the_user(served, visit):
 
     page.select_option("#model", "store=1")
     expect(page.locator("#suggestions .chip").first).to_have_text("tea")
+
+
+def test_shows_the_catalogs_names(served, visit):
+    table = table_of(Story().next(rule("1 > 2"), popular=[("1", 20)]))
+    named = Catalog(items=frozenset("12"), names={"1": "Pasta", "2": "<b>Sauce"})
+    with patch.object(Table, "catalog", named):
+        page = visit(served(table))
+        expect(page.locator("#rules .chip")).to_have_text(["Pasta", "<b>Sauce"])
+        expect(page.locator("#graph .node text")).to_have_text(["Pasta", "<b>Sauce"])
+        page.fill("#cart-input", "Pasta")
+        page.press("#cart-input", "Enter")
+        expect(page.locator("#suggestions li").first).to_have_text("<b>Sauce50.0% with Pasta")
 
 
 def test_names_stay_text(served, visit):

@@ -13,7 +13,7 @@ from basketstream.serving.change_feed import ChangeFeed
 from basketstream.serving.follower import Follower
 from basketstream.serving.model_views import Table
 from tests.broker import free_port, wait_until
-from tests.serving.publishing import Publisher, Story, rule
+from tests.serving.publishing import Publisher, Story, listed, rule
 
 AB, AC, BD, EF = map(rule, ("a > b", "a > c", "b > d", "e > f"))
 
@@ -21,6 +21,10 @@ AB, AC, BD, EF = map(rule, ("a > b", "a > c", "b > d", "e > f"))
 def held(table, model="all"):
     view = table.models.get(model)
     return view and (view.window, list(view.rules))
+
+
+def lists(table):
+    return {item: list(related.items) for item, related in table.models["all"].published_lists.items()}
 
 
 def has_read_everything(table):
@@ -41,18 +45,46 @@ def test_loads_then_follows_and_says_how_fresh_it_is(broker, publisher):
         assert loaded and behind < 60 and age < 60 and problem is None
 
 
-@pytest.mark.parametrize("line_first", [False, True])
-def test_a_window_that_arrives_in_pieces_shows_only_when_whole(publisher, line_first):
+@pytest.mark.parametrize("late", ["rules", "related", "windows"])
+def test_a_window_that_arrives_in_pieces_shows_only_when_whole(publisher, late):
     story = Story()
-    publisher.publish(story.next(AB))
+    publisher.publish(story.next(AB, a=listed(b=1)))
     with bs.RuleTable(publisher.options) as table:
-        *changes, line = publisher.records(story.next(AC, BD))
-        *first, last = [line, *changes] if line_first else [*changes, line]
+        records = publisher.records(story.next(AC, BD, a=None, b=listed(d=1)))
+        *first, last = sorted(records, key=lambda record: record.topic.endswith(late))
         publisher.commit(first)
         has_read_everything(table)
-        assert held(table) == (1, [AB])
+        assert (held(table), lists(table)) == ((1, [AB]), {"a": ["b"]})
         publisher.commit([last])
         wait_until(lambda: held(table) == (2, [AC, BD]))
+        assert lists(table) == {"b": ["d"]}
+
+
+def test_a_reader_that_only_recommends_never_reads_the_rules(publisher):
+    story = Story()
+    publisher.publish(story.next(AB, a=listed(x=2, y=1)))
+    publisher.commit([publisher.records(Story().next(EF))[0]._replace(key=b"would stop a reader of rules")])
+    with bs.RuleTable(publisher.options, rules=False) as table:
+        assert [one.item for one in table.related("a")] == ["x", "y"]
+        publisher.publish(story.next(AC, b=listed(y=2)))
+        wait_until(
+            lambda: [(one.item, one.score) for one in table.recommend(["a", "b"])] == [("y", 3), ("x", 2)]
+        )
+        with pytest.raises(bs.BasketstreamError, match="without rules=False"):
+            table.rules()
+
+
+def test_recommends_from_the_rules_until_the_daemon_publishes_lists(broker, publisher):
+    with closing(broker.admin()) as admin:
+        admin.delete_topics([publisher.topics.related])
+        wait_until(lambda: publisher.topics.related not in admin.list_topics())
+    story = Story()
+    publisher.publish(story.next(AB))
+    with bs.RuleTable(publisher.options, rules=False) as table:
+        assert table.recommend(["a"])[0].rule == AB
+        broker.create_topic(publisher.topics.related)
+        publisher.publish(story.next(AB, a=listed(x=1)))
+        wait_until(lambda: table.recommend(["a"])[0].item == "x")
 
 
 def test_loads_beside_a_crashed_writer_and_never_sees_its_records(publisher):
@@ -66,16 +98,20 @@ def test_loads_beside_a_crashed_writer_and_never_sees_its_records(publisher):
         wait_until(lambda: held(table) == (2, [AC]))
 
 
-@pytest.mark.parametrize("after_cut", [0, 1, 2])
+@pytest.mark.parametrize("after_cut", [0, 1, 2, 3])
 def test_windows_published_during_the_load_count_once(publisher, after_cut):
     story, cuts = Story(), []
-    publisher.publish(story.next(AB))
+    publisher.publish(story.next(AB, a=listed(b=1)))
 
     class Interrupted(Follower):
         def _cut(self, partitions):
+            if len({partition.topic for partition in partitions}) > 1:  # a commit can fall between them
+                return self._cut(partitions[:1]) | self._cut(partitions[1:])
             cuts.append(super()._cut(partitions))
             if len(cuts) == after_cut + 1:
-                publisher.publish(story.next(AC), story.next(AC), story.next(BD), story.next(BD))
+                publisher.publish(
+                    story.next(AC), story.next(AC, a=listed(c=1)), story.next(BD), story.next(BD)
+                )
             return cuts[-1]
 
     table = Table()
@@ -84,8 +120,9 @@ def test_windows_published_during_the_load_count_once(publisher, after_cut):
         while table.models["all"].window < 5:
             window, rules = held(table)
             assert rules == {1: [AB], 2: [AC], 3: [AC], 4: [BD]}[window]
+            assert lists(table) == {"a": ["b" if window < 3 else "c"]}
             table.apply(reader.poll())
-    assert held(table) == (5, [BD])
+    assert (held(table), lists(table)) == ((5, [BD]), {"a": ["c"]})
     assert [line.window for line in table.models["all"].history] == [1, 2, 3, 4, 5]
 
 
@@ -172,7 +209,7 @@ def test_topics_made_anew_replace_the_table_and_the_feed_gives_the_difference(br
 
         wait_until(lambda: followed() == {("all", AB), ("all", AC), ("store=1", EF)})
         with closing(broker.admin()) as admin:
-            admin.delete_topics([publisher.topics.rules, publisher.topics.windows])
+            admin.delete_topics([publisher.topics.rules, publisher.topics.related, publisher.topics.windows])
         publisher.create_topics()
         story = Story()
         publisher.publish(story.next(AB, BD), *(story.next(AB, BD, rule("x > y", n + 1)) for n in range(9)))

@@ -34,7 +34,7 @@ _SECTIONS = {
         "retry": "dead_letters",
         "rebuild": "run",
     },
-    "Out of Kafka": {"rules": "rules", "recommend": "rules", "serve": "serve"},
+    "Out of Kafka": {"rules": "rules", "related": "recommend", "recommend": "recommend", "serve": "serve"},
 }
 COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 

@@ -51,6 +51,7 @@ _TITLES = {
     "Segment": "Segments",
     "File": "Files",
     "Catalog": "Catalog",
+    "Product": "Stock and prices",
     "Intake": "Schemas and refusals",
 }
 

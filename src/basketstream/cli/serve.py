@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from basketstream.cli.messages import say
 from basketstream.extras import require
 from basketstream.options.connection import ConnectionOptions
-from basketstream.options.serving import ServerOptions
+from basketstream.options.serving import ProductOptions, ServerOptions
 
 if TYPE_CHECKING:
     from basketstream.serving.model_views import Table
     from basketstream.serving.server import Server
 
 
-class ServeOptions(ServerOptions, ConnectionOptions):
+class ServeOptions(ServerOptions, ProductOptions, ConnectionOptions):
     pass
 
 
 def serve(options: ServeOptions) -> None:
-    """Serve the published rules: an HTTP API and a live page."""
+    """Serve the published rules and related items: an HTTP API and a live page."""
     require("serve", "serving")
     from basketstream.broker import MissingTopicError
     from basketstream.serving.rule_table import NotLoadedError, RuleTable

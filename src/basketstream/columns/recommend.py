@@ -77,9 +77,13 @@ def recommend(
     exclude: Iterable[Any] = (),
     history: Iterable[Any] = (),
 ) -> list[Suggestion]:
+    return list(islice(ranked(models, cart, exclude, history), checked_k(k)))
+
+
+def checked_k(k: int) -> int:
     if not isinstance(k, int | np.integer) or k < 0:
         raise OptionError(f"k must be a whole number, and not negative: it is {k!r}")
-    return list(islice(ranked(models, cart, exclude, history), k))
+    return k
 
 
 def ranked(
@@ -146,7 +150,7 @@ def _summed(
 
 def _habits(history: Iterable[Any]) -> dict[str, float]:
     """How often the customer bought each item, with older purchases counting for less."""
-    if not len((bought := _as_list(history, "history")).items):
+    if not len((bought := as_list(history, "history")).items):
         return {}
     weights = RECENT / (RECENT + np.arange(len(bought.items))[::-1])
     habits: dict[str, float] = defaultdict(float)
@@ -157,11 +161,11 @@ def _habits(history: Iterable[Any]) -> dict[str, float]:
 
 def _spellings(items: Iterable[Any], what: str) -> list[str]:
     """Each item as given, and as the daemon would have read it."""
-    names = _as_list(items, what).names
+    names = as_list(items, what).names
     return list(dict.fromkeys([*names, *tidy(names)]))
 
 
-def _as_list(items: Iterable[Any], what: str) -> ItemLists:
+def as_list(items: Iterable[Any], what: str) -> ItemLists:
     if isinstance(items, str | bytes):
         raise InputError(f"{what} must be a list of items, not one text")
     return ItemLists.of([list(items)])

@@ -1,9 +1,16 @@
-"""The shapes of the HTTP API's answers."""
+"""The shapes of the HTTP API's questions and answers."""
 
-from pydantic import BaseModel, Field
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, model_validator
 
 from basketstream.columns.rules import Rule
-from basketstream.serving.contract import RuleKey, RuleNumbers, RuleValue, WindowLine
+from basketstream.options.serving import ControlOptions
+from basketstream.serving.contract import RelatedEntry, RuleKey, RuleNumbers, RuleValue, WindowLine
+
+MOST_ITEMS = 5_000
+_MOST_SUGGESTIONS = 100_000
+_HISTORY = "What the customer has bought before, oldest first. Repeats count."
 
 
 class ShownRule(RuleNumbers):
@@ -28,18 +35,73 @@ class TableStatus(BaseModel):
     age: float | None = Field(description="Seconds since the newest window of any model was published.")
     problem: str | None = Field(description="Why the table is not following the topic just now.")
     models: list[ModelStatus]
+    products: int = Field(description="How many the catalog lists.")
+    catalog_problem: str | None = Field(description="Why the catalog in use is older than its file.")
+
+
+class Question(ControlOptions):
+    k: int = Field(10, ge=1, le=1000, description="Suggestions for each cart.")
+    model: str = Field("all", description="`all`, or a segment such as `store=s12`, which refines it.")
+
+
+class OneCart(Question):
+    item: list[str] = Field([], max_length=MOST_ITEMS, description="Repeat it for each thing in the cart.")
+    history: list[str] = Field([], max_length=MOST_ITEMS, description=_HISTORY)
+
+
+class Cart(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    items: list[StrictStr | StrictInt] = Field(max_length=MOST_ITEMS)
+    history: list[StrictStr | StrictInt] = Field([], description=_HISTORY)
+    exclude: list[StrictStr | StrictInt] = Field([], description="Items not to suggest for this cart.")
+
+
+class ManyCarts(Question):
+    carts: list[Cart] = Field(max_length=1000)
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if self.k * len(self.carts) > _MOST_SUGGESTIONS:
+            raise ValueError(f"k times the number of carts must be at most {_MOST_SUGGESTIONS:,}")
+        return self
 
 
 class ShownSuggestion(BaseModel):
     item: str
-    score: float = Field(description="Comparable within one model. 0 for an item that is merely popular.")
-    model: str
-    rule: ShownRule | None = Field(description="The strongest rule behind it. Null for a popular item.")
+    name: str = Field(description="From the catalog, or else the item itself.")
+    score: float = Field(description="0 for an item that is merely popular.")
+    model: str = Field(description="The model that the rule, or the popularity, is from.")
+    rule: ShownRule | None = Field(
+        description="The strongest rule behind it. Null for a popular item, or one from `history` alone."
+    )
+    category: str | None = Field(description="The rule is this category's, on behalf of a rare product.")
 
 
-class Recommendation(BaseModel):
-    suggestions: list[ShownSuggestion]
+class Sourced(BaseModel):
     windows: dict[str, int] = Field(description="The window of each model that was asked.")
+    fallback: bool = Field(description="The model asked for has no window, so it had no part in the answer.")
+
+
+class Suggestions(BaseModel):
+    suggestions: list[ShownSuggestion]
+
+
+class Recommendation(Sourced, Suggestions):
+    pass
+
+
+class Recommendations(Sourced):
+    carts: list[Suggestions] = Field(description="In the order asked.")
+
+
+class ShownEntry(RelatedEntry):
+    name: str
+    category: str | None = Field(description="The counts are this category's, on behalf of a rare product.")
+
+
+class Related(Sourced):
+    model: str | None = Field(description="The model whose list this is. Null if the item has none.")
+    related: list[ShownEntry]
 
 
 class RulePage(BaseModel):

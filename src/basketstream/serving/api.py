@@ -1,25 +1,31 @@
 """The read-only HTTP API, and the live page that is built on it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
-from fastapi.responses import FileResponse
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
 
 import basketstream
-from basketstream.columns.recommend import recommend
+from basketstream.errors import OptionError
+from basketstream.options.serving import ControlOptions
 from basketstream.outputs.rule_records import RuleRecords
 from basketstream.serving import answers, queries
 from basketstream.serving.answers import ShownRule
 from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
 from basketstream.serving.metrics import Metrics
-from basketstream.serving.model_views import NEWS, ModelView, Table, consulted
+from basketstream.serving.model_views import NEWS, ModelView, Table
+from basketstream.serving.recommender import Recommender
 
 PAGE = Path(__file__).with_name("page")
-MOST_ITEMS = 5_000
+
+Shown = TypeVar("Shown", bound=BaseModel)
 
 
 def app_for(table: Table) -> FastAPI:
@@ -27,7 +33,9 @@ def app_for(table: Table) -> FastAPI:
     app = FastAPI(title="basketstream", version=basketstream.__version__, docs_url=None, redoc_url=None)
     app.state.table = table
     metrics = Metrics(table)
-    app.middleware("http")(metrics.time_request)
+    app.add_middleware(metrics.timing)
+    app.add_exception_handler(OptionError, _refuse_option)
+    app.add_exception_handler(RequestValidationError, _refuse_malformed)
     app.add_api_route("/metrics", metrics.page, include_in_schema=False)
     app.include_router(_root)
     app.include_router(_api)
@@ -35,29 +43,40 @@ def app_for(table: Table) -> FastAPI:
     return app
 
 
-async def _models(request: Request) -> Mapping[str, ModelView]:
-    """Taken once for each request, so that an answer comes from one window."""
+async def _refuse_option(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 400)
+
+
+async def _refuse_malformed(_: Request, error: Any) -> Response:
+    """FastAPI's own answer repeats the input, which may be megabytes, or not valid JSON."""
+    faults = [{key: fault[key] for key in ("type", "loc", "msg")} for fault in error.errors()[:10]]
+    return Response(json.dumps({"detail": faults}), 422, media_type="application/json")
+
+
+async def _table(request: Request) -> Table:
     table: Table = request.app.state.table
     if not table.loaded:
         raise HTTPException(503, table.status.problem or "the rules are loading", {"Retry-After": "1"})
-    return table.models
+    return table
 
 
 async def _known_parameters(request: Request) -> None:
     """With `items` for `item`, a cart would pass for empty, and get popular items for ever."""
-    operation = request.app.openapi()["paths"][request.scope["route"].path]["get"]
-    known = [parameter["name"] for parameter in operation["parameters"]]
+    operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+    known = [parameter["name"] for parameter in operation.get("parameters", ())]
     if unknown := sorted(set(request.query_params) - set(known)):
-        raise HTTPException(400, f"there is no parameter {unknown[0]!r}; this path takes {', '.join(known)}")
+        raise OptionError(
+            f"there is no parameter {unknown[0]!r}; this path takes {', '.join(known) or 'none'}"
+        )
 
 
-Models = Annotated[Mapping[str, ModelView], Depends(_models)]
+Loaded = Annotated[Table, Depends(_table)]
 ModelName = Annotated[str, Query(description="`all`, or a segment such as `store=s12`.")]
-Items = Annotated[list[str], Query(default_factory=list, max_length=MOST_ITEMS)]
+Items = Annotated[list[str], Query(default_factory=list, max_length=answers.MOST_ITEMS)]
 
 
-async def _view(models: Models, model: ModelName = "all") -> ModelView:
-    if model not in models:
+async def _view(table: Loaded, model: ModelName = "all") -> ModelView:
+    if model not in (models := table.models):
         raise HTTPException(404, f"the model {model!r} has published no window")
     return models[model]
 
@@ -65,7 +84,9 @@ async def _view(models: Models, model: ModelName = "all") -> ModelView:
 View = Annotated[ModelView, Depends(_view)]
 _NOT_LOADED: dict[int | str, Any] = {503: {"model": answers.Problem, "description": "Not loaded yet"}}
 _NO_MODEL: dict[int | str, Any] = {404: {"model": answers.Problem, "description": "No such model"}}
-_MISSPELT: dict[int | str, Any] = {400: {"model": answers.Problem, "description": "An unknown parameter"}}
+_MISSPELT: dict[int | str, Any] = {
+    400: {"model": answers.Problem, "description": "An unknown parameter, or one that cannot be served"}
+}
 _root = APIRouter()
 _api = APIRouter(prefix="/api", responses=_NOT_LOADED | _MISSPELT, dependencies=[Depends(_known_parameters)])
 
@@ -81,7 +102,7 @@ async def alive() -> str:
     return "ok"
 
 
-@_root.get("/readyz", responses=_NOT_LOADED, dependencies=[Depends(_models)])
+@_root.get("/readyz", responses=_NOT_LOADED, dependencies=[Depends(_table)])
 async def ready() -> str:
     """The table has loaded. It stays ready while Kafka is away, with the last rules that it read."""
     return "ok"
@@ -94,28 +115,68 @@ def status(request: Request) -> answers.TableStatus:
     status = table.status
     views = [view for _, view in sorted(table.models.items())] if status.loaded else []
     models = [answers.ModelStatus(**dict(view.line), age=view.age) for view in views]
-    return answers.TableStatus(**status._asdict(), models=models)
+    return answers.TableStatus(
+        **status._asdict(),
+        models=models,
+        products=len(table.catalog.items),
+        catalog_problem=table.catalog_problem,
+    )
 
 
 @_api.get("/recommend")
-def suggestions(
-    models: Models,
-    item: Items,
-    exclude: Items,
-    k: Annotated[int, Query(ge=1, le=1000)] = 10,
-    model: ModelName = "all",
-) -> answers.Recommendation:
-    """Suggestions for a cart: repeat `item` for each thing in it. An unknown model falls back to `all`."""
-    views = consulted(models, model)
-    found = recommend([view.lists for view in views], item, k, exclude)
+async def suggestions(table: Loaded, asked: Annotated[answers.OneCart, Query()]) -> answers.Recommendation:
+    """Suggestions for a cart."""
+    recommender = table.recommender(asked.model, asked)
+    found = recommender.recommend(asked.item, asked.k, (), asked.history)
     return answers.Recommendation(
-        suggestions=[answers.ShownSuggestion.model_validate(one, from_attributes=True) for one in found],
-        windows={view.line.model: view.window for view in views},
+        suggestions=_named(answers.ShownSuggestion, found, table), **_sources(recommender, asked.model)
     )
+
+
+@_api.post("/recommend")
+def suggestions_for_many(table: Loaded, asked: answers.ManyCarts) -> answers.Recommendations:
+    """Suggestions for up to 1,000 carts, all from the same windows."""
+    recommender = table.recommender(asked.model, asked)
+    found = (recommender.recommend(cart.items, asked.k, cart.exclude, cart.history) for cart in asked.carts)
+    return answers.Recommendations(
+        carts=[answers.Suggestions(suggestions=_named(answers.ShownSuggestion, one, table)) for one in found],
+        **_sources(recommender, asked.model),
+    )
+
+
+@_api.get("/related")
+async def related(table: Loaded, item: str, model: ModelName = "all") -> answers.Related:
+    """One item's list, without what is out of stock."""
+    recommender = table.recommender(model, ControlOptions())
+    source, entries = recommender.related(item)
+    shown = _named(answers.ShownEntry, entries, table)
+    return answers.Related(model=source, related=shown, **_sources(recommender, model))
+
+
+def _named(shape: type[Shown], found: Sequence[Any], table: Table) -> list[Shown]:
+    fields = shape.model_fields.keys() - {"name"}
+    rows = (
+        {name: getattr(one, name) for name in fields} | {"name": table.catalog.name(one.item)}
+        for one in found
+    )
+    return [shape.model_validate(row, from_attributes=True) for row in rows]
+
+
+def _sources(recommender: Recommender, model: str) -> dict[str, Any]:
+    windows = {view.line.model: view.window for view in recommender.views}
+    return {"windows": windows, "fallback": model not in windows}
+
+
+@_api.get("/names")
+async def names(table: Loaded, item: Items) -> dict[str, str]:
+    """The catalog's name for each of these items that has one."""
+    known = table.catalog.names
+    return {one: known[one] for one in item if one in known}
 
 
 @_api.get("/rules", responses=_NO_MODEL)
 def rules(
+    table: Loaded,
     view: View,
     search: Annotated[list[str], Query(default_factory=list, max_length=10)],
     side: queries.Side = "either",
@@ -125,15 +186,19 @@ def rules(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> answers.RulePage:
     """One page of rules. Each `search` must be part of the name of an item on that `side`."""
-    rows = queries.ranked(view.rules, queries.search(view.rules, search, side), sort, descending)
+    rows = queries.ranked(
+        view.rules, queries.search(view.rules, search, side, table.catalog), sort, descending
+    )
     shown = view.rules.at(rows[offset : offset + limit])
     return answers.RulePage(window=view.window, total=len(rows), rules=list(map(ShownRule.of, shown)))
 
 
 @_api.get("/items", responses=_NO_MODEL)
-def items(view: View, search: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> list[str]:
-    """Items that are popular or in some rule, the most bought first."""
-    return queries.items_like(view.rules, search, limit)
+def items(
+    table: Loaded, view: View, search: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20
+) -> list[str]:
+    """Items that are popular, have a list or are in some rule, the most bought first."""
+    return queries.items_like(view.rules, search, limit, table.catalog)
 
 
 @_api.get("/neighbours", responses=_NO_MODEL)

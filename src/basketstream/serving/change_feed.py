@@ -25,6 +25,8 @@ from basketstream.serving.rule_table import RuleTable
 class ChangeFeed(RuleTable):
     """Follows as a table does, but hands the windows on. After a reload it gives just the difference."""
 
+    _follows_lists = False
+
     def __init__(self, options: ConnectionOptions, models: Collection[str] | None = None) -> None:
         self._arrivals: Queue[tuple[Iterable[Window], bool]] = Queue(maxsize=4)
         self._logs: dict[str, RuleLog] = defaultdict(RuleLog)
@@ -44,8 +46,8 @@ class ChangeFeed(RuleTable):
             yield from self._differences(windows)
         else:
             for window in windows:
-                self._logs[window.line.model] = self._logs[window.line.model].appended(window.changes)
-                records = RuleRecords.concat(window.changes)
+                self._logs[window.line.model] = self._logs[window.line.model].appended(window.changes or ())
+                records = RuleRecords.concat(window.changes or ())
                 yield self._update(
                     window.line, *(records.only(records.kinds == kind) for kind in (ADDED, UPDATED, REMOVED))
                 )
@@ -57,7 +59,7 @@ class ChangeFeed(RuleTable):
         held, self._logs = self._logs, defaultdict(RuleLog)
         for line, _, changes, *_ in windows:
             lines[line.model] = line
-            self._logs[line.model] = self._logs[line.model].appended(changes)
+            self._logs[line.model] = self._logs[line.model].appended(changes or ())
         for model, line in sorted(lines.items()):
             differing = _difference(held[model].present, self._logs[model].present)
             is_news = line != self._lines.get(model) and (line.baskets or model in self._lines)

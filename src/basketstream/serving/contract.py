@@ -1,4 +1,4 @@
-"""The records of the rules and windows topics. `python -m` this module with a folder to write the schemas."""
+"""The records of the published topics. `python -m` this module with a folder to write the schemas."""
 
 import json
 import sys
@@ -36,6 +36,33 @@ class RuleValue(RuleNumbers, RuleKey):
     window: int = Field(ge=1, description="The window that the numbers date from.")
 
 
+class RelatedKey(BaseModel):
+    """The key of a record in NAME.related."""
+
+    model: str = Field(description="`all`, or `FIELD=value` for a segment.")
+    item: str = Field(description="X, whose list this is.")
+
+
+class RelatedEntry(BaseModel):
+    item: str = Field(description="Y.")
+    score: float = Field(ge=0, description="To rank a cart, add these up over its items' lists.")
+    count: int = Field(ge=1, description="Baskets with X and Y.")
+    consequent_count: int = Field(ge=1, description="Baskets with Y.")
+    confidence: float = Field(description="count / antecedent_count.")
+    lift: float = Field(description="Confidence divided by Y's support.")
+
+
+class RelatedValue(RelatedKey):
+    """The value of a record in NAME.related. An item that no longer has a list has no value."""
+
+    window: int = Field(ge=1, description="The window that the numbers date from.")
+    category: str | None = Field(None, description="X sold too little, so this category stands for it.")
+    never_recommend: bool = Field(False, description="X itself must not be suggested.")
+    antecedent_count: int = Field(ge=1, description="Baskets with X.")
+    baskets: int = Field(ge=1, description="Baskets in the window.")
+    related: list[RelatedEntry] = Field(min_length=1, description="Best first.")
+
+
 class WindowLine(BaseModel):
     type: Literal["window"]
     model: str
@@ -48,6 +75,9 @@ class WindowLine(BaseModel):
     updated: int = Field(ge=0)
     removed: int = Field(ge=0)
     stale: bool = Field(False, description="Over the memory budget: the last good rules stand.")
+    related: int | None = Field(
+        None, ge=0, description="How many records this window wrote to NAME.related. 0.1.0 leaves it out."
+    )
 
 
 class Popular(BaseModel):
@@ -58,15 +88,18 @@ class Popular(BaseModel):
 class WindowValue(WindowLine):
     """The value of a record in NAME.windows, whose key is the model's name as plain text."""
 
-    related: int | None = Field(
-        None, ge=0, description="How many records this window wrote to NAME.related. 0.1.0 leaves it out."
-    )
     popular: list[Popular] = Field(description="The most bought items that may be recommended, best first.")
 
 
 def schemas() -> dict[str, str]:
     """The text of each schema's file."""
-    models: dict[str, type[BaseModel]] = {"rule-key": RuleKey, "rule": RuleValue, "window": WindowValue}
+    models: dict[str, type[BaseModel]] = {
+        "rule-key": RuleKey,
+        "rule": RuleValue,
+        "related-key": RelatedKey,
+        "related": RelatedValue,
+        "window": WindowValue,
+    }
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         f"{name}.json": json.dumps(draft | model.model_json_schema(), indent=2, ensure_ascii=False) + "\n"

@@ -1,10 +1,11 @@
-"""Reads the rules and windows topics, and hands out whole windows only.
+"""Reads the rules, related and windows topics, and hands out whole windows only.
 
-A transaction can arrive in pieces, and its two topics in either order. So a window is handed out once
-both its line and its rule marked `last` are here. Compaction removes old marks, so the first load does
-not count on them: it reads to offsets that lie between transactions.
+A transaction can arrive in pieces, and its topics in any order. So a window is handed out once its line is
+here, and the record marked `last` of each topic that it changed. Compaction removes old marks, so the first
+load does not count on them: it reads to offsets that lie between transactions.
 """
 
+import logging
 import time
 from bisect import bisect_left
 from collections import defaultdict, deque
@@ -14,16 +15,16 @@ from operator import attrgetter
 from typing import Any
 
 from kafka import TopicPartition
+from kafka.errors import AuthorizationError
 
-from basketstream.broker import BrokerError, UnreachableError, clients
+from basketstream.broker import BrokerError, MissingTopicError, UnreachableError, clients
 from basketstream.broker.errors import explained
-from basketstream.broker.internals.fetching import Record, fetch_whole_batches, unpack
-from basketstream.broker.internals.record_format import RecordColumns, unpack_headers
-from basketstream.broker.published import by_model, by_window, decoded, foreign
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
+from basketstream.broker.published import foreign
 from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
 from basketstream.options.connection import ConnectionOptions
-from basketstream.outputs.rule_records import RuleLog, RuleRecords
+from basketstream.serving.changes import Changes, ListChanges, LostPlaceError, RuleChanges
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.model_views import HISTORY, Window
 
@@ -33,15 +34,20 @@ NO_PROGRESS = 30.0
 
 Offsets = dict[TopicPartition, int]
 
-
-class LostPlaceError(UnreachableError):
-    """What was read no longer leads to the topic's present state. Loading afresh mends it."""
+log = logging.getLogger(__name__)
 
 
 class Follower:
     """Call `load` once, then `poll` again and again. After any error, start over with a new one."""
 
-    def __init__(self, options: ConnectionOptions, models: Collection[str] | None = None) -> None:
+    def __init__(
+        self,
+        options: ConnectionOptions,
+        models: Collection[str] | None = None,
+        *,
+        rules: bool = True,
+        lists: bool = True,
+    ) -> None:
         self._topics, self._models = Topics(options.name), models
         self._admin = clients.admin(options, request_timeout_ms=10_000)
         try:
@@ -50,11 +56,9 @@ class Follower:
             self._admin.close()
             raise
         fetch_whole_batches(self._consumer)
-        # For each model: lines that wait for their rules, rules that wait for their line, and rules
-        # that wait for the rest of their window.
-        self._lines: dict[str, deque[Window]] = defaultdict(deque)
-        self._whole: dict[str, deque[tuple[int, list[RuleRecords]]]] = defaultdict(deque)
-        self._partial: dict[str, list[RuleRecords]] = defaultdict(list)
+        self._changes: dict[str, Changes] = {self._topics.rules: RuleChanges(models)} if rules else {}
+        self._wants_lists, self._may_read_lists = lists, True
+        self._lines: dict[str, deque[Window]] = defaultdict(deque)  # that wait for their changes
         self._waits_since: dict[str, float] = {}
         self.current_at = time.time()  # all that was committed before this moment has been read
 
@@ -63,66 +67,96 @@ class Follower:
             self._consumer.close()
 
     def load(self) -> list[Window]:
-        """Each model's recent windows. All its rules come as the changes of one of them."""
+        """Each model's recent windows. Its first also brings the changes of all earlier ones."""
         self._identity = self._identify()
-        rules, lines = (partitions_of(self._admin, topic) for topic in self._names)
-        self._partitions = [*rules, *lines]
-        with explained(f"read {self._topics.rules}"):
-            self._consumer.assign(self._partitions)
-            self._consumer.seek_to_beginning()
-            # The rules are cut after the first cut of the lines and before the second.
-            early, cut, late = self._cut(lines), self._cut(rules), self._cut(lines)
-            logs: dict[str, RuleLog] = defaultdict(RuleLog)
-            newest: dict[str, int] = {}
-            history: dict[str, deque[Window]] = defaultdict(lambda: deque(maxlen=HISTORY))
-            for source, batches in self._read_until(ends := cut | late):
-                settled = bisect_left(batches, (cut | early)[source], key=attrgetter("offset"))
-                if source in cut:
-                    for model, records in self._changes(source, batches[:settled]):
-                        logs[model] = logs[model].appended([decoded(RuleRecords.decode, records, source)])
-                        newest[model] = _number(source, records)
-                else:
-                    for window in self._windows(source, batches[:settled]):
-                        history[window.line.model].append(window)
-                self._take(source, batches[settled:])
-        for model, loaded in newest.items():
-            waiting = self._lines[model]
-            if loaded in (numbers := [window.line.window for window in waiting]):
-                history[model].extend(waiting.popleft() for _ in range(numbers.index(loaded) + 1))
-            if history[model]:
-                history[model][-1] = history[model][-1]._replace(changes=logs[model].parts)
-            elif len(logs[model].present):
-                raise BrokerError(f"{self._topics.windows} has no line for the rules of the model {model!r}")
-        self._checked_at, self._ends = self.current_at, ends
-        return [*(window for windows in history.values() for window in windows), *self._paired()]
+        if self._topics.related in self._identity:
+            self._changes[self._topics.related] = ListChanges(self._models)
+        with explained(self._reading):
+            history = self._read_settled()
+        # Each topic was read up to a window of its own. The table is whole from the latest of those on.
+        unsettled = {
+            model: max((changes.pass_over(model, waiting) for changes in self._changes.values()), default=0)
+            for model, waiting in self._lines.items()
+        }
+        windows = self._paired()
+        while True:
+            for window in windows:
+                history[window.line.model].append(window)
+                unsettled[window.line.model] = unsettled.get(window.line.model, 0) - 1
+            if all(count <= 0 for count in unsettled.values()):
+                break
+            windows = self.poll()
+        for changes in self._changes.values():
+            for model, settled in changes.take_settled(history).items():
+                if model not in history:
+                    raise BrokerError(f"{self._topics.windows} has no line for the model {model!r}")
+                first = history[model][0]
+                history[model][0] = first._replace(
+                    **{changes.field: [*settled, *getattr(first, changes.field)]}  # type: ignore[arg-type]
+                )
+        return [window for windows in history.values() for window in windows]
 
     def poll(self) -> list[Window]:
         """The windows that have become whole, after a short wait for any."""
-        with explained(f"read {self._topics.rules}"):
+        with explained(self._reading):
             for source, batches in self._batches():
                 self._take(source, batches)
             if self._has_reached(self._ends):
                 self.current_at = self._checked_at
                 if time.time() - self._checked_at > CHECK_EVERY:
                     self._check()
-            elif time.time() - self._heard_at > NO_PROGRESS:
-                raise UnreachableError(f"could not read {self._topics.rules}: the broker sends nothing")
+            else:
+                self._require_progress()
         if time.time() - self.current_at > MAX_BEHIND:
             raise LostPlaceError(f"{self._topics.rules} may have been compacted past this reader")
-        return list(self._paired())
+        return self._paired()
 
     @property
-    def _names(self) -> tuple[str, str]:
-        return self._topics.rules, self._topics.windows
+    def _reading(self) -> str:
+        return f"read {' and '.join(self._changes) or self._topics.windows}"
 
-    def _identify(self) -> list[tuple[Any, int]]:
-        topics = (describe(self._admin, name) for name in self._names)
-        return [(topic.get("topic_id"), len(topic["partitions"])) for topic in topics]
+    def _read_settled(self) -> dict[str, list[Window]]:
+        """Read to the topics' ends. Returns the latest of the lines whose changes have all been read."""
+        lines = partitions_of(self._admin, self._topics.windows)
+        others = [source for topic in self._changes for source in partitions_of(self._admin, topic)]
+        self._partitions = [*lines, *others]
+        self._consumer.assign(self._partitions)
+        self._consumer.seek_to_beginning()
+        # The changes are cut after the first cut of the lines and before the second.
+        early, cut, late = self._cut(lines), self._cut(others) if others else {}, self._cut(lines)
+        self._checked_at, self._ends, self._heard_at = self.current_at, cut | late, time.time()
+        history: dict[str, deque[Window]] = defaultdict(lambda: deque(maxlen=HISTORY))
+        while not self._has_reached(self._ends):
+            for source, batches in self._batches(50):
+                settled = bisect_left(batches, (cut | early)[source], key=attrgetter("offset"))
+                if source in cut:
+                    self._changes[source.topic].settle(source, batches[:settled])
+                else:
+                    for window in self._windows(source, batches[:settled]):
+                        history[window.line.model].append(window)
+                self._take(source, batches[settled:])
+            self._require_progress()
+        return defaultdict(list, {model: list(windows) for model, windows in history.items()})
+
+    def _identify(self) -> dict[str, tuple[Any, int]]:
+        found = {name: describe(self._admin, name) for name in (self._topics.rules, self._topics.windows)}
+        try:
+            if self._wants_lists:
+                found[self._topics.related] = describe(self._admin, self._topics.related)
+        except MissingTopicError:
+            pass  # a daemon of 0.1.0 has none
+        except BrokerError as error:
+            if not isinstance(error.__cause__, AuthorizationError):
+                raise
+            if self._may_read_lists:
+                log.warning("recommending from the rules alone: %s", error)
+            self._may_read_lists = False
+        return {name: (topic.get("topic_id"), len(topic["partitions"])) for name, topic in found.items()}
 
     def _check(self) -> None:
         self._checked_at = self._heard_at = time.time()
-        if self._identify() != self._identity:
-            raise LostPlaceError(f"{self._topics.rules} was created anew")
+        if changed := self._identify().items() ^ self._identity.items():
+            raise LostPlaceError(f"{min(name for name, _ in changed)} was created anew")
         self._ends = self._consumer.end_offsets(self._partitions, timeout_ms=10_000)
 
     def _cut(self, partitions: list[TopicPartition]) -> Offsets:
@@ -131,12 +165,9 @@ class Follower:
     def _has_reached(self, ends: Offsets) -> bool:
         return all(has_reached(self._consumer, partition, end) for partition, end in ends.items())
 
-    def _read_until(self, ends: Offsets) -> Iterator[tuple[TopicPartition, list[Any]]]:
-        self._heard_at = time.time()
-        while not self._has_reached(ends):
-            yield from self._batches(50)
-            if time.time() - self._heard_at > NO_PROGRESS:
-                raise UnreachableError(f"could not read {self._topics.rules}: the broker sends nothing")
+    def _require_progress(self) -> None:
+        if time.time() - self._heard_at > NO_PROGRESS:
+            raise UnreachableError(f"could not {self._reading}: the broker sends nothing")
 
     def _batches(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, list[Any]]]:
         before, polled = positions(self._consumer), self._consumer.poll(timeout_ms=wait_ms)
@@ -144,61 +175,35 @@ class Follower:
         if positions(self._consumer) != before:
             self._heard_at = time.time()
 
-    def _wants(self, model: str) -> bool:
-        return self._models is None or model in self._models
-
-    def _changes(self, source: TopicPartition, batches: list[Any]) -> Iterator[tuple[str, RecordColumns]]:
-        for model, records in by_model(batch.value for batch in batches):
-            if model is None:
-                raise foreign(source, records.offsets[0])
-            if self._wants(model):
-                yield model, records
-
     def _windows(self, source: TopicPartition, batches: list[Any]) -> Iterator[Window]:
-        for batch in batches:
-            for record in unpack(batch.value, *source):
-                if record.value and self._wants((record.key or b"all").decode(errors="replace")):
-                    yield _window(source, record)
+        no_rules = () if self._topics.rules in self._changes else None
+        for record in (record for batch in batches for record in unpack(batch.value, *source)):
+            if record.value:
+                try:
+                    line = WindowLine.model_validate_json(record.value)
+                except ValueError:
+                    raise foreign(source, record.offset) from None
+                if self._models is None or line.model in self._models:
+                    yield Window(line, record.value, no_rules, (), record.timestamp / 1000)
 
     def _take(self, source: TopicPartition, batches: list[Any]) -> None:
-        if source.topic == self._topics.windows:
+        if source.topic in self._changes:
+            self._changes[source.topic].take(source, batches)
+        else:
             for window in self._windows(source, batches):
                 self._lines[window.line.model].append(window)
-            return
-        for model, records in self._changes(source, batches):
-            for piece, ends_window in by_window(records):
-                self._partial[model].append(decoded(RuleRecords.decode, piece, source))
-                if ends_window:
-                    self._whole[model].append((_number(source, piece), self._partial.pop(model)))
 
-    def _paired(self) -> Iterator[Window]:
+    def _paired(self) -> list[Window]:
+        whole = []
         for model, waiting in self._lines.items():
             while waiting:
                 line = waiting[0].line
-                changes: list[RuleRecords] = []
-                if line.added or line.updated or line.removed:
-                    if not self._whole[model]:
-                        if self.current_at - self._waits_since.setdefault(model, time.time()) > NO_PROGRESS:
-                            raise LostPlaceError(f"the rules of window {line.window} never came")
-                        break
-                    self._waits_since.pop(model, None)
-                    number, changes = self._whole[model].popleft()
-                    if number != line.window:
-                        raise LostPlaceError(f"the line of window {line.window} met the rules of {number}")
-                yield waiting.popleft()._replace(changes=changes)
-
-
-def _window(source: TopicPartition, record: Record) -> Window:
-    value = record.value or b""
-    try:
-        return Window(WindowLine.model_validate_json(value), value, (), record.timestamp / 1000)
-    except ValueError:
-        raise foreign(source, record.offset) from None
-
-
-def _number(source: TopicPartition, records: RecordColumns) -> int:
-    """The window of the last of them."""
-    try:
-        return int(dict(unpack_headers(records.packed_headers[-1])).get("window") or b"")
-    except ValueError:
-        raise foreign(source, records.offsets[-1]) from None
+                changed = [changes for changes in self._changes.values() if changes.expected(line)]
+                if not all(changes.has_window(model) for changes in changed):
+                    if self.current_at - self._waits_since.setdefault(model, time.time()) > NO_PROGRESS:
+                        raise LostPlaceError(f"the changes of window {line.window} never came")
+                    break
+                self._waits_since.pop(model, None)
+                parts: dict[str, Any] = {changes.field: changes.pop_window(line) for changes in changed}
+                whole.append(waiting.popleft()._replace(**parts))
+        return whole

@@ -1,9 +1,9 @@
 """Prometheus metrics of `serve`."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 
-from fastapi import Request, Response
+from fastapi import Response
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
     CollectorRegistry,
@@ -13,6 +13,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from basketstream.serving.model_views import Table
 
@@ -41,21 +42,27 @@ class Metrics(Collector):
             ("behind_seconds", status.behind, "Time since the table was known to be up to date."),
             ("window_age_seconds", status.age, "Time since the table's newest window was published."),
             ("rules", rules, "Rules in the table."),
+            ("catalog_outdated", bool(self._table.catalog_problem), "1 while the catalog cannot be read."),
         ]:
             yield GaugeMetricFamily(f"basketstream_serve_{name}", text, value)
 
     def page(self) -> Response:
         return Response(generate_latest(self._registry), media_type=CONTENT_TYPE_LATEST)
 
-    async def time_request(
-        self, request: Request, answer: Callable[[Request], Awaitable[Response]]
-    ) -> Response:
-        started, status = time.perf_counter(), 500
-        try:
-            response = await answer(request)
-            status = response.status_code
-            return response
-        finally:
-            # The route's path, not the request's: a caller must not be able to add series.
-            if (route := request.scope.get("route")) and route.path.startswith("/api/"):
-                self._requests.labels(route.path, status).observe(time.perf_counter() - started)
+    def timing(self, app: ASGIApp) -> ASGIApp:
+        async def timed(scope: Scope, receive: Receive, send: Send) -> None:
+            started, status = time.perf_counter(), 500
+
+            async def note_status(message: Message) -> None:
+                nonlocal status
+                status = message.get("status", status)
+                await send(message)
+
+            try:
+                await app(scope, receive, note_status)
+            finally:
+                # The route's path, not the request's: a caller must not be able to add series.
+                if (route := scope.get("route")) and route.path.startswith("/api/"):
+                    self._requests.labels(route.path, status).observe(time.perf_counter() - started)
+
+        return timed

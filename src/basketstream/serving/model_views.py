@@ -1,4 +1,4 @@
-"""Every model's rules as of its latest window. One thread applies windows while any others read.
+"""Every model's rules and lists as of its latest window. One thread applies windows while any others read.
 
 A reader takes no lock: applying builds new objects beside the old ones, and then swaps one reference.
 """
@@ -9,22 +9,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from basketstream.columns.recommend import ModelLists, Suggestion, recommend
-from basketstream.columns.related import lists_of_rules
+from basketstream.columns.recommend import ModelLists, Suggestion
+from basketstream.columns.related import Lists, RelatedItem, RelatedList, lists_of_rules
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
+from basketstream.options.serving import ControlOptions
 from basketstream.outputs import feed
 from basketstream.outputs.rule_records import ADDED, REMOVED, RuleLog, RuleRecords
 from basketstream.outputs.update import Update
+from basketstream.serving.catalog import Catalog
 from basketstream.serving.contract import WindowLine, WindowValue
+from basketstream.serving.recommender import Recommender
 
 HISTORY = 240  # window lines kept for each model
 NEWS = 100  # and as many of the rules that last appeared, and that last vanished
+_NO_CATALOG = Catalog()
 
 
 class Window(NamedTuple):
@@ -32,7 +37,8 @@ class Window(NamedTuple):
 
     line: WindowLine
     value: bytes  # the same line, with the popular items
-    changes: Sequence[RuleRecords]
+    changes: Sequence[RuleRecords] | None  # None for a reader that leaves out the rules
+    lists: Sequence[Mapping[str, RelatedList | None]]
     published: float  # seconds since the epoch
 
     @staticmethod
@@ -40,14 +46,16 @@ class Window(NamedTuple):
         value = feed.window_line(update, popular=True).encode()
         changes = list(feed.records(update))
         decoded = RuleRecords.decode([key for key, _ in changes], [value for _, value in changes])
-        return Window(WindowLine.model_validate_json(value), value, [decoded], time.time())
+        return Window(WindowLine.model_validate_json(value), value, [decoded], [update.related], time.time())
 
 
 @dataclass(frozen=True, eq=False)
 class ModelView:
     """One model at the end of one window. It never changes."""
 
-    log: RuleLog
+    log: RuleLog | None
+    published_lists: Lists  # the newest last
+    category_lists: Lists  # the newest list that each category gave to one of its products
     popular: Sequence[tuple[str, int]]
     history: tuple[WindowLine, ...]  # oldest first
     published: float
@@ -56,11 +64,18 @@ class ModelView:
 
     @cached_property
     def rules(self) -> Rules:
-        return replace(self.log.present.rules.sorted, popular=self.popular)
+        if self.log is None:
+            raise BasketstreamError("this table holds only related items; make it without rules=False")
+        return replace(self.log.present.rules, popular=self.popular, lists=self.published_lists or None)
 
     @cached_property
     def lists(self) -> ModelLists:
-        return ModelLists(lists_of_rules(self.rules), self.popular, self.line.model, self.line.baskets)
+        """The published ones. If there are none, as from a daemon of 0.1.0, those of the pair rules."""
+        lists = self.published_lists
+        if not lists and self.log:
+            sizes = self.rules.antecedents.lengths + self.rules.consequents.lengths
+            lists = lists_of_rules(self.rules.take(np.flatnonzero(sizes == 2)))
+        return ModelLists(lists, self.popular, self.line.model, self.line.baskets)
 
     @property
     def line(self) -> WindowLine:
@@ -104,11 +119,36 @@ class Table:
         """Empty for a model that has not published."""
         return view.rules if (view := self.models.get(model)) else Rules.of([])
 
+    @property
+    def catalog(self) -> Catalog:
+        return _NO_CATALOG
+
+    @property
+    def catalog_problem(self) -> str | None:
+        """Why the catalog is not that of the file as it is now."""
+        return None
+
     def recommend(
-        self, cart: Iterable[Any], k: int = 10, *, model: str = "all", exclude: Iterable[Any] = ()
+        self,
+        cart: Iterable[Any],
+        k: int = 10,
+        *,
+        model: str = "all",
+        exclude: Iterable[Any] = (),
+        history: Iterable[Any] = (),
+        **controls: Any,
     ) -> list[Suggestion]:
-        """By the rules of `model`, then by those of `all`, then by popularity."""
-        return recommend([view.lists for view in consulted(self.models, model)], cart, k, exclude)
+        """Up to k items for a cart, best first. `history` is what this customer has bought, oldest first."""
+        return self.recommender(model, ControlOptions.checked(**controls)).recommend(
+            cart, k, exclude, history
+        )
+
+    def related(self, item: Any, *, model: str = "all") -> list[RelatedItem]:
+        """The items in stock that go best with this one, by the list of `model` or else that of `all`."""
+        return self.recommender(model, ControlOptions()).related(item)[1]
+
+    def recommender(self, model: str, controls: ControlOptions) -> Recommender:
+        return Recommender(self.models, model, self.catalog, controls)
 
     def apply(self, windows: Iterable[Window], afresh: bool = False) -> None:
         """Make these windows visible, all at once. With `afresh`, they replace everything."""
@@ -121,34 +161,55 @@ class Table:
             if model != "all" and not last.baskets and not last.rules:
                 views.pop(model, None)
                 continue
-            if not afresh:
+            if not afresh and its_windows[0].changes is not None:
                 _check_sum(views.get(model), its_windows)
             views[model] = _next_view(views.get(model), its_windows)
         self._views = views
 
 
-def consulted(models: Mapping[str, ModelView], model: str) -> list[ModelView]:
-    return [models[name] for name in dict.fromkeys([model, "all"]) if name in models]
+def change_lists(lists: dict[str, RelatedList], changes: Mapping[str, RelatedList | None]) -> None:
+    """The newest stay last."""
+    for item, related in changes.items():
+        lists.pop(item, None)
+        if related:
+            lists[item] = related
 
 
 def _check_sum(view: ModelView | None, windows: Sequence[Window]) -> None:
     held, last = view.line.rules if view else 0, windows[-1].line
-    gained = sum(part.count(ADDED) - part.count(REMOVED) for window in windows for part in window.changes)
+    gained = sum(
+        part.count(ADDED) - part.count(REMOVED) for window in windows for part in window.changes or ()
+    )
     if held + gained != last.rules:
         raise BasketstreamError(f"changes before window {last.window} of {last.model!r} were missed")
 
 
 def _next_view(view: ModelView | None, windows: Sequence[Window]) -> ModelView:
-    changes = [part for window in windows for part in window.changes]
+    changes = [part for window in windows for part in window.changes or ()]
     listed = WindowValue.model_validate_json(windows[-1].value).popular
+    log = None if windows[0].changes is None else ((view and view.log) or RuleLog()).appended(changes)
     return ModelView(
-        (view.log if view else RuleLog()).appended(changes),
+        log,
+        *_next_lists(view, [part for window in windows for part in window.lists if part]),
         [(entry.item, entry.count) for entry in listed],
         (*(view.history if view else ()), *(window.line for window in windows))[-HISTORY:],
         windows[-1].published,
         _newest(ADDED, changes, view.appeared if view else ()),
         _newest(REMOVED, changes, view.vanished if view else ()),
     )
+
+
+def _next_lists(
+    view: ModelView | None, changes: Sequence[Mapping[str, RelatedList | None]]
+) -> tuple[Lists, Lists]:
+    if view and not changes:
+        return view.published_lists, view.category_lists
+    lists = dict(view.published_lists if view else {})
+    for part in changes:
+        change_lists(lists, part)
+    return lists, {
+        one.category: one for one in filter(attrgetter("category"), lists.values()) if one.category
+    }
 
 
 def _newest(

@@ -8,19 +8,20 @@ import numpy as np
 from basketstream.columns.items import Ints, ItemLists, Mask
 from basketstream.columns.related import CHANCE, score
 from basketstream.columns.rules import Rule, Rules
+from basketstream.serving.catalog import Catalog
 from basketstream.spelling import tidy
 
 Order: TypeAlias = Literal["count", "support", "confidence", "lift", "interest"]
 Side: TypeAlias = Literal["either", "antecedent", "consequent"]
 
 
-def search(rules: Rules, terms: Sequence[str], side: Side = "either") -> Ints:
+def search(rules: Rules, terms: Sequence[str], side: Side, catalog: Catalog) -> Ints:
     """The rows in which each term is part of some item's name, in any case."""
     sides = {"antecedent": [rules.antecedents], "consequent": [rules.consequents]}
     searched = sides.get(side, [rules.antecedents, rules.consequents])
     found = np.ones(len(rules), np.bool_)
     for term in filter(None, tidy(terms)):
-        named = _containing(rules.antecedents.names, term)
+        named = _containing(rules.antecedents.names, term, catalog)
         found &= np.logical_or.reduce([_holding(lists, named) for lists in searched])
     return np.flatnonzero(found)
 
@@ -30,12 +31,12 @@ def ranked(rules: Rules, rows: Ints, by: Order, descending: bool = True) -> Ints
     return rows[np.argsort(-values if descending else values, kind="stable")]
 
 
-def items_like(rules: Rules, text: str, limit: int) -> list[str]:
+def items_like(rules: Rules, text: str, limit: int, catalog: Catalog) -> list[str]:
     """Names that hold the text: an exact match first, then the most bought."""
-    names = list(dict.fromkeys([*dict(rules.popular), *rules.antecedents.names]))
+    names = list(dict.fromkeys([*dict(rules.popular), *(rules.lists or ()), *rules.antecedents.names]))
     text = tidy([text])[0]
-    found = [names[number] for number in np.flatnonzero(_containing(names, text)).tolist()]
-    return sorted(found, key=lambda name: name != text)[:limit]
+    found = [names[number] for number in np.flatnonzero(_containing(names, text, catalog)).tolist()]
+    return sorted(found, key=lambda name: text not in (name, catalog.name(name)))[:limit]
 
 
 def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[Rule]]:
@@ -55,9 +56,11 @@ def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[R
     return [rules.antecedents.names[number] for number in near], rules.at(rows[among])
 
 
-def _containing(names: Sequence[str], text: str) -> Mask:
+def _containing(items: Sequence[str], text: str, catalog: Catalog) -> Mask:
+    """In the item, or in its name."""
     text = text.casefold()
-    return np.fromiter((text in name.casefold() for name in names), np.bool_, len(names))
+    found = (text in f"{item}\n{catalog.name(item)}".casefold() for item in items)
+    return np.fromiter(found, np.bool_, len(items))
 
 
 def _holding(lists: ItemLists, wanted: Mask) -> Mask:

@@ -1,18 +1,21 @@
 """Runs the API on a port."""
 
 import socket
-from collections.abc import Awaitable, Callable
 from ipaddress import ip_address
 
 import uvicorn
-from fastapi import Request, Response
+from fastapi import HTTPException
 from fastapi.responses import JSONResponse
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from basketstream.errors import BasketstreamError
 from basketstream.options.serving import ServerOptions
 from basketstream.serving.api import app_for
 from basketstream.serving.model_views import Table
 
+LARGEST_BODY = 8 * 2**20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -52,7 +55,7 @@ class Server:
     def run(self, table: Table) -> None:
         """Until SIGINT, SIGTERM or `stop`."""
         self._uvicorn.config.app = app = app_for(table)
-        app.middleware("http")(self._guard)
+        app.add_middleware(self._guarding)
         self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
@@ -61,9 +64,26 @@ class Server:
     def close(self) -> None:
         self._socket.close()
 
-    async def _guard(self, request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
-        if self._names and request.url.hostname not in self._names:
-            return JSONResponse({"detail": "this host name is not allowed; see allow_host"}, 400)
-        response = await answer(request)
-        response.headers.update(_HEADERS)
-        return response
+    def _guarding(self, app: ASGIApp) -> ASGIApp:
+        async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+            size = 0
+
+            async def limit_body() -> Message:
+                nonlocal size
+                size += len((message := await receive()).get("body", b""))
+                if size > LARGEST_BODY:
+                    raise HTTPException(413, f"a request may have at most {LARGEST_BODY:,} bytes")
+                return message
+
+            async def add_headers(message: Message) -> None:
+                if message["type"] == "http.response.start":
+                    MutableHeaders(scope=message).update(_HEADERS)
+                await send(message)
+
+            if self._names and HTTPConnection(scope).url.hostname not in self._names:
+                refusal = JSONResponse({"detail": "this host name is not allowed; see allow_host"}, 400)
+                await refusal(scope, receive, send)
+            else:
+                await app(scope, limit_body, add_headers)
+
+        return guarded

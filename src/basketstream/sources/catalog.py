@@ -1,6 +1,8 @@
 """A table of products, and what it says of each."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -9,10 +11,13 @@ from basketstream.errors import InputError
 from basketstream.options.catalog import CatalogOptions
 from basketstream.options.files import FileOptions
 from basketstream.sources import names
-from basketstream.sources.cells import as_code
+from basketstream.sources.cells import NO_VALUE, as_code
 from basketstream.sources.names import named
 from basketstream.sources.reading import errors_name, open_table
 from basketstream.spelling import tidy
+
+_STOCK_WORDS = dict.fromkeys("yes y true t instock available preorder backorder".split(), True)  # noqa: SIM905
+_STOCK_WORDS |= dict.fromkeys("no n false f outofstock soldout unavailable discontinued".split(), False)  # noqa: SIM905
 
 
 class CatalogFile:
@@ -61,6 +66,33 @@ class CatalogFile:
             return {}
         return dict(self.wanted(self.pairs(column)).unique("item", keep="first").iter_rows())
 
+    def values(self, column: int | None) -> dict[str, str]:
+        """Each product's first value of a column, if there is such a column."""
+        return {} if column is None else dict(self.pairs(column).reverse().iter_rows())
+
+    def amounts(self, column: int | None) -> dict[str, float]:
+        """Numbers as 1234.5, 1,234.50 or 1.234,50, perhaps with a currency's sign."""
+        return self._converted(column, _amount, "a number such as 1234.50")
+
+    def unavailable(self, column: int | None) -> frozenset[str]:
+        """A blank counts as in stock."""
+        found = self._converted(column, _is_in_stock, "yes, no or a quantity")
+        return frozenset(item for item, in_stock in found.items() if not in_stock)
+
+    def _converted(
+        self, column: int | None, convert: Callable[[str], float | None], kind: str
+    ) -> dict[str, float]:
+        """A product with several rows gets the greatest of their values."""
+        found: dict[str, float] = {}
+        convert = cache(convert)
+        for item, text in () if column is None else self.pairs(column).iter_rows():
+            if text not in NO_VALUE:
+                if (value := convert(text)) is None:
+                    name = self.header[column or 0]
+                    raise InputError(f"{self.path}: the {name} of {item!r} is {text[:40]!r}, and not {kind}")
+                found[item] = max(value, found.get(item, value))
+        return found
+
     def wanted(self, pairs: pl.DataFrame) -> pl.DataFrame:
         return pairs if self._items is None else pairs.filter(pl.col("item").is_in(self._items))
 
@@ -72,3 +104,21 @@ class CatalogFile:
             return int(self._tidied(column).unique().is_in(self._items).sum()) if self._items else 0
         except InputError:
             return 0
+
+
+
+def _amount(text: str) -> float | None:
+    """A lone comma before three digits may mean thousands or a fraction, so it is refused."""
+    bare = re.sub(r"[\s'$€£¥%]|\b[A-Z]{3}\b", "", text)
+    if re.fullmatch(r"-?(\d{1,3}(,\d{3})+\.\d+|\d{0,15}\.?\d{1,20}(e-\d+)?)", bare):
+        return float(bare.replace(",", ""))
+    if re.fullmatch(r"-?(\d{1,3}(\.\d{3})+|\d+),\d\d?", bare):
+        return float(bare.replace(".", "").replace(",", "."))
+    return None
+
+
+def _is_in_stock(text: str) -> bool | None:
+    quantity = _amount(text.replace(",", ""))  # only its sign matters
+    return _STOCK_WORDS.get(names.folded(text)) if quantity is None else quantity > 0
+
+

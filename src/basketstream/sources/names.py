@@ -69,6 +69,9 @@ CATEGORY = _ranked(
     [*_joined("_ product item", "category categoryname"), "commoditydesc"],
     ["kategorie", "warengruppe", "categorie", "categoria", "productgroup"],
 )
+AVAILABLE = _ranked(["available", "isavailable", "availability", "instock", "isinstock"], ["stock", "onhand"])
+PRICE = _ranked(_joined("_ unit retail selling", "price"), ["preis", "prix", "precio"])
+MARGIN = _ranked(_joined("_ unit gross", "margin"))
 
 _NUMBERED_ITEM = re.compile(rf"({'|'.join(_GOODS.split())}|sku|column|v|)(\d{{1,4}})")
 

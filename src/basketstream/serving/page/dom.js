@@ -20,8 +20,12 @@ export function show(id, children) {
   if (!same) parent.replaceChildren(...children);
 }
 
+// The catalog's names, as far as they have been asked for.
+export const names = new Map();
+export const nameOf = (item) => names.get(item) ?? item;
+
 export const chip = (item, action = "centre", kind = "") =>
-  html("button", { class: `chip ${kind}`, type: "button", title: item, [`data-${action}`]: item }, html("bdi", {}, item));
+  html("button", { class: `chip ${kind}`, type: "button", title: item, [`data-${action}`]: item }, html("bdi", {}, nameOf(item)));
 
 export const whole = (number) => number.toLocaleString("en");
 export const percent = (share) =>

@@ -1,6 +1,6 @@
 // The history chart and the graph of neighbours.
 
-import { moment, percent, svg, whole } from "./dom.js";
+import { moment, nameOf, percent, svg, whole } from "./dom.js";
 
 export function historyChart(lines, width, height) {
   const left = 52, right = width - 4, top = 8, floor = height * 0.5, axis = height * 0.72, reach = height * 0.15;
@@ -60,14 +60,14 @@ function edge(rule, places, kind) {
   // Bent to its own right, so that the two directions of a pair both show.
   const d = `M${x1},${y1} Q${(x1 + x2) / 2 - (y2 - y1) * 0.09},${(y1 + y2) / 2 + (x2 - x1) * 0.09} ${x2},${y2}`;
   return svg("path", { class: kind, d, "stroke-width": 0.7 + 7 * rule.confidence },
-    svg("title", {}, `${from} → ${to}: confidence ${percent(rule.confidence)}, lift ${rule.lift.toFixed(1)}`));
+    svg("title", {}, `${nameOf(from)} → ${nameOf(to)}: confidence ${percent(rule.confidence)}, lift ${rule.lift.toFixed(1)}`));
 }
 
 function node(item, x, y, isCentre) {
-  const letters = [...item];
-  const text = letters.length > 17 ? `${letters.slice(0, 16).join("")}…` : item;
+  const letters = [...nameOf(item)];
+  const text = letters.length > 17 ? `${letters.slice(0, 16).join("")}…` : nameOf(item);
   return svg("g", { class: isCentre ? "node centre" : "node", "data-centre": item, tabindex: 0, role: "button" },
-    svg("title", {}, item),
+    svg("title", {}, nameOf(item)),
     svg("circle", { cx: x, cy: y, r: isCentre ? 11 : 7 }),
     svg("text", { x, y: y < -1 ? y - 13 : y + (isCentre ? 27 : 22), "text-anchor": "middle" }, text));
 }

@@ -1,6 +1,6 @@
 // Asks for the status each second, and redraws the panels when the model's window has changed.
 
-import { byId, chip, duration, html, moment, percent, show, whole } from "./dom.js";
+import { byId, chip, duration, html, moment, nameOf, names, percent, show, whole } from "./dom.js";
 import { historyChart, neighbourGraph } from "./drawings.js";
 
 const PAGE = 25;
@@ -8,12 +8,27 @@ const BEHIND = 15; // seconds; a healthy table checks the topics far more often
 const state = { model: null, drawn: null, cart: [], centre: null, sort: "lift", descending: true, offset: 0 };
 const newestRequest = new Map();
 
+async function get(path, query) {
+  const pairs = Object.entries(query).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const response = await fetch(`api/${path}?${new URLSearchParams(pairs)}`, { signal: AbortSignal.timeout(10000) });
+  return response.ok ? response.json() : Promise.reject();
+}
+
+// Learns the catalog's names for the items that a question or its answer holds.
+async function learnNames(...holders) {
+  const items = new Set();
+  JSON.stringify(holders, (key, value) => {
+    if (["item", "items", "antecedent", "consequent"].includes(key)) [value].flat().forEach((one) => items.add(one));
+    return value;
+  });
+  if (!state.hasCatalog || !items.size) return;
+  for (const [item, name] of Object.entries(await get("names", { item: [...items] }))) names.set(item, name);
+}
+
 // Resolves to null if the request fails, or if a newer one to the same path has been made.
 async function ask(path, query = {}) {
-  const pairs = Object.entries({ model: state.model ?? [], ...query })
-    .flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
-  const request = fetch(`api/${path}?${new URLSearchParams(pairs)}`, { signal: AbortSignal.timeout(10000) })
-    .then((response) => (response.ok ? response.json() : Promise.reject()))
+  const request = get(path, { model: state.model ?? [], ...query })
+    .then((answer) => learnNames(query, path === "items" ? { items: answer } : answer).then(() => answer))
     .catch(() => (state.drawn = null));
   newestRequest.set(path, request);
   const answer = await request;
@@ -40,6 +55,7 @@ async function drawStatus(status) {
   document.querySelector("main").hidden = !status.models.length;
   if (!status.models.length) return freshness("", "Waiting", "No window has closed yet.");
 
+  state.hasCatalog = status.products > 0;
   const named = (name) => status.models.find((line) => line.model === name);
   const line = named(state.model) ?? named("all") ?? status.models[0];
   show("model", status.models.map(({ model }) => html("option", { value: model }, model)));
@@ -50,7 +66,7 @@ async function drawStatus(status) {
   } else if (line.stale) {
     freshness("bad", `Stale, ${published}`, "This window is over the memory budget. The last good rules stand.");
   } else {
-    freshness("good", `Live, ${published}`);
+    freshness("good", `Live, ${published}`, status.catalog_problem);
   }
 
   const identity = JSON.stringify({ ...line, age: 0 });
@@ -75,12 +91,12 @@ async function drawHistory() {
 
 async function drawCart() {
   const hint = html("span", { class: "quiet" }, "The cart is empty. Click a suggestion to add it.");
-  show("cart", state.cart.length ? state.cart.map((item) => chip(item, "drop", "held")) : [hint]);
   const answer = await ask("recommend", { item: state.cart, k: 7 });
+  show("cart", state.cart.length ? state.cart.map((item) => chip(item, "drop", "held")) : [hint]);
   if (!answer) return;
   show("suggestions", answer.suggestions.map(({ item, rule, model }) => {
     const source = model === state.model ? "" : ` (${model})`;
-    const reason = rule ? [`${percent(rule.confidence)} with `, html("bdi", {}, rule.antecedent.join(", "))] : ["popular"];
+    const reason = rule ? [`${percent(rule.confidence)} with `, html("bdi", {}, rule.antecedent.map(nameOf).join(", "))] : ["popular"];
     return html("li", {}, chip(item, "add", rule ? "right" : ""), html("span", { class: "quiet" }, ...reason, source));
   }));
 }
@@ -90,7 +106,7 @@ async function drawNeighbours() {
   if (centre === undefined) return;
   const answer = await ask("neighbours", { item: (state.centre ??= centre) });
   if (!answer) return;
-  byId("centre").textContent = state.centre;
+  byId("centre").textContent = nameOf(state.centre);
   show("graph", neighbourGraph(state.centre, answer));
 }
 
@@ -174,12 +190,13 @@ byId("side").addEventListener("change", () => turnTo(0));
 byId("previous").addEventListener("click", () => turnTo(state.offset - PAGE));
 byId("next").addEventListener("click", () => turnTo(state.offset + PAGE));
 byId("cart-input").addEventListener("input", async (event) => {
-  const names = await ask("items", { search: event.target.value });
-  if (names) show("item-names", names.map((name) => html("option", { value: name })));
+  const items = await ask("items", { search: event.target.value });
+  if (items) show("item-names", items.map((item) => html("option", { value: item }, nameOf(item))));
 });
 byId("cart-form").addEventListener("submit", (event) => {
   event.preventDefault();
-  const item = byId("cart-input").value.trim();
+  const typed = byId("cart-input").value.trim();
+  const item = names.has(typed) ? typed : ([...names].find(([, name]) => name === typed)?.[0] ?? typed);
   event.target.reset();
   if (item) actions.add(item);
 });

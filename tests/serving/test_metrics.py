@@ -32,6 +32,7 @@ def test_the_table_and_the_requests_are_counted_without_what_callers_wrote(serve
     assert found.pop(("window_age_seconds",)) >= 0
     assert found == {
         ("loaded",): 1,
+        ("catalog_outdated",): 0,
         ("behind_seconds",): 0,
         ("rules",): 2,
         ("request_seconds_count", "/api/recommend", "200"): 2,
@@ -42,6 +43,6 @@ def test_the_table_and_the_requests_are_counted_without_what_callers_wrote(serve
 def test_a_table_that_has_not_loaded_says_so(served):
     table = bs.RuleTable(f"127.0.0.1:{free_port()}")
     try:
-        assert samples(served(table)) == {("loaded",): 0}
+        assert samples(served(table)) == {("loaded",): 0, ("catalog_outdated",): 0}
     finally:
         table.close()

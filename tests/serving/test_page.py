@@ -56,7 +56,10 @@ def test_follows_the_table_and_answers_to_the_user(served, visit):
     story = Story()
     many = [rule(f"sku{number} > bag", count=1) for number in range(30)]
     usual = [rule("milk > bread", 18, consequent_count=60), rule("tea > jam", 12), *many]
-    table = table_of(story.next(*usual, rule("old > bag")), Story("store=1").next(rule("milk > tea")))
+    table = table_of(
+        story.next(*usual, rule("old > bag")),
+        Story("store=1").next(rule("milk > tea", 20, consequent_count=20)),
+    )
     page = visit(served(table))
     first_rule = page.locator("#rules tr").first.locator(".chip")
     expect(first_rule).to_have_text(["tea", "jam"])

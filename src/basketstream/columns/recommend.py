@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from basketstream.columns.items import ItemLists
-from basketstream.columns.related import Lists, RelatedItem
+from basketstream.columns.related import Lists, RelatedItem, RelatedList
 from basketstream.columns.rule import Rule
 from basketstream.errors import InputError, OptionError
 from basketstream.spelling import tidy
@@ -51,14 +51,19 @@ class ModelLists:
         """As far as the model tells: one that it does not know may be ignored, or no longer sold."""
         return not found.never_recommend if (found := self.lists.get(item)) else item in self._popular
 
-    def sales_ratio(self, item: str, support: float) -> float:
-        """How many times better the item sells here than where it has this support."""
-        expected = support * self.baskets
-        found = self.lists.get(item)
-        sold = self._popular.get(
-            item, found.antecedent_count if found else min(expected, self._unlisted_sales)
-        )
-        return (sold + STORE_DOUBT) / (expected + STORE_DOUBT)
+    def local_scores(self, chains: RelatedList) -> list[float]:
+        """The scores of one of the chain's lists, each times how much better its item sells here."""
+        sales, unlisted, share = self._sales, self._unlisted_sales, self.baskets / chains.baskets
+        scores = []
+        for item, score, count in zip(chains.items, chains.scores, chains.consequent_counts, strict=True):
+            expected = count * share
+            sold = sales.get(item) or (expected if expected < unlisted else unlisted)
+            scores.append(score * (sold + STORE_DOUBT) / (expected + STORE_DOUBT))
+        return scores
+
+    @cached_property
+    def _sales(self) -> dict[str, int]:
+        return {item: one.antecedent_count for item, one in self.lists.items()} | self._popular
 
     @cached_property
     def _popular(self) -> dict[str, int]:
@@ -139,9 +144,12 @@ def _summed(
         for owner in cart:
             if not (found := model.lists.get(owner)):
                 continue
-            for item, score, sold in zip(found.items, found.scores, found.consequent_counts, strict=True):
-                if store:
-                    score *= STORE_LISTS if model is store else store.sales_ratio(item, sold / found.baskets)
+            parts = found.scores
+            if store:
+                parts = (
+                    [STORE_LISTS * part for part in parts] if model is store else store.local_scores(found)
+                )
+            for item, score in zip(found.items, parts, strict=True):
                 scores[item] += score
                 if item not in reasons or score > reasons[item][0]:
                     reasons[item] = score, model, owner

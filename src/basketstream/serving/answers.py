@@ -40,6 +40,7 @@ class TableStatus(BaseModel):
 
 
 class Question(ControlOptions):
+    model_config = ConfigDict(defer_build=False)
     k: int = Field(10, ge=1, le=1000, description="Suggestions for each cart.")
     model: str = Field("all", description="`all`, or a segment such as `store=s12`, which refines it.")
 

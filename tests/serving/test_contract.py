@@ -69,6 +69,11 @@ def test_the_daemons_records_fit_the_schemas_and_the_example_follows_them(broker
             assert int(dict(record.headers())["window"]) == value["window"]
         kinds.add(value and ("negative" if value["negative"] else value["type"]))
     assert kinds == {"added", "updated", "negative", None}
+    lists = [record for record in records(broker, shop.topics.related) if record.value()]
+    assert lists
+    for record in lists:
+        strict["related-key.json"].validate(json.loads(record.key()))
+        strict["related.json"].validate(json.loads(record.value()))
     for record in records(broker, shop.topics.windows):
         strict["window.json"].validate(json.loads(record.value()))
         assert record.key() == b"all"

@@ -1,6 +1,7 @@
 """A reader that asks without pause while the daemon is killed: python -m tests.trials.kills [KILLS]
 
-Every table and every answer that the reader gets must be that of some window, recounted by brute force.
+Every table that the reader gets must be that of some window, recounted by brute force. Every answer must be
+that of some window of an undisturbed run.
 """
 
 import random
@@ -10,6 +11,7 @@ import time
 from collections import Counter
 
 import basketstream as bs
+from basketstream.serving.model_views import Table, Window
 from tests import oracle
 from tests.broker import Broker, wait_until
 from tests.daemon.harness import Shop, trade
@@ -75,8 +77,12 @@ def run(broker, kills, seed=0):
     assert numbers == sorted(numbers), "the reader went back in time"
     for view in reader.views:
         assert oracle.table(view.rules) == truth[view.window - 1], f"window {view.window} is wrong"
-    exact = (bs.Rules.of([bs.Rule(*key, *counts) for key, counts in rules.items()]) for rules in truth)
-    assert reader.answers.keys() <= {(), *(reasons(rules.recommend(CART)) for rules in exact)}
+    undisturbed, answers = Table(), {()}
+    miner = bs.Miner(window=WINDOW, slide=SLIDE, tolerance=0, **MINING)
+    for update in miner.push([event["items"] for event in events]):
+        undisturbed.apply([Window.of(update)])
+        answers.add(reasons(undisturbed.recommend(CART)))
+    assert reader.answers.keys() <= answers
     return len(reader.views), reader.answers.total()
 
 

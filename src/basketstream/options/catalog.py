@@ -19,7 +19,7 @@ class CatalogOptions(Options):
 
     @model_validator(mode="after")
     def _has_a_catalog(self) -> Self:
-        for name in ("level", "catalog_key", "catalog_name", "catalog_category"):
-            if getattr(self, name) and not self.catalog:
+        for name in type(self).model_fields:
+            if name.startswith(("level", "catalog_")) and getattr(self, name) and not self.catalog:
                 raise ValueError(f"{name} names a column of a catalog, so give catalog too")
         return self

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from basketstream.options.analysis import CatalogOptions
 from basketstream.options.base import Options
+from basketstream.options.catalog import CatalogOptions
 from basketstream.options.mining import Names
 
 

@@ -30,11 +30,11 @@ def decode(keys: Iterable[bytes], values: Iterable[bytes | None]) -> dict[str, R
 
 
 def apply(lists: dict[str, RelatedList], changes: Mapping[str, RelatedList | None]) -> None:
+    """The newest stay last."""
     for item, related in changes.items():
+        lists.pop(item, None)
         if related:
             lists[item] = related
-        else:
-            lists.pop(item, None)
 
 
 def read_list(value: bytes) -> tuple[str, str, RelatedList]:

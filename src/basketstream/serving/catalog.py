@@ -55,7 +55,7 @@ class Catalog:
         if not (listed := frozenset(file.values(file.key))):
             raise InputError(f"{path} lists no products")
         if options.level:
-            return Catalog(file.header[file.key], listed, levels=file.values(file.column("level", {})))
+            return Catalog(file.header[file.key], listed, levels=file.categories())
         categories = file.values(file.column("catalog_category", names.CATEGORY))
         relative, unreadable = {}, {}
         for amount, usual in ("price", names.PRICE), ("margin", names.MARGIN):

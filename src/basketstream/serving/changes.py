@@ -15,7 +15,7 @@ from basketstream.columns.related import RelatedList
 from basketstream.outputs import related
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.serving.contract import WindowLine
-from basketstream.serving.model_views import Window, change_lists
+from basketstream.serving.model_views import Window
 
 
 class LostPlaceError(UnreachableError):
@@ -123,7 +123,7 @@ class ListChanges(Changes):
         return related.decode(keys, values)
 
     def _fold(self, model: str, part: dict[str, RelatedList | None]) -> None:
-        change_lists(self._lists[model], part)
+        related.apply(self._lists[model], part)
 
 
 def _number(source: TopicPartition, records: RecordColumns) -> int:

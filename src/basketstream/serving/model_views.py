@@ -20,7 +20,7 @@ from basketstream.columns.related import Lists, RelatedItem, RelatedList, lists_
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
 from basketstream.options.serving import ControlOptions
-from basketstream.outputs import feed
+from basketstream.outputs import feed, related
 from basketstream.outputs.rule_records import ADDED, REMOVED, RuleLog, RuleRecords
 from basketstream.outputs.update import Update
 from basketstream.serving.catalog import Catalog
@@ -167,14 +167,6 @@ class Table:
         self._views = views
 
 
-def change_lists(lists: dict[str, RelatedList], changes: Mapping[str, RelatedList | None]) -> None:
-    """The newest stay last."""
-    for item, related in changes.items():
-        lists.pop(item, None)
-        if related:
-            lists[item] = related
-
-
 def _check_sum(view: ModelView | None, windows: Sequence[Window]) -> None:
     held, last = view.line.rules if view else 0, windows[-1].line
     gained = sum(
@@ -206,7 +198,7 @@ def _next_lists(
         return view.published_lists, view.category_lists
     lists = dict(view.published_lists if view else {})
     for part in changes:
-        change_lists(lists, part)
+        related.apply(lists, part)
     return lists, {
         one.category: one for one in filter(attrgetter("category"), lists.values()) if one.category
     }

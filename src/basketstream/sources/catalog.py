@@ -106,7 +106,6 @@ class CatalogFile:
             return 0
 
 
-
 def _amount(text: str) -> float | None:
     """A lone comma before three digits may mean thousands or a fraction, so it is refused."""
     bare = re.sub(r"[\s'$€£¥%]|\b[A-Z]{3}\b", "", text)
@@ -120,5 +119,3 @@ def _amount(text: str) -> float | None:
 def _is_in_stock(text: str) -> bool | None:
     quantity = _amount(text.replace(",", ""))  # only its sign matters
     return _STOCK_WORDS.get(names.folded(text)) if quantity is None else quantity > 0
-
-

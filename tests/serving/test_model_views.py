@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -16,7 +17,8 @@ def test_holds_the_miners_rules_and_gives_its_suggestions_at_every_window():
     pipeline, table, seen = Pipeline(options), Table(), 0
     for update in pipeline.replay(demo_events()):
         table.apply([Window.of(update)])
-        mined, held = pipeline.models[update.model].rules, table.rules(update.model)
+        mined = replace(pipeline.models[update.model].rules, lists=pipeline.related.published(update.model))
+        held = table.rules(update.model)
         assert list(held) == list(mined)
         assert held.recommend(["pasta", "milk"], 20) == mined.recommend(["pasta", "milk"], 20)
         seen += len(held)

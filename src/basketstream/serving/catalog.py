@@ -51,7 +51,7 @@ class Catalog:
         from basketstream.sources import names  # a reader without a catalog needs no Polars
         from basketstream.sources.catalog import CatalogFile
 
-        file = CatalogFile(path, options, items)
+        file = CatalogFile(path, options, items or None)
         if not (listed := frozenset(file.values(file.key))):
             raise InputError(f"{path} lists no products")
         if options.level:

@@ -3,7 +3,7 @@
 from collections import Counter
 from fractions import Fraction
 from itertools import combinations
-from math import comb
+from math import comb, isqrt
 
 
 def exact(share):
@@ -90,20 +90,31 @@ def rules(
     never_recommend=(),
     retain=1,
     published=(),
+    min_counts=(0,),
+    by_evidence=False,
 ):
     """{(antecedent, consequent, negative): (count, antecedent_count, consequent_count, baskets)}"""
     total, counts = len(baskets), count_all(baskets, max_length, ignore)
     least = least_count(total, min_support, min_count)
-    frequent = {items: n for items, n in counts.items() if n >= least}
+    counts_in_force = {items: n for items, n in counts.items() if n >= count_for(items, min_counts)}
+    frequent = {items: n for items, n in counts_in_force.items() if n >= least}
 
     found = {}
-    for items, count in counts.items():
+    for items, count in counts_in_force.items():
         for right in subsets(items, max_consequent) if count >= least * exact(retain) else ():
             left = tuple(item for item in items if item not in right)
             share = exact(retain) if (left, right, False) in published else 1
             if left and count >= least * share and count >= exact(min_confidence) * share * counts[left]:
                 found[left, right, False] = (count, counts[left], counts[right], total)
 
+    if by_evidence:
+        counts[()] = total
+        found = {
+            key: four
+            for key, four in found.items()
+            if has_evidence(key, counts, 0.5)
+            if key in published or may_enter(key, counts, min_counts, min_confidence)
+        }
     if max_p:
         passed = significant({key: fisher(*four) for key, four in found.items()}, max_p, p_adjust)
         found = {key: four for key, four in found.items() if key in passed}
@@ -128,9 +139,55 @@ def rules(
     for left in frequent if negative_interest else ():
         for right in singles if len(left) != max_length else ():
             four = (counts[tuple(sorted(left + right))], counts[left], counts[right], total)
+            expected = Fraction(four[1] * four[2], total)
+            if by_evidence and (expected - four[0]) ** 2 < 9 * expected:
+                continue
             if right[0] not in left and interest(*four) <= -exact(negative_interest):
                 found[left, right, True] = four
     return found
+
+
+def count_for(items, min_counts):
+    return min_counts[min(max(len(items) - 2, 0), len(min_counts) - 1)]
+
+
+def has_evidence(key, counts, errors):
+    """X goes with Y, and so does each item of X among the baskets that hold the rest of X."""
+    left, right, _ = key
+
+    def count(*parts):
+        return counts[tuple(sorted(sum(parts, ())))]
+
+    def holds_given(rest):
+        both, x, y, total = count(left, right), count(left), count(rest, right), count(rest)
+        only_x, only_y, neither = x - both, y - both, total - x - y + both
+        excess = both * neither - only_x * only_y
+        variance = max(both * (neither + only_x) * (neither + only_y), neither * x * y)
+        return excess > 0 and excess**2 >= errors**2 * variance
+
+    return all(map(holds_given, [(), *combinations(left, len(left) - 1)]))
+
+
+def may_enter(key, counts, min_counts, min_confidence):
+    items = tuple(sorted(key[0] + key[1]))
+    count, x, least = counts[items], counts[key[0]], count_for(items, min_counts)
+    is_confident = (count - exact(min_confidence) * x) ** 2 >= count * (1 - Fraction(count, x))
+    return count >= least + isqrt(4 * least) and is_confident and has_evidence(key, counts, 2)
+
+
+def is_beyond_chance(old, new, tolerance):
+    """Is a measure off by more than the tolerance, and by more than two of its standard errors?"""
+    of_count = Fraction(4, max(old[0], new[0]))  # squared, as a share of the measure
+    of_confidence = of_count * (1 - min(confidence(*old), confidence(*new)))
+    return any(
+        (measure(*new) - measure(*old)) ** 2 > max(error, exact(tolerance) ** 2) * scale(*old) ** 2
+        for measure, scale, error in [
+            (support, support, of_count),
+            (confidence, confidence, of_confidence),
+            (lift, lift, of_count),
+            (interest, confidence, of_count),
+        ]
+    )
 
 
 def is_redundant(key, found):
@@ -161,6 +218,7 @@ def changes(published, baskets, *, tolerance=0.1, **options):
         key: four
         for key, four in now.items()
         if key in published and drifted(published[key], four, tolerance)
+        if key[2] or not options.get("by_evidence") or is_beyond_chance(published[key], four, tolerance)
     }
     removed = {key: published.pop(key) for key in list(published) if key not in now}
     published.update(added | updated)

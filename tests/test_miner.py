@@ -170,10 +170,10 @@ threading.Thread(target=consume).start()
 def test_one_models_failure_loses_no_other_models_changes(monkeypatch):
     failures, close = [MemoryError()], Model.close
 
-    def close_or_fail(model):
+    def close_or_fail(model, *given):
         if len(model) == 1 and failures:
             raise failures.pop()
-        return close(model)
+        return close(model, *given)
 
     monkeypatch.setattr(Model, "close", close_or_fail)
     miner = bs.Miner(window=3, min_count=1, segment_by="store")

@@ -12,7 +12,8 @@ from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.kernels.cores import side_by_side
-from basketstream.models.model import Model
+from basketstream.models.allowances import allowances
+from basketstream.models.model import Footprint, Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
@@ -23,6 +24,7 @@ from basketstream.windows.slides import slides_for
 from basketstream.windows.store import NO_ROWS
 
 _FEW_NAMES = 512  # not worth a search for unused ones
+_PERIODS = 16  # so often in a window's length, a model that has raised its counts tries lower ones
 
 
 class Pipeline:
@@ -50,6 +52,8 @@ class Pipeline:
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
+        self.footprints: dict[str, Footprint] = {}  # as of each model's last window
+        self.allowances: dict[str, int] = {}  # each due model's part of memory_budget, if there are segments
         self._mined: dict[str, Changes] = {}  # of models that are due
         self._by_time = options.by_time
         self._names_kept = _FEW_NAMES
@@ -137,6 +141,9 @@ class Pipeline:
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
         due = self.segments.due
         while True:
+            if self.options.segment_by is not None and not due <= self.allowances.keys():
+                baskets = {name: self.segments.model(name).baskets for name in due}
+                self.allowances = allowances(self.options.memory_budget, baskets, self.footprints)
             if len(due) > 1:
                 self._mine(sorted(due - self._mined.keys()))
             for name in sorted(due):
@@ -157,24 +164,28 @@ class Pipeline:
     def _mine(self, names: list[str]) -> None:
         """Close these models' windows side by side. None counts as closed until its update is taken."""
 
-        def mine(name: str, model: Model) -> None:
-            self._mined[name] = model.close()
+        side_by_side(inf, [partial(self._mine_one, name, self.segments.model(name)) for name in names])
 
-        side_by_side(inf, [partial(mine, name, self.segments.model(name)) for name in names])
+    def _mine_one(self, name: str, model: Model) -> None:
+        period = (self.slides.closed or 0) // max(self.slides.count // _PERIODS, 1)
+        model.footprint = self.footprints.get(name, Footprint())
+        self._mined[name] = model.close(self.allowances.get(name), period)
 
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)
-        changes = self._mined.pop(name) if name in self._mined else model.close()
-        added, updated, removed, baskets, rules, stale = changes
+        if name not in self._mined:
+            self._mine_one(name, model)
+        added, updated, removed, baskets, rules, in_force = self._mined.pop(name)
         self.segments.due.remove(name)
+        self.allowances.pop(name, None)
+        self.footprints[name] = model.footprint
         window = self.windows[name] = self.windows.get(name, 0) + 1
         related = self.related.close(name, model.index, window)
         if not self.segments.is_kept(name):
-            del self.windows[name], self.segments.models[name]
+            del self.windows[name], self.footprints[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()
-        return Update(
-            name, window, start, end, added, updated, removed, baskets, rules, stale, popular, related
-        )
+        which = name, window, start, end
+        return Update(*which, added, updated, removed, baskets, rules, popular, *in_force, related)
 
     def _free_names(self) -> None:
         """Catalogues change, so whenever the names have doubled, forget those that have left the window."""

@@ -59,20 +59,18 @@ def test_csv_and_json_lines_in_any_order_give_the_same_bytes(run, tmp_path):
     assert first.count('"type":"window"') == 30
 
 
-def test_without_a_threshold_it_picks_one_for_the_fullest_window_and_says_so(run, tmp_path, monkeypatch):
-    hours = [(0, "ab")] * 6 + [(1, "cd")] * 20 + [(1, "ef")] * 9 + [(2, "gh")] * 7
-    lines = [
-        json.dumps({"timestamp": 1_700_000_000 + hour * 3600, "items": list(pair)}) for hour, pair in hours
-    ]
-    (tmp_path / "sales.jsonl").write_text("\n".join(lines))
-    monkeypatch.setattr("basketstream.analysis.thresholds.MOST_RESULTS", 2)
-    result = run("replay", tmp_path / "sales.jsonl", "--window", "1h")
-    assert "using --min-count 10" in result.err
-    assert result.out.count('"type":"added"') == 2
+def test_without_a_threshold_it_publishes_what_has_evidence_and_says_what_is_in_force(run, tmp_path):
+    (tmp_path / "baskets.dat").write_text("tea milk\njam\nbun\n" * 8 + "jam bun\n" * 6)
+    *rules, line = map(json.loads, run("replay", tmp_path / "baskets.dat", "--window", 30).out.splitlines())
+    assert [rule["antecedent"] for rule in rules] == [["milk"], ["tea"]]
+    assert (line["min_counts"], line["max_basket"], line["left_out"]) == ([3, 5, 8], 50, 0)
+    table = run("replay", tmp_path / "baskets.dat", "--window", 30, "--format", "csv").out.splitlines()
+    assert list(csv.DictReader(table))[-1]["min_counts"] == "[3,5,8]"
 
 
 def test_no_rules_is_a_success_that_says_why(run, dat):
     assert "try --min-count 2" in run("replay", dat, "--window", 4, "--min-support", 0.5).err
+    assert "solid evidence" in run("replay", dat, "--window", 4).err
 
 
 def test_a_file_without_times_is_pointed_to_count_windows(run, dat):
@@ -83,7 +81,7 @@ def test_a_window_over_the_budget_is_marked_and_mentioned(run, tmp_path):
     (tmp_path / "wide.dat").write_text((" ".join(map(str, range(40))) + "\n") * 2)
     flags = "--window", 2, "--min-count", 2, "--max-length", 0, "--memory-budget", "1MiB"
     result = run("replay", tmp_path / "wide.dat", *flags)
-    assert json.loads(result.out)["stale"] is True
+    assert json.loads(result.out.splitlines()[-1])["over_budget"] is True
     assert "memory_budget" in result.err
 
 

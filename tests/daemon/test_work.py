@@ -135,13 +135,13 @@ def test_aborted_input_is_not_counted_and_markers_leave_no_lag(broker):
     assert [line["baskets"] for line in shop.windows()] == [1]
 
 
-def test_a_window_over_budget_keeps_the_last_good_rules_and_recovers(broker):
+def test_a_window_over_budget_keeps_its_shortest_rules_and_recovers(broker):
     shop = Shop(broker, window=2, min_count=2, max_length=0, memory_budget="4MiB")
     wide = [f"item{number}" for number in range(40)]
     shop.send([{"items": items} for items in (["a", "b"], wide, ["a", "c"]) for _ in range(2)])
     shop.run_to_end()
-    found = [(line.get("stale", False), line["rules"], line["removed"]) for line in shop.windows()]
-    assert found == [(False, 2, 0), (True, 2, 0), (False, 2, 2)]
+    found = [(line.get("over_budget", False), line["rules"], line["min_counts"]) for line in shop.windows()]
+    assert found == [(False, 2, [2]), (True, 40 * 39, [2, 3, 3]), (False, 2, [2])]
 
 
 def test_models_spread_over_instances_and_move_as_they_come_and_go(broker):

@@ -44,7 +44,6 @@ def container(component, shop, folder, **settings):
         for name, text in volumes[mount["name"]].items():
             (path / name).write_text(text)
     settings |= {"bootstrap": broker.sasl, "name": shop.name, "input": shop.input}
-    settings["min_count"] = 5
     env = {f"BASKETSTREAM_{name.upper()}": str(value) for name, value in settings.items()}
     env |= {one["name"]: secret[one["valueFrom"]["secretKeyRef"]["key"]] for one in spec["env"]}
 

@@ -3,10 +3,10 @@ import numpy as np
 from basketstream.columns.items import ItemLists
 from basketstream.columns.log import BasketLog
 from basketstream.index.basket_index import BasketIndex
+from basketstream.itemsets.budget import Budget, Lengths
 from basketstream.itemsets.candidates import join, prune
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import int64, kernel
-from basketstream.options.mining import MiningOptions
 
 
 def join_and_prune(trie, node, partner, itemset):
@@ -20,7 +20,7 @@ def test_the_join_and_prune_of_agrawal_and_srikant():
     lists = ItemLists.of(rows)
     index = BasketIndex(log := BasketLog(lists), ())
     index.add(log.append(lists))
-    frequent = FrequentItemsets(index, MiningOptions(max_length=3), 1, follows=True)
+    frequent = FrequentItemsets(index, 1, Lengths(3), Budget.of(2**30), follows=True)
 
     compiled, itemset, joins = kernel(join_and_prune), np.zeros(4, np.uint32), {}
     for node in np.flatnonzero(frequent.members.lengths == 3):

@@ -90,7 +90,7 @@ def check_stream(rng, shop, options, sizes, restarts=0.03):
 
         expected = oracle.changes(published, list(held.values()), **options)
         assert tuple(map(oracle.table, changes[:3])) == expected
-        assert (changes.baskets, changes.rules, changes.stale) == (len(held), len(published), False)
+        assert (changes.baskets, changes.rules) == (len(held), len(published))
         assert oracle.table(model.rules).keys() == published.keys()
 
         feed |= {(r.antecedent, r.consequent, r.negative): r for r in (*changes.added, *changes.updated)}
@@ -192,23 +192,21 @@ def test_items_that_have_left_are_forgotten():
     assert model.popular()[0] == ("milk", 1000)
 
 
-def test_over_budget_the_last_good_rules_stand_until_the_cause_has_left():
-    vocabulary = Vocabulary()
-    model = Model(FeedOptions(min_count=2, max_length=0, memory_budget="1MiB"), vocabulary)
-    model.append(vocabulary.encode(["ab", "ab"]))
-    good = oracle.table(model.close().added)
-
+def test_over_budget_the_longest_rules_give_way_until_the_cause_has_left():
+    vocabulary, published, options = Vocabulary(), {}, {"min_count": 2, "max_length": 0}
+    model = Model(FeedOptions(**options, memory_budget="1MiB"), vocabulary)
     giant = model.append(vocabulary.encode([range(40)] * 2))
-    for _ in range(2):
-        model.append(vocabulary.encode(["cd"]))
-        changes = model.close()
-        assert (*map(len, changes[:3]), changes.rules, changes.stale) == (0, 0, 0, 2, True)
-        assert oracle.table(model.rules) == good
-
-    model.remove(np.array([0, giant, giant + 1]))
+    model.append(vocabulary.encode(["abc"] * 3 + ["de"] * 2))
     changes = model.close()
-    assert not changes.stale
-    assert tuple(map(oracle.table, changes[:3])) == oracle.changes(good, ["ab", "cd", "cd"], min_count=2)
+    assert changes.in_force == ([2, 3, 8], None, 0, True)
+    published = oracle.table(changes.added)
+    assert len(published) == 40 * 39 + 9 + 2
+
+    model.remove(np.array([giant, giant + 1]))
+    changes = model.close()
+    assert changes.in_force == ([2], None, 0, False)
+    left = ["abc"] * 3 + ["de"] * 2
+    assert tuple(map(oracle.table, changes[:3])) == oracle.changes(published, left, **options)
 
 
 @pytest.mark.parametrize("longest", [0, 3], ids=["too many itemsets", "too many rules"])
@@ -218,19 +216,21 @@ def test_windows_over_budget_leave_no_garbage(longest, no_collector, monkeypatch
     model = Model(FeedOptions(min_count=2, max_length=longest, memory_budget="8MiB"), vocabulary)
     model.append(vocabulary.encode([range(40)] * 2))
     for _ in range(2):  # each calls kernels that may have to be compiled first
-        assert model.close().stale
+        assert model.close().in_force.over_budget
     tracemalloc.start()
-    stale = [model.close().stale for _ in range(30)]
-    kept = tracemalloc.get_traced_memory()[0]
+    model.close()
+    for_its_rules = tracemalloc.get_traced_memory()[0]
+    over_budget = [model.close().in_force.over_budget for _ in range(30)]
+    kept = tracemalloc.get_traced_memory()[0] - for_its_rules
     tracemalloc.stop()
-    assert all(stale)
+    assert all(over_budget)
     assert kept < 2**20
 
 
 def test_a_new_threads_first_window_may_be_empty():
     with ThreadPoolExecutor(1) as thread:
         changes = thread.submit(Model(FeedOptions(), Vocabulary()).close).result()
-    assert (changes.baskets, changes.rules, changes.stale) == (0, 0, False)
+    assert (changes.baskets, changes.rules) == (0, 0)
 
 
 def test_baskets_of_over_a_thousand_items():

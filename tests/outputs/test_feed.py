@@ -23,9 +23,18 @@ JAM = Rule(("jam",), ("tea",), False, 5, 9, 9, 400)
 DAY = datetime(2027, 1, 1, 9, tzinfo=UTC), datetime(2027, 1, 2, 9, tzinfo=UTC)
 
 
-def update(added=(), removed=(), stale=False):
+def update(added=(), removed=(), **in_force):
     return Update(
-        "all", 12, *DAY, Rules.of(added), Rules.of([]), Rules.of(removed), 400, 31, stale, [("milk", 100)]
+        "all",
+        12,
+        *DAY,
+        Rules.of(added),
+        Rules.of([]),
+        Rules.of(removed),
+        400,
+        31,
+        [("milk", 100)],
+        **in_force,
     )
 
 
@@ -47,9 +56,10 @@ def test_a_removed_rule_is_a_tombstone_under_its_key():
     assert list(RuleRecords.decode([key], [value]).rules) == [JAM]
 
 
-def test_the_window_line_can_say_stale_and_list_popular_items():
-    line = json.loads(feed.window_line(update(stale=True), popular=True))
-    assert (line["stale"], line["popular"]) == (True, [{"item": "milk", "count": 100}])
+def test_the_window_line_says_what_is_in_force_and_lists_popular_items():
+    in_force = {"min_counts": [3, 5, 9], "max_basket": 50, "left_out": 2, "over_budget": True}
+    line = json.loads(feed.window_line(update(**in_force), popular=True))
+    assert line.items() >= in_force.items() and line["popular"] == [{"item": "milk", "count": 100}]
 
 
 def test_the_bytes_do_not_depend_on_the_order_of_rules_or_items():

@@ -30,7 +30,7 @@ class Story:
     def __init__(self, model="all"):
         self.model, self.window, self.table = model, 0, {}
 
-    def next(self, *rules, baskets=100, popular=(), stale=False, **lists):
+    def next(self, *rules, baskets=100, popular=(), over_budget=False, **lists):
         """`lists` are the lists that change, with None for one that goes."""
         old, self.table = self.table, {(r.antecedent, r.consequent, r.negative): r for r in rules}
         self.window += 1
@@ -39,7 +39,16 @@ class Story:
         removed = [rule for key, rule in old.items() if key not in self.table]
         changes = map(Rules.of, (added, updated, removed))
         return Update(
-            self.model, self.window, None, None, *changes, baskets, len(rules), stale, list(popular), lists
+            self.model,
+            self.window,
+            None,
+            None,
+            *changes,
+            baskets,
+            len(rules),
+            list(popular),
+            over_budget=over_budget,
+            related=lists,
         )
 
 

@@ -119,7 +119,7 @@ def test_says_when_it_cannot_be_trusted(served, visit):
     table, story = Cut(), Story()
     page = visit(served(table))
     expect(page.locator("#notice")).to_have_text("No window has closed yet.")
-    table.apply([Window.of(story.next(stale=True))])
+    table.apply([Window.of(story.next(over_budget=True))])
     expect(page.locator("#notice")).to_contain_text("memory budget")
     table.status = Status(True, 300, 0, "cannot reach Kafka")
     expect(page.locator("#freshness")).to_have_text("Out of touch for 5 min")

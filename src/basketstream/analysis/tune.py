@@ -86,7 +86,7 @@ def _try(baskets: ItemLists, options: MiningOptions, count: int, confidence: flo
     baskets = log.vocabulary.adopt(baskets)
     model = Model(for_a_model(options, min_count=count, min_support=None, min_confidence=confidence), log)
     model.add(log.append(baskets))
-    if model.close().stale:
+    if model.close().in_force.over_budget:
         return None
     rules = model.rules
     positive = rules.take(np.flatnonzero(~rules.negative))

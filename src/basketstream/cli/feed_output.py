@@ -24,7 +24,8 @@ _CSV_COLUMNS = pl.Schema(
     | dict.fromkeys(USUAL, pl.Float64())
     | dict.fromkeys(("start", "end"), pl.String())
     | dict.fromkeys(("rules", "added", "updated", "removed"), pl.Int64())
-    | {"stale": pl.Boolean()}
+    | dict.fromkeys(("max_basket", "left_out"), pl.Int64())
+    | {"min_counts": pl.List(pl.Int64), "over_budget": pl.Boolean()}
 )
 
 
@@ -59,7 +60,7 @@ def _table(update: Update) -> Iterator[str]:
     if update.end:
         title += f", to {update.end:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + " UTC"
     title += f": {_counted(update.baskets, 'basket')}, {_counted(update.rules, 'rule')}"
-    yield title + (", stale" if update.stale else "")
+    yield title + (f", counts raised to {update.min_counts}" if update.over_budget else "")
     for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
         for rule in chain.from_iterable(rules.sorted_parts(feed.RULES_AT_ONCE)):
             text = f"{', '.join(rule.antecedent)} → {'not ' * rule.negative}{', '.join(rule.consequent)}"

@@ -9,7 +9,7 @@ from basketstream.cli.messages import progress, say
 from basketstream.errors import InputError, OptionError
 from basketstream.options.files import FileOptions
 from basketstream.options.output import Format, OutputOptions
-from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, micros, spell
+from basketstream.options.windows import StreamOptions, micros, spell
 
 if TYPE_CHECKING:
     from basketstream.events.batch import Events
@@ -40,18 +40,7 @@ def replay(file: File, options: ReplayOptions) -> None:
         )
     if options.segment_by and events.segments is None and len(events):
         raise OptionError(f"segment_by: no basket in {file} has {options.segment_by!r}")
-    if options.min_support is None and options.min_count is None:
-        with progress("choosing a threshold"):
-            options = options.model_copy(update={"min_count": _chosen_count(events, options)})
-        say(f"No threshold given: using --min-count {options.min_count}, which suits the fullest window.")
     print_feed(events, options, options.format)
-
-
-def _chosen_count(events: "Events", options: StreamOptions) -> int:
-    from basketstream.analysis.thresholds import choose_count
-    from basketstream.windows.history import fullest_window
-
-    return max(choose_count(fullest_window(events, options), options), STREAM_MIN_COUNT)
 
 
 def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
@@ -63,20 +52,21 @@ def print_feed(events: "Events", options: StreamOptions, format: Format | None) 
     for doubt in options.doubts():
         say(doubt)
     pipeline = Pipeline(options, categories=read_categories(options))
-    windows = added = stale = unmodelled = 0
+    windows = added = over_budget = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
         printer = FeedPrinter(format)
         for update in pipeline.replay(events):
             printer.add(update)
-            windows, added, stale = windows + 1, added + len(update.added), stale + update.stale
+            windows, added = windows + 1, added + len(update.added)
+            over_budget += update.over_budget
             unmodelled = max(unmodelled, pipeline.unmodelled)
             doing(f"{pipeline.tally.total() / len(events):.0%} replayed, {windows:,} windows")
         printer.flush()
 
     say(_summary(pipeline, windows))
-    if stale:
-        say(f"{stale:,} windows were over memory_budget and are stale: raise it, or --min-count.")
+    if over_budget:
+        say(f"{over_budget:,} windows raised their counts to fit memory_budget: see their min_counts.")
     elif windows and not added:
         say(_why_no_rules(events, options))
     if pipeline.slides.cut_short:
@@ -89,6 +79,8 @@ def _why_no_rules(events: "Events", options: StreamOptions) -> str:
     from basketstream.analysis.empty import why_no_rules
     from basketstream.windows.history import fullest_window
 
+    if options.by_evidence:
+        return "No window had solid evidence for a rule. Lengthen the window, or give a low --min-count."
     if not options.all_model:
         return "No segment had a rule. Lower the thresholds, or lengthen the window."
     return f"Even the fullest window has {why_no_rules(fullest_window(events, options), options.mining)}"

@@ -103,5 +103,5 @@ def say_freshness(views: list["ModelView"]) -> None:
     )
     say(f"{newest.line.model}: window {newest.window:,}, published {count:.0f} {unit} ago")
     for view in views:
-        if view.line.stale:
-            say(f"{view.line.model} is stale: it is over memory_budget, and the last good rules stand")
+        if view.line.over_budget:
+            say(f"{view.line.model} has raised its counts to {view.line.min_counts}, to fit memory_budget")

@@ -13,11 +13,6 @@ from basketstream.options.windows import spell
 
 def run(options: RunOptions) -> None:
     """Read baskets from Kafka, and publish the rules that change."""
-    if options.min_support is None and options.min_count is None:
-        raise OptionError(
-            "give min_count or min_support; `basketstream tune FILE` suggests one from a sample"
-        )
-
     from basketstream.daemon.process import run_daemon
 
     run_daemon(options)

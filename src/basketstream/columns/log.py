@@ -32,8 +32,9 @@ class BasketLog(Generic[Names]):
     def count_items(self, start: int, stop: int) -> int:
         return self._offsets.at(stop) - self._offsets.at(start)
 
-    def count_items_in(self, rows: Ints) -> int:
-        return int((self._offsets.take(rows + 1) - self._offsets.take(rows)).sum())
+    def lengths(self, rows: Ints) -> Ints:
+        lengths: Ints = self._offsets.take(rows + 1) - self._offsets.take(rows)
+        return lengths
 
     def append(self, baskets: ItemLists) -> Ints:
         """Returns their rows."""

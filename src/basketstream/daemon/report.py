@@ -19,7 +19,7 @@ class Report:
         self._metrics = metrics
         self._status = status
         self._tally = Counter(pipeline.tally)  # as last committed
-        self._stale: set[str] = set()
+        self._over_budget = {name for name, last in pipeline.footprints.items() if last.over_budget}
         self._cut_short = 0
         self._slide_time = metrics.slide_time.labels(shard)
         metrics.start_at_zero(shard)
@@ -27,11 +27,11 @@ class Report:
     def closed(self, update: Update, seconds: float) -> None:
         self._slide_time.observe(seconds)
         which = {"model": update.model, "window": update.window}
-        if update.stale and update.model not in self._stale:
-            self._stale.add(update.model)
-            log.warning("over memory_budget; the last good rules stand", **which)
-        elif not update.stale and update.model in self._stale:
-            self._stale.remove(update.model)
+        if update.over_budget and update.model not in self._over_budget:
+            self._over_budget.add(update.model)
+            log.warning("over memory_budget; counts are raised", **which, min_counts=update.min_counts)
+        elif not update.over_budget and update.model in self._over_budget:
+            self._over_budget.remove(update.model)
             log.info("within memory_budget again", **which)
 
     def committed(self, outbox: Outbox, seconds: float) -> None:
@@ -67,7 +67,7 @@ class Report:
             "waiting_events": pipeline.waiting,
             "rules": sum(model.rule_count for model in pipeline.models.values()),
             "models": len(pipeline.models),
-            "over_budget_models": len(self._stale),
+            "over_budget_models": len(self._over_budget),
             "unmodelled_segments": pipeline.unmodelled,
             "model_bytes": pipeline.nbytes,
         } | ({} if checkpoint.clock is None else {"clock_seconds": checkpoint.clock / 1e6})

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from basketstream.analysis.study import Study
-from basketstream.analysis.thresholds import for_a_model, with_threshold
-from basketstream.columns.items import Ints, ItemLists
+from basketstream.analysis.thresholds import for_a_model
+from basketstream.columns.items import Ints
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
-from basketstream.errors import InputError, OverBudgetError
+from basketstream.errors import InputError
 from basketstream.evaluation.history import History
 from basketstream.evaluation.scores import Score
 from basketstream.evaluation.trial import Knn, Trial
@@ -61,7 +61,7 @@ def backtest(study: Study, options: EvaluationOptions, tell: Callable[[str], Non
 
     # When the rules that each recommender holds in each slide were mined.
     mined_at = {"rules": slides} | {name: history.refreshed(slides, name) for name in history.periods}
-    miner = _Miner(history, _thresholds(opening, study.options))
+    miner = _Miner(history, _thresholds(study.options))
     held: dict[int, Rules] = {}
     scores: dict[str, Score] = defaultdict(Score)
     places: list[int] = []
@@ -86,10 +86,9 @@ def backtest(study: Study, options: EvaluationOptions, tell: Callable[[str], Non
     return Backtest(dict(scores), list(history.periods), np.array(places), history.by_time, knn)
 
 
-def _thresholds(opening: ItemLists, options: MiningOptions) -> FeedOptions:
+def _thresholds(options: MiningOptions) -> FeedOptions:
     """As in a stream."""
-    options = with_threshold(opening, options)
-    return for_a_model(options, min_count=options.min_count or STREAM_MIN_COUNT)
+    return for_a_model(options, min_count=options.min_count or (options.min_support and STREAM_MIN_COUNT))
 
 
 class _Miner:
@@ -105,6 +104,5 @@ class _Miner:
         self._model.remove(self._rows[self._start : min(start, self._stop)])
         self._model.add(self._rows[max(start, self._stop) : stop])
         self._start, self._stop = start, stop
-        if self._model.close().stale:
-            raise OverBudgetError("a window is over memory_budget; raise min_count or lower max_length")
+        self._model.close()
         return self._model.rules

@@ -83,15 +83,19 @@ class BasketIndex:
             self._build_postings()
         return arrived, left
 
-    def rebuild(self) -> None:
-        """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
+    def log_rows(self) -> Ints:
+        """The live rows of the log, with the changes taken in. It cannot follow a slide afterwards."""
         arriving, leaving = self._take_changes()
         log_rows, alive = self._log_rows[: self._rows], self.arrays.alive[: self._rows]
         alive[log_rows.searchsorted(leaving)] = False
-        log_rows = np.concatenate([log_rows[alive], arriving])
+        return np.concatenate([log_rows[alive], arriving])
+
+    def rebuild(self) -> None:
+        """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
+        log_rows = self.log_rows()
         self._rows, self.arrays.counts[:] = 0, 0
         self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
-        self._make_room(len(log_rows), self._log.count_items_in(log_rows))
+        self._make_room(len(log_rows), int(self._log.lengths(log_rows).sum()))
         for start in range(0, len(log_rows), _AT_ONCE):
             self._append(log_rows[start : start + _AT_ONCE])
 

@@ -1,12 +1,15 @@
-"""How `memory_budget` is shared out. Fixed shares make the limit the same after any history."""
+"""What a trie and its rules may hold. Limits count things, so they mean the same after any history."""
 
 from typing import NamedTuple
 
+from pydantic import ByteSize
+
 from basketstream.errors import OverBudgetError
-from basketstream.options.mining import MiningOptions
 
 NODE_BYTES, MEMBER_BYTES, COUNTER_BYTES = 68, 20, 4
-RULE_BYTES = 144  # its row in the table, the columns that are handed out, and two rules that do not pass
+RULE_BYTES = 200  # its row in the table, two rules that do not pass, and its record on the way out
+_RULES_SHARE = 2 / 5
+BUDGET_A_MEMBER = round(RULE_BYTES / _RULES_SHARE)  # enough, even if each member of each itemset gives a rule
 _MOST = 2**31 - 2  # positions are int32
 
 
@@ -21,16 +24,30 @@ class Room(NamedTuple):
         return Room(*map(min, self, limit))
 
 
-def trie_limit(options: MiningOptions) -> Room:
-    budget = options.memory_budget
-    shares = Room(budget // 6 // NODE_BYTES, budget // 6 // MEMBER_BYTES, budget // 4 // COUNTER_BYTES)
-    return shares.within(Room(_MOST, _MOST, _MOST))
+class Budget(NamedTuple):
+    """One model's bytes, in fixed shares."""
+
+    nbytes: int
+    trie: Room
+    rules: int
+
+    @staticmethod
+    def of(nbytes: int, at_most: int = 2**62) -> "Budget":
+        """`at_most` lowers every share but the negative border's, which affects only speed."""
+        part = min(nbytes, at_most)
+        trie = Room(part // 6 // NODE_BYTES, part // 6 // MEMBER_BYTES, nbytes // 4 // COUNTER_BYTES)
+        rules = min(int(part * _RULES_SHARE) // RULE_BYTES, _MOST)
+        return Budget(nbytes, trie.within(Room(_MOST, _MOST, _MOST)), rules)
+
+    def passed_by(self, what: str, change: str) -> OverBudgetError:
+        size = ByteSize(self.nbytes).human_readable()
+        return OverBudgetError(
+            f"too many {what} for memory_budget ({size}): {change}, or raise memory_budget"
+        )
 
 
-def rule_limit(options: MiningOptions) -> int:
-    return min(2 * options.memory_budget // 5 // RULE_BYTES, _MOST)
+class Lengths(NamedTuple):
+    """How long an itemset may be, and the count that each length needs beside the common threshold."""
 
-
-def over_budget(options: MiningOptions, what: str, change: str) -> OverBudgetError:
-    budget = options.memory_budget.human_readable()
-    return OverBudgetError(f"too many {what} for memory_budget ({budget}): {change}, or raise memory_budget")
+    longest: int  # 0 is no limit
+    min_counts: tuple[int, ...] = (1,)  # for two items, three, ...; the last holds for any more

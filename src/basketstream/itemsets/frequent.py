@@ -7,16 +7,9 @@ rarest-first order.
 
 import numpy as np
 
-from basketstream.columns.items import Ints, ItemLists
+from basketstream.columns.items import Ints, ItemLists, Mask
 from basketstream.index.basket_index import BasketIndex
-from basketstream.itemsets.budget import (
-    COUNTER_BYTES,
-    MEMBER_BYTES,
-    NODE_BYTES,
-    Room,
-    over_budget,
-    trie_limit,
-)
+from basketstream.itemsets.budget import COUNTER_BYTES, MEMBER_BYTES, NODE_BYTES, Budget, Lengths, Room
 from basketstream.itemsets.candidates import any_join_is_frequent, promote_candidates, propose_whole_border
 from basketstream.itemsets.counting import count_baskets
 from basketstream.itemsets.trie import (
@@ -26,6 +19,7 @@ from basketstream.itemsets.trie import (
     ROOT,
     Trie,
     copy_members,
+    count_members,
     empty_trie,
     find_nodes,
     link_subsets,
@@ -36,7 +30,6 @@ from basketstream.itemsets.workspace import scratch
 from basketstream.kernels.compiled import Array, Full, resized
 from basketstream.kernels.cores import in_parts
 from basketstream.kernels.hash_table import table_of
-from basketstream.options.mining import MiningOptions
 
 GROWTH = 3
 _HUGE_PAGE = 2**21  # bytes
@@ -46,20 +39,24 @@ SPARE = Room(nodes=2**12, members=2**14, counters=2**16)
 class FrequentItemsets:
     trie: Trie
 
-    def __init__(self, index: BasketIndex, options: MiningOptions, threshold: int, *, follows: bool) -> None:
+    def __init__(
+        self, index: BasketIndex, threshold: int, lengths: Lengths, budget: Budget, *, follows: bool
+    ) -> None:
         """Mine an index from scratch. Only with `follows` can the result follow slides."""
-        self.index = index
+        self.index, self.threshold, self.lengths = index, threshold, lengths
+        first, more = lengths.min_counts[0], LONGEST + 1 - len(lengths.min_counts)
+        self._by_length = np.array([first, first, *lengths.min_counts, *[lengths.min_counts[-1]] * more])
         self._joins_a_basket = 0.0  # in the last slide
         index.rebuild()
         self._most_items = GROWTH * index.known + 2**10  # beyond that, most may have left the window
         self._most_baskets = len(index) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
         if follows:
             index.build_bitmaps()
-        limit, entries = trie_limit(options), int(index.counts.sum())
+        limit, entries = budget.trie, int(index.counts.sum())
         room = _with_spare(Room(entries, 4 * entries, 32 * entries if follows else 4 * entries), 1)
         while True:
             try:
-                self._build(room.within(limit), options.max_length or LONGEST + 1, threshold, follows)
+                self._build(room.within(limit), follows)
                 used = self._used
                 self._resize((_with_spare(used, GROWTH) if follows else used).within(limit), used)
                 link_subsets(self.trie)
@@ -67,15 +64,11 @@ class FrequentItemsets:
             except Full:
                 if room.within(limit) == limit:
                     change = "raise min_count or min_support, lower max_length"
-                    raise over_budget(options, "frequent itemsets", change) from None
+                    raise budget.passed_by("frequent itemsets", change) from None
                 room = _with_spare(room, 8)
 
     def __len__(self) -> int:
         return int(self._state["nodes"])
-
-    @property
-    def threshold(self) -> int:
-        return int(self.trie.min_counts[1])
 
     @property
     def counts(self) -> Ints:
@@ -97,6 +90,18 @@ class FrequentItemsets:
         counters = self._state["counters"] + 2 * self._state["children"]  # a child is as large as two
         return Room(len(self), int(self.trie.offsets[len(self)]), int(counters))
 
+    def meeting(self, threshold: int) -> Mask:
+        """Which nodes have this count, and that of their length."""
+        meets: Mask = self.counts >= np.maximum(self._by_length, threshold)[self.members.lengths]
+        return meets
+
+    def members_meeting(self, threshold: int) -> int:
+        """How many items those nodes have together."""
+        return count_members(self.trie, np.maximum(self._by_length, threshold))
+
+    def is_within(self, budget: Budget) -> bool:
+        return len(self) <= budget.trie.nodes and self.trie.offsets.item(len(self)) <= budget.trie.members
+
     def items_of(self, nodes: Ints) -> ItemLists:
         nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
         items = np.empty(measure_nodes(self.trie.offsets, nodes, offsets), np.int32)
@@ -117,7 +122,9 @@ class FrequentItemsets:
         if len(item_slot) < index.known:
             more = np.full(len(index.arrays.counts) - len(item_slot), NO_SLOT, np.int32)
             self.trie = self.trie._replace(item_slot=(item_slot := np.concatenate([item_slot, more])))
-        has_fallen, self.trie.min_counts[:] = threshold < self.threshold, threshold
+        has_fallen = threshold < self.threshold
+        if threshold != self.threshold:
+            self.threshold, self.trie.min_counts[:] = threshold, np.maximum(self._by_length, threshold)
         baskets = max(len(arrived) + len(left), 1)
 
         def count_part(part: int, parts: int) -> tuple[int, Array]:
@@ -147,12 +154,16 @@ class FrequentItemsets:
         with scratch(self.index.arrays) as work:
             return any_join_is_frequent(self.trie, self.index.arrays, work, longest)
 
-    def _build(self, room: Room, max_length: int, threshold: int, follows: bool) -> None:
-        index, items = self.index.arrays, np.arange(np.count_nonzero(self.index.counts >= threshold))
+    def _build(self, room: Room, follows: bool) -> None:
+        min_counts, max_length = (
+            np.maximum(self._by_length, self.threshold),
+            self.lengths.longest or LONGEST + 1,
+        )
+        index, items = self.index.arrays, np.arange(np.count_nonzero(self.index.counts >= min_counts[1]))
         candidates = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
 
         def build_part(part: int, parts: int) -> Trie:
-            trie = empty_trie(room, len(index.counts), max_length, threshold, has_border=follows)
+            trie = empty_trie(room, len(index.counts), max_length, min_counts, has_border=follows)
             with scratch(index) as work:
                 promote_candidates(trie, index, work, candidates, True, part, parts)
             return trie

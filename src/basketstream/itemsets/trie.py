@@ -61,7 +61,7 @@ class Trie(NamedTuple):
     item_slot: Array  # each item's slot under the root, or NO_SLOT
 
 
-def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_border: bool) -> Trie:
+def empty_trie(room: Room, items: int, max_length: int, min_counts: Array, *, has_border: bool) -> Trie:
     """Only the root. The links and the table are left out until it is known how large they must be."""
     state = np.zeros(1, STATE)
     state["nodes"] = state["linked"] = ROOT + 1
@@ -70,7 +70,7 @@ def empty_trie(room: Room, items: int, max_length: int, threshold: int, *, has_b
     state["seed"] = secrets.randbits(62)  # no result depends on it
     return Trie(
         state=state,
-        min_counts=np.full(LONGEST + 3, threshold, np.int64),
+        min_counts=min_counts,
         nodes=resized(np.zeros(1, NODE), 1, room.nodes),
         counts=resized(np.zeros(1, np.int32), 1, room.nodes),
         keys=resized(np.zeros(1, np.int64), 1, room.nodes),
@@ -180,6 +180,16 @@ def link_subsets(trie: Trie) -> None:
             )
         trie.subsets[last] = trie.nodes[node].parent
     state.linked = state.nodes
+
+
+@kernel
+def count_members(trie: Trie, min_counts: Array) -> int:
+    """Of the nodes that have the count of their length."""
+    members = 0
+    for node in range(trie.state[0].nodes):
+        length = length_of(trie, node)
+        members += length * (trie.counts[node] >= min_counts[length])
+    return members
 
 
 @kernel

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,33 +13,53 @@ from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rule, Rules
 from basketstream.errors import OverBudgetError
 from basketstream.index.basket_index import BasketIndex
+from basketstream.itemsets.budget import BUDGET_A_MEMBER, Budget, Lengths
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Full
 from basketstream.kernels.cores import WORTH_SPLITTING
+from basketstream.models.cuts import Cut, ladder, lowest_that_fits, rung_of, spelled_out, with_cut
+from basketstream.models.long_baskets import LongBaskets
 from basketstream.options.mining import FeedOptions
-from basketstream.outputs.update import Changes
+from basketstream.outputs.update import Changes, InForce
 from basketstream.related.snapshot import SnapshotLists
+from basketstream.rules import evidence
 from basketstream.rules.published import Published
-from basketstream.rules.rule_miner import RuleMiner
+from basketstream.rules.rule_miner import RuleMiner, TooManyRulesError
 
 WHOLESALE = 1 / 3  # when this share of the window arrives or leaves at once, mining afresh is quicker...
 SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater cost
 SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie follows only this share of a rise
+_BYTES_FOR_MAX_RULES = 1600  # without thresholds, a model mines no more than this for each of max_rules...
+_LEAST_TO_MINE = 2**28  # ...or than this in all
+
+
+class Footprint(NamedTuple):
+    """What a model's next window depends on, beside its baskets and its published rules."""
+
+    cut: Cut | None = None
+    over_budget: bool = False  # whether memory_budget is the reason for the cut
+    period: int | None = None  # in which a lesser cut was last tried
+    nbytes: int = 0  # of the budget; only known beside other models
 
 
 class Model:
     def __init__(self, options: FeedOptions, log: BasketLog[Vocabulary]) -> None:
         vocabulary = log.vocabulary
-        self._options, self._vocabulary = options, vocabulary
+        self._options, self._log, self._vocabulary = options, log, vocabulary
         # Numbered now, so that closing a window never writes to the vocabulary, which other models share.
         self._named_in_options = vocabulary.numbers([*options.ignore, *options.never_recommend])
         self._index = BasketIndex(log, options.ignore)
+        leaves_out = options.by_evidence if options.max_basket is None else options.max_basket > 0
+        self._long = LongBaskets(log, options.max_basket) if leaves_out else None
+        self._uncut = Lengths(options.max_length, evidence.MIN_COUNTS if options.by_evidence else (1,))
+        self._most_to_mine = max(_BYTES_FOR_MAX_RULES * options.max_rules, _LEAST_TO_MINE)
         # The published rules are in the rule miner or, while there is none, set aside.
         self._miner: RuleMiner | None = None
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
+        self.footprint = Footprint()
         self._shrinkage = 1.0
-        self._was_wholesale = self._was_stale = False
+        self._was_wholesale = False
 
     def __len__(self) -> int:
         return len(self._index)
@@ -48,31 +69,44 @@ class Model:
         """The baskets of the last window."""
         return self._index
 
+    @property
+    def baskets(self) -> int:
+        """With those that are left out."""
+        return len(self) + (self._long.left_out if self._long else 0)
+
     def add(self, rows: Ints) -> None:
         """Take in these rows of the log. They are ascending, and follow all that were added before."""
-        self._index.add(rows)
+        self._index.add(self._long.add(rows) if self._long else rows)
 
     def remove(self, rows: Ints) -> None:
-        self._index.remove(rows)
+        self._index.remove(self._long.remove(rows) if self._long else rows)
 
     def resume(self, published: Rules) -> None:
         """Go on from rules that an earlier process published."""
         self._miner, self._set_aside = None, Published.of(published, self._vocabulary)
         self.rule_count = len(published)
 
-    def close(self) -> Changes:
-        """Take in the baskets added and removed since the last window."""
-        wholesale = self._index.changes > max(WHOLESALE * len(self), SMALL_SLIDE)
-        expects_slides = not (self._was_stale or (wholesale and self._was_wholesale))
-        self._was_wholesale, self._was_stale = wholesale, False
-        try:
-            miner = (not wholesale and self._follow()) or self._start_over(expects_slides)
-        except OverBudgetError:
-            none, self._was_stale = self._none.rules(), True
-            return Changes(none, none, none, len(self), self.rule_count, stale=True)
+    def close(self, allowance: int | None = None, period: int | None = None) -> Changes:
+        """Take in the baskets added and removed since the last window.
+
+        `allowance` is its part of memory_budget, if it shares that. A model that has raised its counts tries
+        lower ones once in each `period`, or without one in each window.
+        """
+        if self._long and (limit := self._long.due_limit(len(self))) != self._long.limit:
+            self._detach()
+            rows = self._long.change_limit(limit, self._index.log_rows())
+            self._index = BasketIndex(self._log, self._options.ignore)
+            self._index.add(rows)
+        nbytes = allowance or self._options.memory_budget
+        miner = self._mine(
+            Budget.of(nbytes, self._most_to_mine if self._options.by_evidence else nbytes), period
+        )
+        if allowance:
+            used = BUDGET_A_MEMBER * miner.frequent.members_meeting(self._threshold(1))
+            self.footprint = self.footprint._replace(nbytes=min(used, allowance))
         added, updated, removed = miner.publish()
         self.rule_count += len(added) - len(removed)
-        return Changes(added, updated, removed, len(self), self.rule_count, stale=False)
+        return Changes(added, updated, removed, len(self), self.rule_count, self._in_force(miner))
 
     @property
     def rules(self) -> Rules:
@@ -96,7 +130,46 @@ class Model:
     def _threshold(self, shrinkage: float) -> int:
         return self._options.least_count(int(shrinkage * len(self)), self._options.retain)
 
-    def _follow(self) -> RuleMiner | None:
+    def _in_force(self, miner: RuleMiner) -> InForce:
+        (longest, by_length), least, long = miner.frequent.lengths, self._threshold(1), self._long
+        min_counts = [max(count, least) for count in spelled_out(by_length, longest or len(by_length) + 1)]
+        if longest != self._options.max_length:  # no window has the count that longer rules need
+            min_counts += [max(len(self) + 1, min_counts[-1])] * max(self._options.max_length - longest, 1)
+        max_basket, left_out = (long.limit, long.left_out) if long else (None, 0)
+        return InForce(min_counts, max_basket, left_out, self.footprint.over_budget)
+
+    def _mine(self, budget: Budget, period: int | None) -> RuleMiner:
+        wholesale = self._index.changes > max(WHOLESALE * len(self), SMALL_SLIDE)
+        expects_slides, self._was_wholesale = not (wholesale and self._was_wholesale), wholesale
+        cut = self.footprint.cut
+        tries_lower = cut is not None and (period is None or period != self.footprint.period)
+        if not tries_lower:
+            with suppress(OverBudgetError):
+                return (not wholesale and self._follow(budget)) or self._start_over(
+                    cut, budget, expects_slides
+                )
+        self._choose_cut(budget, period, tries_lower)
+        return self._start_over(self.footprint.cut, budget, expects_slides)
+
+    def _choose_cut(self, budget: Budget, period: int | None, tries_lower: bool) -> None:
+        """Only fresh tries are judged, so the choice follows from the counts and the footprint alone."""
+        rungs, for_memory = ladder(self._uncut, self._threshold(1), len(self)), {}
+
+        def fits(rung: int) -> bool:
+            try:
+                self._mine_afresh(rungs[rung], budget, follows=False)
+            except OverBudgetError as error:
+                for_memory[rung] = not isinstance(error, TooManyRulesError)
+            return rung not in for_memory
+
+        self._detach()
+        present = rung_of(self.footprint.cut, rungs)
+        low, guess = (-1, present - 1) if tries_lower else (present - 1, present)
+        chosen = lowest_that_fits(fits, low, len(rungs) - 1, guess)
+        binds = not self._options.by_evidence or budget.nbytes < self._most_to_mine
+        self.footprint = Footprint(rungs[chosen], binds and for_memory.get(chosen - 1, chosen > 0), period)
+
+    def _follow(self, budget: Budget) -> RuleMiner | None:
         if not (miner := self._miner):
             return None
         if (needed := self._threshold(1)) < (threshold := miner.frequent.threshold):
@@ -108,24 +181,30 @@ class Model:
             threshold = min(needed, max(threshold, self._threshold(self._shrinkage)))
             candidates = miner.frequent.count(arrived, left, threshold)
             # The old rules' counts are final now, so they can be tested while new itemsets are found.
-            miner.update(arrived, left, meanwhile=partial(miner.frequent.promote, candidates))
+            miner.update(arrived, left, budget, meanwhile=partial(miner.frequent.promote, candidates))
         except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
             return None
         return miner
 
-    def _start_over(self, expects_slides: bool) -> RuleMiner:
+    def _start_over(self, cut: Cut | None, budget: Budget, expects_slides: bool) -> RuleMiner:
+        self._detach()
+        self._miner = self._mine_afresh(cut, budget, follows=expects_slides)
+        self._set_aside = self._none
+        return self._miner
+
+    def _mine_afresh(self, cut: Cut | None, budget: Budget, *, follows: bool) -> RuleMiner:
+        mine = partial(FrequentItemsets, self._index, self._threshold(1), with_cut(self._uncut, cut), budget)
+        needs_border, frequent = bool(self._options.negative_interest), None
+        if follows and not needs_border:
+            with suppress(OverBudgetError):  # it may fit without a border, and is then mined in each window
+                frequent = mine(follows=True)
+        if frequent is None:
+            frequent = mine(follows=needs_border)
+        return RuleMiner(frequent, self._options, budget, self._set_aside)
+
+    def _detach(self) -> None:
         if self._miner:
             self._set_aside, self._miner = self._miner.detached(), None
-        frequent = None
-        if expects_slides:
-            with suppress(OverBudgetError):
-                frequent = FrequentItemsets(self._index, self._options, self._threshold(1), follows=True)
-        if frequent is None:
-            follows = bool(self._options.negative_interest)
-            frequent = FrequentItemsets(self._index, self._options, self._threshold(1), follows=follows)
-        miner = RuleMiner(frequent, self._options, self._set_aside)
-        self._miner, self._set_aside = miner, self._none
-        return miner
 
 
 def warm_up(options: FeedOptions) -> None:
@@ -134,6 +213,7 @@ def warm_up(options: FeedOptions) -> None:
     alike = FeedOptions(
         min_confidence=0.6,
         min_support=options.min_support and 0.5,
+        min_count=None if options.by_evidence else 1,
         max_consequent=options.max_consequent,
         negative_interest=options.negative_interest and 0.1,
     )
@@ -143,4 +223,4 @@ def warm_up(options: FeedOptions) -> None:
     for arriving, leaving in (2, []), (0, [0, 1]), (WORTH_SPLITTING, []), (WORTH_SPLITTING, []):
         model.add(log.append(vocabulary.encode(["ab", "a"] * arriving)))
         model.remove(np.array(leaving, np.int64))
-        model.close()
+        model.close(alike.memory_budget)

@@ -9,6 +9,7 @@ from basketstream.columns.items import ItemLists
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Itemsets, Rules
 from basketstream.index.basket_index import BasketIndex
+from basketstream.itemsets.budget import Budget, Lengths
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.options.mining import FeedOptions, MiningOptions
 from basketstream.rules.filters import of_kind
@@ -19,16 +20,19 @@ class Snapshot:
     """The frequent itemsets of some baskets. Raises `OverBudgetError` as soon as they do not fit."""
 
     def __init__(self, baskets: ItemLists, options: MiningOptions) -> None:
-        self._options = FeedOptions.model_construct(
-            **{name: getattr(options, name) for name in MiningOptions.model_fields}
-        )
+        given = {name: getattr(options, name) for name in MiningOptions.model_fields}
+        given["min_count"] = options.min_count or 1
+        self._options = FeedOptions.model_construct(**given)
+        self._budget = Budget.of(options.memory_budget)
         index = BasketIndex(log := BasketLog(baskets), options.ignore)
         index.add(log.append(baskets))
         least, follows = options.least_count(len(baskets)), bool(options.negative_interest)
-        self._frequent = FrequentItemsets(index, options, least, follows=follows)
+        self._frequent = FrequentItemsets(
+            index, least, Lengths(options.max_length), self._budget, follows=follows
+        )
 
     def rules(self) -> Rules:
-        rules, _, _ = RuleMiner(self._frequent, self._options, None).publish()
+        rules, _, _ = RuleMiner(self._frequent, self._options, self._budget, None).publish()
         return replace(rules, popular=self._frequent.index.most_bought(self._options.never_recommend))
 
     def itemsets(self, kind: str = "frequent") -> Itemsets:

@@ -35,11 +35,16 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
 class MiningOptions(Options):
     min_support: float | None = Field(None, description="Least share of baskets that hold a rule, in (0, 1].")
     min_count: int | None = Field(
-        None, ge=1, description="Least number of baskets that hold a rule. In a stream, 5 unless given."
+        None, ge=1, description="Least number of baskets that hold a rule. Beside min_support in a stream, 5."
     )
     min_confidence: float = Field(0.02, ge=0, le=1, description="Least confidence, in [0, 1].")
     max_length: int = Field(4, ge=0, description="Most items in a rule, both sides together. 0: no limit.")
     max_consequent: int = Field(1, ge=0, description="Most items on the right. 0: no limit.")
+    max_basket: int | None = Field(
+        None,
+        ge=0,
+        description="Leave out baskets of more items. 0: none. In a stream without thresholds, about 50.",
+    )
     min_lift: float | None = Field(None, ge=0, description="Least lift.")
     min_interest: float | None = Field(
         None, ge=-1, le=1, description="Least interest: confidence minus the consequent's support."
@@ -56,7 +61,8 @@ class MiningOptions(Options):
     ignore: Names = Field((), description="Items left out of baskets.")
     never_recommend: Names = Field((), description="Items never on the right of a rule.")
     memory_budget: ByteSize = Field(
-        ByteSize(2 * 2**30), description="Most memory for one model's itemsets and rules, as 500MiB."
+        ByteSize(2 * 2**30),
+        description="Most memory for all of a shard's itemsets and rules, as 500MiB.",
     )
 
     @field_validator("min_support")
@@ -96,6 +102,12 @@ class FeedOptions(MiningOptions):
     retain: float = Field(
         1, gt=0, le=1, description="A published rule stays down to this share of the thresholds."
     )
+    max_rules: int = Field(200_000, ge=1, description="Without thresholds, the most rules of one model.")
+
+    @property
+    def by_evidence(self) -> bool:
+        """Whether each model chooses its rules for itself."""
+        return self.min_support is None and self.min_count is None
 
     @model_validator(mode="after")
     def _retain_is_defined(self) -> Self:
@@ -105,5 +117,9 @@ class FeedOptions(MiningOptions):
 
     def doubts(self) -> Iterator[str]:
         yield from super().doubts()
+        if self.by_evidence and self.retain < 1:
+            yield "retain does nothing without min_count or min_support"
+        if not self.by_evidence and "max_rules" in self.model_fields_set:
+            yield "max_rules does nothing beside min_count or min_support"
         if hint := as_a_fraction(self.tolerance):
             yield f"tolerance {self.tolerance:g} means {self.tolerance:,.0%}{hint}"

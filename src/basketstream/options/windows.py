@@ -137,7 +137,8 @@ class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
     def mining(self) -> FeedOptions:
         """The options of each model."""
         given = {name: getattr(self, name) for name in FeedOptions.model_fields}
-        return FeedOptions(**given | {"min_count": self.min_count or STREAM_MIN_COUNT})
+        given |= {"retain": 1} if self.by_evidence else {"min_count": self.min_count or STREAM_MIN_COUNT}
+        return FeedOptions(**given)
 
     @model_validator(mode="after")
     def _slides_fill_the_window(self) -> Self:

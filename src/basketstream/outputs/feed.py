@@ -53,8 +53,12 @@ def window_line(update: Update, *, popular: bool = False) -> str:
         "updated": len(update.updated),
         "removed": len(update.removed),
     }
-    if update.stale:
-        line["stale"] = True
+    if update.min_counts:  # release 0.1.0 did not say
+        line["min_counts"] = list(update.min_counts)
+    if update.max_basket:
+        line |= {"max_basket": update.max_basket, "left_out": update.left_out}
+    if update.over_budget:
+        line["over_budget"] = True
     if popular:
         line["related"] = len(update.related)
         line["popular"] = [{"item": item, "count": count} for item, count in update.popular]

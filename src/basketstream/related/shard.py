@@ -15,7 +15,7 @@ from basketstream.related.products import Products
 from basketstream.related.settings import ListSettings
 from basketstream.related.table import ITEM, OWNER, ListTable, NamedLists
 
-_SHAPING = ("min_support", "min_count", "max_p", "level")  # besides the width and the limits
+_SHAPING = ("min_support", "min_count", "max_basket", "max_p", "level")  # besides the width and the limits
 
 
 class RelatedState(BaseModel):

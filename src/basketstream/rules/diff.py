@@ -113,8 +113,8 @@ def _screen(
         may_fail = (current[ITEMSET, place] < np.int32(thresholds.min_count)) | (count < x * confidence)
         stays_positive = (count * total > x * y * above) & (old * old_total > old_x * old_y * above)
         stays_negative = (count * total * above < x * y) & (old * old_total * above < old_x * old_y)
-        may_move = _measures_moved((count, x, y, total), (old, old_x, old_y, old_total), limit) | (limit < 0)
-        doubtful[place] = may_fail | may_move | (not (stays_positive | stays_negative))
+        may_move = measures_moved((count, x, y, total), (old, old_x, old_y, old_total), limit, limit)
+        doubtful[place] = may_fail | may_move | (limit < 0) | (not (stays_positive | stays_negative))
     doubts = uint64(0)
     for place in range(len(doubtful)):  # from marks to places
         is_doubtful = doubtful[place]
@@ -135,11 +135,23 @@ def _published_at(published_counts: Array, row: int) -> Counts:
 
 
 @step
+def counts_now(nodes: Array, counts: Array, row: int, baskets: int) -> Counts:
+    itemset, antecedent, consequent = nodes[ITEMSET, row], nodes[ANTECEDENT, row], nodes[CONSEQUENT, row]
+    return _floats((counts[itemset], counts[antecedent], counts[consequent], np.int32(baskets)))
+
+
+@step
+def counts_published(published_counts: Array, row: int) -> Counts:
+    return _floats(_published_at(published_counts, row))
+
+
+@step
 def _has_moved(now: Counts, then: Counts, tolerance: float) -> bool:
     if tolerance == 0:
         return now != then
     has_changed_sign = _sign_of_interest(now) != _sign_of_interest(then)
-    return has_changed_sign | _measures_moved(_floats(now), _floats(then), tolerance + ROUNDING)
+    limit = tolerance + ROUNDING
+    return has_changed_sign | measures_moved(_floats(now), _floats(then), limit, limit)
 
 
 @step
@@ -155,11 +167,11 @@ def _floats(counts: Counts) -> Counts:
 
 
 @step
-def _measures_moved(now: Counts, then: Counts, tolerance: Any) -> bool:
+def measures_moved(now: Counts, then: Counts, tolerance: Any, confidence_tolerance: Any) -> bool:
     """Each test compares two fractions, multiplied out."""
     (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, then
     support = _is_off(count * old_baskets, old * baskets, tolerance)
-    confidence = _is_off(count * old_x, old * x, tolerance)
+    confidence = _is_off(count * old_x, old * x, confidence_tolerance)
     lift = _is_off(count * old_x * (baskets * old_y), old * x * (old_baskets * y), tolerance)
     # Interest is confidence - P(Y). It passes through zero, so the greater of those two sets its scale.
     interest = (count * baskets - x * y) * (old_x * old_baskets)

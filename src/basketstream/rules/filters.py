@@ -43,11 +43,11 @@ def wanted(rules: Array, frequent: FrequentItemsets, options: MiningOptions, lea
 def of_kind(frequent: FrequentItemsets, kind: str, least: int) -> Mask:
     """Which nodes are frequent, closed (no superset has their count) or maximal (none is frequent)."""
     counts, members = frequent.counts, frequent.members
-    result: Mask = counts >= least
+    result = frequent.meeting(least)
     if kind != "frequent":
         subsets = frequent.trie.subsets[: len(members.items)]
-        superset_counts = np.repeat(counts, members.lengths)
-        result[subsets[superset_counts >= (counts[subsets] if kind == "closed" else least)]] = False
+        superset_counts = np.repeat(counts * result, members.lengths)
+        result[subsets[superset_counts >= (counts[subsets] if kind == "closed" else 1)]] = False
     return result
 
 

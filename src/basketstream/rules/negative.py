@@ -9,20 +9,23 @@ import numpy as np
 from basketstream.columns.items import Ints, ItemLists
 from basketstream.index.arrays import IndexArrays
 from basketstream.index.lookup import find_rows
+from basketstream.itemsets.budget import Budget
 from basketstream.itemsets.counting import count_baskets
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.itemsets.trie import Trie, members_of
 from basketstream.itemsets.workspace import Workspace, scratch
 from basketstream.kernels.compiled import Array, kernel
 from basketstream.rules.candidate_rules import ANTECEDENT, COLUMNS, ITEMSET, CandidateRules
+from basketstream.rules.evidence import TO_ENTER
 from basketstream.rules.filters import Counts
 
 LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
+_COUNTS_A_RULE = 16  # so many counts, with their room to grow, take the memory of one rule
 
 
 class NegativeRules:
-    def __init__(self, frequent: FrequentItemsets, interest: float) -> None:
-        self._frequent, self._interest = frequent, interest
+    def __init__(self, frequent: FrequentItemsets, interest: float, by_evidence: bool) -> None:
+        self._frequent, self._interest, self._by_evidence = frequent, interest, by_evidence
         self._counts_with: dict[int, Ints] = {}
         self._nodes = 0
 
@@ -37,18 +40,21 @@ class NegativeRules:
             with scratch(index.arrays) as work:
                 _count_new_nodes(trie, index.arrays, work, self._nodes, item, counts)
 
-    def derive(self, least: int) -> tuple[CandidateRules, Ints]:
+    def derive(self, least: int, budget: Budget) -> tuple[CandidateRules, Ints]:
         """The rules, and counts for them to point into: the trie's, then one for each rule's itemset."""
         frequent, trie, index = self._frequent, self._frequent.trie, self._frequent.index
         self._nodes = len(frequent)
         needed = self._interest * len(index)
         self._counts_with = {y: c for y, c in self._counts_with.items() if index.counts[y] >= LINGER * needed}
         can_grow = frequent.members.lengths < trie.state[0]["max_length"]
-        antecedents = np.flatnonzero((frequent.counts >= least) & can_grow)
+        antecedents = np.flatnonzero(frequent.meeting(least) & can_grow)
         antecedent_counts = frequent.counts[antecedents].astype(np.int64)
 
         found, counts = [np.empty((COLUMNS, 0), np.int32)], [frequent.counts]
-        for item in np.flatnonzero(index.counts >= max(least, int(needed))).tolist():
+        popular = np.flatnonzero(index.counts >= max(least, int(needed))).tolist()
+        for item in popular:
+            if max(len(popular) * len(frequent) // _COUNTS_A_RULE, sum(map(len, counts[1:]))) > budget.rules:
+                raise budget.passed_by("negative rules", "raise negative_interest or min_count")
             if item not in self._counts_with:
                 self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
                 self._count(self._counts_with[item], index.holding(item), np.empty(0, np.int64))
@@ -56,6 +62,9 @@ class NegativeRules:
             # An antecedent that holds the item has full confidence, so it does not pass.
             measures = Counts(joint.astype(np.int64), antecedent_counts, index.counts[[item]], len(index))
             passed = measures.interest <= -self._interest
+            if self._by_evidence:
+                expected = antecedent_counts * (index.counts[item] / len(index))
+                passed &= expected - joint >= (TO_ENTER + 1) * np.sqrt(expected)
             single = index.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
             node = frequent.nodes_of(single)[0]
             found.append(np.full((COLUMNS, np.count_nonzero(passed)), node, np.int32))

@@ -9,17 +9,22 @@ import numpy as np
 
 from basketstream.columns.items import Ints, end_to_end, offsets_of
 from basketstream.columns.rules import Rules
-from basketstream.itemsets.budget import over_budget, rule_limit
+from basketstream.errors import OverBudgetError
+from basketstream.itemsets.budget import Budget
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Array
 from basketstream.kernels.cores import side_by_side, span_jobs
 from basketstream.options.mining import FeedOptions
-from basketstream.rules import diff, filters
-from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, NODES, CandidateRules
+from basketstream.rules import diff, evidence, filters
+from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.derivation import add_longer_consequents, add_rules_of_itemsets
 from basketstream.rules.negative import NegativeRules
 from basketstream.rules.published import Published
 from basketstream.rules.thresholds import NO_THRESHOLDS, Thresholds, meets, thresholds_of
+
+
+class TooManyRulesError(OverBudgetError):
+    """More than `max_rules` would be published."""
 
 
 class RuleMiner:
@@ -28,41 +33,38 @@ class RuleMiner:
     Both raise `OverBudgetError` if the rules do not fit. What is published is still known then.
     """
 
-    def __init__(self, frequent: FrequentItemsets, options: FeedOptions, published: Published | None) -> None:
-        self.frequent, self._options = frequent, options
-        self._has_filters, self._limit = filters.has_filters(options), rule_limit(options)
+    def __init__(
+        self, frequent: FrequentItemsets, options: FeedOptions, budget: Budget, published: Published | None
+    ) -> None:
+        self.frequent, self._options, self._budget = frequent, options, budget
+        self._has_filters, self._by_evidence = filters.has_filters(options), options.by_evidence
         self._baskets = -1
         self._table = CandidateRules()
         self._itemsets = 0  # so many of the trie's have their rules in the table
         self._lost: list[Rules] = []  # published, but in no table
         # Negative rules are derived afresh for each window, into a table of their own.
         interest = options.negative_interest
-        self._negatives = NegativeRules(frequent, interest) if interest else None
+        self._negatives = NegativeRules(frequent, interest, self._by_evidence) if interest else None
         self._negative_table, self._negative_counts = CandidateRules(), frequent.counts
 
         self._test_table()
         self._add_new_rules()
         if published and self._resume(self._table, self._passing, published.only(~published.negative)):
             self._test_table()
-        self._derive_negatives(published)
+        self._conclude(published)
 
-    def update(self, arrived: Ints, left: Ints, meanwhile: Callable[[], None]) -> None:
+    def update(self, arrived: Ints, left: Ints, budget: Budget, meanwhile: Callable[[], None]) -> None:
         """Call it once the slide is counted. `meanwhile` runs beside the tests, and may add itemsets."""
+        self._budget = budget
         self._test_table(meanwhile)
         self._add_new_rules()
         if self._negatives:
             self._negatives.count(arrived, left)
-            self._derive_negatives(self._detach(self._negative_table))
+        self._conclude(self._detach(self._negative_table) if self._negatives else None)
 
     def publish(self) -> list[Rules]:
         """The rules added, updated and removed since the last call."""
-        added, updated, removed = self._passing, self._moved, self._failing
-        if self._to_enter != self._to_stay:
-            counts = self.frequent.counts[self._table.nodes[:CONSEQUENT, added]].astype(np.int64)
-            added = added[meets(self._to_enter, *counts)]
-        if self._has_filters:
-            added, updated, removed = self._filtered(added, updated, removed)
-        changes = self._changes(self._table, self.frequent.trie.counts, added, updated, removed)
+        changes = self._changes(self._table, self.frequent.trie.counts, *self._selected)
         if self._negatives:
             table, counts = self._negative_table, self._negative_counts
             passing, moved, failing = self._test(table, counts, NO_THRESHOLDS, 0)
@@ -96,8 +98,11 @@ class RuleMiner:
         options, baskets = self._options, len(self.frequent.index)
         if baskets != self._baskets:
             self._baskets = baskets
+            for_pairs = self.frequent.lengths.min_counts[0]
             self._to_enter, self._to_stay = (
-                thresholds_of(options.least_count(baskets, share), options.min_confidence, share)
+                thresholds_of(
+                    max(options.least_count(baskets, share), for_pairs), options.min_confidence, share
+                )
                 for share in (1, options.retain)
             )
         found = self._test(self._table, self.frequent.trie.counts, self._to_stay, 0, meanwhile)
@@ -139,22 +144,48 @@ class RuleMiner:
             add_longer_consequents(table, trie, self._passing[extended:], max_consequent)
             extended = len(self._passing)
 
-    def _derive_negatives(self, published: Published | None) -> None:
-        if not self._negatives:
-            table = self._negative_table
-        else:
-            table, counts = self._negatives.derive(self._to_enter.min_count)
+    def _conclude(self, published: Published | None) -> None:
+        """Derive the negative rules, and select the changes. The old ones go only once nothing can fail."""
+        table, counts = self._negative_table, self._negative_counts
+        if self._negatives:
+            table, counts = self._negatives.derive(self._to_enter.min_count, self._budget)
             self._check_budget(table.size)
-            self._negative_table, self._negative_counts = table, counts
+        self._select(table.size)
+        self._negative_table, self._negative_counts = table, counts
         if published:
             self._resume(table, np.arange(table.size, dtype=np.int32), published.only(published.negative))
 
     def _check_budget(self, negative_rules: int) -> None:
         rules = self._table.published + len(self._passing)
-        most_others = len(self.frequent.trie.subsets) + 2 * self._limit  # only longer consequents pass it
-        if rules + negative_rules > self._limit or self._table.size - rules > most_others:
+        most_rows = self._budget.trie.members + 2 * self._budget.rules  # only longer consequents pass it
+        fits = rules + negative_rules <= self._budget.rules and self._table.size <= most_rows
+        if not (fits and self.frequent.is_within(self._budget)):
             change = "raise min_count, min_support or min_confidence, lower max_length or max_consequent"
-            raise over_budget(self._options, "rules", change)
+            raise self._budget.passed_by("rules", change)
+
+    def _select(self, negative_rules: int) -> None:
+        """From the rules that meet the common thresholds, choose those to add, update and remove."""
+        table, frequent, options = self._table, self.frequent, self._options
+        added, updated, removed = self._passing, self._moved, self._failing
+        if self._to_enter != self._to_stay:
+            counts = frequent.counts[table.nodes[:CONSEQUENT, added]].astype(np.int64)
+            added = added[meets(self._to_enter, *counts)]
+        if self._by_evidence or len(frequent.lengths.min_counts) > 1:
+            if self._by_evidence:
+                stays = evidence.remaining(table, frequent, np.arange(table.published, dtype=np.int32))
+                added = added[evidence.strong(table, frequent, added, options.min_confidence)]
+                updated = updated[evidence.moved(table, frequent, updated, options.tolerance)]
+            else:
+                enough, itemsets = frequent.meeting(self._to_stay.min_count), table.nodes[ITEMSET]
+                stays, added = enough[itemsets[: table.published]], added[enough[itemsets[added]]]
+            stays[removed] = False
+            updated, removed = updated[stays[updated]], np.flatnonzero(~stays).astype(np.int32)
+        if self._has_filters:
+            added, updated, removed = self._filtered(added, updated, removed)
+        rules = table.published + len(added) - len(removed) + negative_rules
+        if self._by_evidence and rules > options.max_rules:
+            raise TooManyRulesError
+        self._selected = added, updated, removed
 
     def _filtered(self, added: Ints, updated: Ints, removed: Ints) -> tuple[Ints, Ints, Ints]:
         """The filters compare rules with each other, so they see all that meet the thresholds."""

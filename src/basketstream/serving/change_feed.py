@@ -16,7 +16,7 @@ from basketstream.outputs.rule_records import (
     RuleRecords,
     first_and_last_rows,
 )
-from basketstream.outputs.update import Update
+from basketstream.outputs.update import InForce, Update
 from basketstream.serving.contract import WindowLine
 from basketstream.serving.model_views import Window
 from basketstream.serving.rule_table import RuleTable
@@ -71,9 +71,9 @@ class ChangeFeed(RuleTable):
     ) -> Update:
         self._lines[line.model] = line
         changes = added.rules, updated.rules, removed.rules
-        return Update(
-            line.model, line.window, line.start, line.end, *changes, line.baskets, line.rules, line.stale, []
-        )
+        which = line.model, line.window, line.start, line.end
+        in_force = {name: getattr(line, name) for name in InForce._fields}
+        return Update(*which, *changes, line.baskets, line.rules, [], **in_force)
 
 
 def _difference(old: RuleRecords, new: RuleRecords) -> tuple[RuleRecords, RuleRecords, RuleRecords]:

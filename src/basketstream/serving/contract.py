@@ -74,10 +74,15 @@ class WindowLine(BaseModel):
     added: int = Field(ge=0)
     updated: int = Field(ge=0)
     removed: int = Field(ge=0)
-    stale: bool = Field(False, description="Over the memory budget: the last good rules stand.")
     related: int | None = Field(
         None, ge=0, description="How many records this window wrote to NAME.related. 0.1.0 leaves it out."
     )
+    min_counts: list[int] = Field(
+        [], description="The least count for rules of two, three, ... items. The last holds for longer ones."
+    )
+    max_basket: int | None = Field(None, description="Baskets with more items are left out of every count.")
+    left_out: int = Field(0, ge=0, description="How many baskets of the window that leaves out.")
+    over_budget: bool = Field(False, description="min_counts are raised, to fit memory_budget.")
 
 
 class Popular(BaseModel):

@@ -5,6 +5,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from basketstream.errors import BasketstreamError
+from basketstream.models.model import Footprint
+from basketstream.options.mining import FeedOptions
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.related.shard import RelatedState
 
@@ -24,6 +26,13 @@ class Manifest(BaseModel):
     due: list[str]
     inherited: list[str]
     related: RelatedState = RelatedState()  # 0.1.0 had no lists
+    footprints: dict[str, Footprint] = {}
+    allowances: dict[str, int] = {}
+
+    def has_mining(self, settings: dict[str, Any]) -> bool:
+        """A setting that was not stored had its default."""
+        stored = FeedOptions().model_dump(mode="json") | self.mining
+        return settings.items() <= stored.items()
 
     def refuse_other_shape(self, options: StreamOptions, slides: int) -> None:
         stored = {"unique_ids": False} | self.shape  # 0.1.0 did not store it

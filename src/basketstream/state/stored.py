@@ -62,6 +62,8 @@ class StoredState:
             due=sorted(segments.due),
             inherited=sorted(pipeline.inherited),
             related=pipeline.related.state,
+            footprints=pipeline.footprints,
+            allowances=pipeline.allowances,
         )
         if (text := manifest.model_dump_json().encode()) != self._manifest:
             self._write("checkpoint", text)
@@ -191,6 +193,8 @@ class StoredState:
             segments.due.update(saved.due)
             if saved.related.settings not in ("", pipeline.related.state.settings):
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
-            if saved.mining != self._mining:
+            if saved.has_mining(self._mining):
+                pipeline.footprints, pipeline.allowances = saved.footprints, saved.allowances
+            else:
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
             pipeline.expire()  # the window may be shorter now, or have places for more segments

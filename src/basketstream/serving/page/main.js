@@ -63,8 +63,8 @@ async function drawStatus(status) {
   const published = `published ${duration(line.age)} ago`;
   if (status.problem || status.behind > BEHIND) {
     freshness("bad", `Out of touch for ${duration(status.behind)}`, status.problem);
-  } else if (line.stale) {
-    freshness("bad", `Stale, ${published}`, "This window is over the memory budget. The last good rules stand.");
+  } else if (line.over_budget) {
+    freshness("bad", `Over budget, ${published}`, "The rarest long rules are left out, to fit the memory budget.");
   } else {
     freshness("good", `Live, ${published}`, status.catalog_problem);
   }

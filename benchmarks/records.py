@@ -1,11 +1,12 @@
 """What a rule costs on its way to a reader, in time and in memory. python -m benchmarks.records [RULES]"""
 
 import multiprocessing
-import resource
+import re
 import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -32,7 +33,7 @@ NONE = bs.Rules.of([])
 def first_window(size):
     """Distinct rules of four items, in no order, with names as long as the longest of Online Retail."""
     draw = np.random.default_rng(0)
-    numbers = draw.choice(100**4, size, replace=False)
+    numbers = np.arange(size) * 61_803_399 % 100**4
     items = np.stack([numbers // 100**place % 100 + 1000 * place for place in range(4)], 1).astype(np.int32)
     sides = (
         ItemLists(offsets_of(np.full(size, len(side.T))), side.ravel(), NAMES)
@@ -82,16 +83,17 @@ def time_a_slide(held=60_000, changes=8_300):
         print(f"{step}: {1e6 * least_time(function) / changes:.2f} µs a change")
 
 
-def peak():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+def memory(field):
+    """Of this process, on Linux: VmRSS is the present, and VmHWM the peak."""
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def report(what, size, before):
-    print(f"{what}: {(peak() - before) / size:.0f} bytes a rule at the peak", flush=True)
+    print(f"{what}: {(memory('VmHWM') - before) / size:.0f} bytes a rule at the peak", flush=True)
 
 
 def publish(options, topics, size):
-    before = peak()
+    before = memory("VmRSS")
     (outbox := Outbox(topics, 0)).add_window(first_window(size))
     with closing(Writer(options, 0)) as writer:
         writer.commit(outbox, {})
@@ -99,7 +101,7 @@ def publish(options, topics, size):
 
 
 def follow(options, topics, size, loaded=None):
-    before = peak()
+    before = memory("VmRSS")
     with bs.RuleTable(options) as table:
         if loaded:
             loaded.set()
@@ -109,7 +111,7 @@ def follow(options, topics, size, loaded=None):
 
 
 def restore(options, topics, size):
-    before = peak()
+    before = memory("VmRSS")
     with closing(clients.admin(options)) as admin, closing(clients.consumer(options)) as consumer:
         assert len(read_published(admin, consumer, topics, 0, ShardStatus())[1]["all"]) == size
     report("the daemon's restore", size, before)

@@ -59,6 +59,15 @@ def test_rules_prints_the_table(publisher, call):
     assert status == 1 and "'store=9' has published no window" in err
 
 
+def test_rules_prints_the_same_whether_at_once_or_in_parts(publisher, call, monkeypatch):
+    publisher.publish(Story().next(*(rule(f"a > b{n}", 1 + n % 3) for n in range(9))))
+    for flags in (["--format", "csv"], ["--limit", "4"], ["--sort", "count"]):
+        whole = call("rules", *publisher.flags, *flags)[1]
+        with monkeypatch.context() as patch:
+            patch.setattr("basketstream.cli.rules._RULES_AT_ONCE", 2)
+            assert call("rules", *publisher.flags, *flags)[1] == whole != ""
+
+
 def test_a_window_without_rules_is_said_to_be_so(publisher, call):
     publisher.publish(Story().next())
     status, out, err = call("rules", *publisher.flags)

@@ -36,4 +36,4 @@ def mine(file: File, options: MineOptions) -> None:
             rules = rules_of(study)
             doing(f"Sorting {len(rules):,} rules")
             frame = rules.to_polars(measures)
-    write_results(frame, options, options.itemsets)
+    write_results([frame], options, options.itemsets)

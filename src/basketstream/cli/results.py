@@ -1,6 +1,7 @@
 """Listing rules or itemsets: which measures, in which order, and how many."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pydantic import Field, field_validator
@@ -49,21 +50,37 @@ def extra_measures(options: ResultOptions, itemsets: str | None = None) -> list[
     return [name for name in ON_REQUEST if {name, "all"} & {*options.measures, options.sort}]
 
 
-def write_results(frame: "pl.DataFrame", options: ResultOptions, itemsets: str | None = None) -> None:
+def write_results(
+    parts: Iterable["pl.DataFrame"], options: ResultOptions, itemsets: str | None = None
+) -> int:
+    """Returns how many rows the parts have. They are held together only to be sorted without a limit."""
+    import polars as pl
+
     from basketstream.cli.output import chosen, write_frame
 
-    is_table, total = chosen(options.format) == "table", len(frame)
+    is_table, total = chosen(options.format) == "table", 0
     limit = SCREENFUL if options.limit is None and is_table and sys.stdout.isatty() else options.limit
     key = options.sort or (("count" if itemsets else "lift") if is_table or limit else None)
-    if key:
-        keys = list(dict.fromkeys([key, "count"]))
+
+    def best_first(frame: "pl.DataFrame") -> "pl.DataFrame":
+        keys = list(dict.fromkeys([key or "count", "count"]))
         descending = [name != "p_value" for name in keys]
         frame = frame.fill_nan(None).sort(keys, descending=descending, nulls_last=True, maintain_order=True)
-    if is_table:
-        frame = frame.drop({"antecedent_count", "consequent_count", "baskets"} - {key}, strict=False)
-    write_frame(frame.head(limit) if limit else frame, options.format)
+        return frame.head(limit) if limit else frame
+
+    held = []
+    for number, part in enumerate(parts):
+        total += len(part)
+        if key:
+            held.append(best_first(part) if limit else part)
+        else:
+            write_frame(part, options.format, header=not number)
+    if held:
+        hidden = {"antecedent_count", "consequent_count", "baskets"} - {key} if is_table else ()
+        write_frame(best_first(pl.concat(held)).drop(hidden, strict=False), options.format)
     kind = f"{itemsets} itemsets" if itemsets else "rules"
     if limit and limit < total:
         say(f"the best {limit:,} of {total:,} {kind}, by {key}; --limit 0 prints all")
     elif total:
         say(f"{total:,} {kind.removesuffix('s') if total == 1 else kind}")
+    return total

@@ -18,6 +18,8 @@ from basketstream.spelling import did_you_mean, tidy
 if TYPE_CHECKING:
     from basketstream.serving.model_views import ModelView
 
+_RULES_AT_ONCE = 20_000
+
 
 class RulesOptions(ResultOptions, ModelOptions, ProductOptions, ConnectionOptions):
     pass
@@ -47,14 +49,13 @@ def rules(
     shown = {name: views[name].rules for name in chosen_models(models, views)} or {"all": Rules.of([])}
     if chosen(options.format) == "table":
         shown = {name: table.catalog.named(rules) for name, rules in shown.items()}
-    frame = pl.concat(
-        rules.to_polars(measures).select(pl.lit(name).alias("model"), pl.all())
+    hidden = ["model"] if len(shown) == 1 and chosen(options.format) == "table" else []
+    parts = (
+        part.to_polars(measures).select(pl.lit(name).alias("model"), pl.all()).drop(hidden)
         for name, rules in shown.items()
+        for part in (rules.sorted_parts(_RULES_AT_ONCE) if len(rules) else [rules])
     )
-    if len(shown) == 1 and chosen(options.format) == "table":
-        frame = frame.drop("model")
-    write_results(frame, options)
-    if views and frame.is_empty():
+    if not write_results(parts, options) and views:
         say("no rules: the window is still too small for the daemon's thresholds, or they are too high")
     say_freshness([views[name] for name in shown if name in views])
 

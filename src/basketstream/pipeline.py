@@ -50,6 +50,7 @@ class Pipeline:
             self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}
         self.windows: dict[str, int] = {}  # each model's last window
         self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
+        self.rebuilding = False  # slides close, but windows do not, until `end_rebuild`
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
         self.footprints: dict[str, Footprint] = {}  # as of each model's last window
@@ -124,6 +125,13 @@ class Pipeline:
         """Close the open slides, as at the end of a file."""
         return self._updates(None, ending=True)
 
+    def end_rebuild(self) -> Iterator[Update]:
+        """One window for every model, old and new, from the slides that have closed so far."""
+        self.rebuilding = False
+        self.segments.due.update(self.models, self.inherited)
+        self.inherited.clear()
+        return self.advance()
+
     def replay(self, events: Events) -> Iterator[Update]:
         """Every window of a whole file. In time windows nothing is late, whatever the order of its rows."""
         for batch, clock in batches(events, self._by_time):
@@ -144,6 +152,8 @@ class Pipeline:
             if self.options.segment_by is not None and not due <= self.allowances.keys():
                 baskets = {name: self.segments.model(name).baskets for name in due}
                 self.allowances = allowances(self.options.memory_budget, baskets, self.footprints)
+            if self.rebuilding:
+                self.segments.skip_windows(keep=self.inherited)
             if len(due) > 1:
                 self._mine(sorted(due - self._mined.keys()))
             for name in sorted(due):
@@ -155,8 +165,9 @@ class Pipeline:
             self.related.first_row = self.slides.store.log.stop
             if len(resolved.rows):
                 self.segments.arrive(resolved.rows)
-                due |= self.inherited
-                self.inherited.clear()
+                if not self.rebuilding:
+                    due |= self.inherited
+                    self.inherited.clear()
             for outcome, count in resolved.outcomes.items():
                 self.tally[outcome] += count
             self.expire()

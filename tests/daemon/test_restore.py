@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 from kafka import TopicPartition
 
-from basketstream.broker import clients
-from basketstream.broker.internals.producing import Outgoing
+from basketstream.broker import UnreachableError, clients
+from basketstream.broker.internals.producing import Outgoing, send_all
 from basketstream.broker.reading import log_ends
 from basketstream.daemon.checkpoint import ResumeError
 from basketstream.daemon.rebuild import rebuild
@@ -160,6 +160,41 @@ def test_a_change_that_the_state_cannot_serve_is_refused_until_a_rebuild(broker)
     assert {"".join(x + y) for x, y in table} == {"cd", "dc", "ef", "fe"}
     *_, (_, table) = shop.tables("store=s1")
     assert table == {}
+
+
+def test_the_old_rules_stand_through_a_failed_switch_and_then_change_in_one_transaction(broker, monkeypatch):
+    shop = Shop(broker, partitions=2, window="1h", slide="1h", min_count=1, segment_by="store", idle="1s")
+    baskets = enumerate(("ab", "cd", "ef", "gh", "ij"))
+    events = [event(hour * HOUR + 600, items, store="s1", region="north") for hour, items in baskets]
+    shop.send(events[:1], partition=1)  # and then it holds the clock, until it has been idle
+    shop.send(events[1:], partition=0)
+    shop.run_to_end()
+    before = len(shop.windows())
+    shop.defaults |= {"window": "3h", "segment_by": "region", "commit_interval": "1ms"}
+    rebuild(shop.options(), 0)
+
+    commit, switches = Writer.commit, []
+
+    def fail_once(writer, outbox, offsets):
+        if outbox.windows:
+            switches.append(outbox.windows)
+            if len(switches) == 1:
+                writer._producer.begin_transaction()
+                send_all(writer._producer, outbox, 20)
+                raise UnreachableError("the broker went away")
+        commit(writer, outbox, offsets)
+
+    monkeypatch.setattr(Writer, "commit", fail_once)
+    with shop.running():
+        lines = shop.wait_for_windows(before + 3)[before:]
+    assert switches == [3, 3]
+    assert [(line["model"], line["baskets"]) for line in lines] == [
+        ("all", 3),
+        ("region=north", 3),
+        ("store=s1", 0),
+    ]
+    *_, (_, table) = shop.tables()
+    assert {"".join(x + y) for x, y in table} == {"cd", "dc", "ef", "fe", "gh", "hg"}
 
 
 def test_a_stranger_s_record_among_the_rules_or_the_state_is_passed_over(broker):

@@ -3,6 +3,7 @@
 import json
 from base64 import b64decode
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -104,11 +105,55 @@ def test_a_rebuild_goes_on_from_the_published_rules_and_removes_former_models():
     assert [key for key in shop.state if "held" in key or "open" in key] == []
     shop.restart()
     shop.send([Event("ab", 0)], clock=10)
+    shop.restart()
+    assert len(shop.updates) == 4
+    shop.end_rebuild()
     assert [(u.model, u.window, len(u.added), len(u.removed)) for u in shop.updates[4:]] == [
         ("all", 3, 0, 2),
         ("store=x", 3, 0, 4),
     ]
     assert list(shop.pipeline.models) == ["all"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rebuild_publishes_one_window_which_equals_a_new_daemon_s_whatever_the_restarts(seed):
+    draw = Random(seed)
+    events = [  # stores open and close, so some models come and go during the rebuild
+        Event(draw.sample("abcdef", 3), time, segment=f"s{time // 25 + draw.randrange(2)}")
+        for time in range(0, 150, 2)
+    ]
+    exact = {"tolerance": 0, "slide": "10s"}
+    shop = process(**exact, window="10s", segment_by=draw.choice(["store", "region", None]))
+    shop.send(events[:50], clock=100)
+    before = len(shop.updates)
+    old = {model for model, rules in shop.rules.items() if rules}
+    fresh = process(**exact, window="30s", segment_by="store", all_model=draw.random() < 0.7)
+    fresh.send(events, clock=150)
+
+    shop.restart(fresh.options, rebuild=True)
+    for start in range(0, len(events), 5):
+        shop.send(events[start : start + 5], clock=2 * start + 10)
+        if draw.random() < 0.3:
+            shop.restart()
+    assert len(shop.updates) == before
+    shop.end_rebuild()
+    assert [update.model for update in shop.updates[before:]] == sorted(old | fresh.pipeline.models.keys())
+
+    def keys(topic):
+        return {key for table in topic.values() for key in table}
+
+    assert keys(shop.rules) == keys(fresh.rules) and keys(shop.lists) == keys(fresh.lists) != set()
+    shop.restart()
+    for each in (shop, fresh):
+        each.send([Event("xy", 150, segment="s6")], clock=160)
+    assert keys(shop.rules) == keys(fresh.rules) and keys(shop.lists) == keys(fresh.lists)
+
+
+def test_a_rebuild_does_not_remember_the_baskets_that_came_and_went():
+    shop = process(window=4, slide=2)
+    shop.restart(rebuild=True)
+    shop.send([Event("ab", 0)] * 400)
+    assert shop.pipeline.models["all"].index.changes <= 8
 
 
 @pytest.mark.parametrize("rebuild", [False, True])
@@ -130,6 +175,7 @@ def test_damage_is_noticed_and_a_rebuild_gets_past_it(shop, key, harm):
     shop.commit()
     shop.restart()
     shop.send([Event("yz", 0)], clock=10)
+    shop.end_rebuild()
     assert shop.contents()[-1] == "1 yz"
 
 

@@ -160,6 +160,10 @@ class Process:
         self.publish(self.pipeline.advance(None if clock is None else clock * SECOND))
         self.commit()
 
+    def end_rebuild(self):
+        self.publish(self.pipeline.end_rebuild())
+        self.commit()
+
     def finish(self):
         self.publish(self.pipeline.finish())
         self.commit()

@@ -39,3 +39,4 @@ def rebuild(
     window, slide = map(spell, options.spans)
     say(f"The window is now {window} by {slide}, and empty.")
     say(f"`basketstream run` with the same settings will read {records:,} records again, then go on.")
+    say("The published rules stand until it has caught up.")

@@ -25,7 +25,7 @@ from basketstream.options.daemon import RunOptions
 def rebuild(options: RunOptions, since_ms: int) -> int:
     """Drop the stored baskets, and go back to the first records written at or after this time.
 
-    Published rules and window numbers stay, so the feed carries on. Returns how many offsets lie ahead.
+    The published rules stand until `run` has caught up. Returns how many offsets lie ahead.
     """
     with (
         explained("rebuild"),

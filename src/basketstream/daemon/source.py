@@ -46,6 +46,7 @@ class Source:
         self._sources: dict[int, TopicPartition] = {}
         self._received: dict[int, int] = {}  # the offset up to which records have reached the merge
         self._ahead: list[Fetch] = []  # fetched, and being decoded meanwhile
+        self._backlog_time: int | None = None  # of its newest event, once all of it has been handed on
         self._input_id, self._rebuild = checkpoint.input_id, checkpoint.rebuild
         self._follow(checkpoint.positions)
         self._note_ends()
@@ -67,6 +68,14 @@ class Source:
             self._received[number] >= self._end(number) for number in self._sources.keys() - {RETRY}
         )
         return reached and all(fetch.source == self._sources[RETRY] for fetch in self._ahead)
+
+    def has_caught_up(self) -> bool:
+        """Whether all that the input held at the start has been handed on, and the clock has reached it."""
+        if self._backlog_time is None:
+            if any(offset < self._backlog.get(source, 0) for source, offset in self.offsets().items()):
+                return False
+            self._backlog_time = self._clock.newest.time
+        return self.time is not None and self.time + self._clock.grace >= self._backlog_time
 
     def poll(self, open_until: int | None) -> tuple[Arrivals, Ints] | None:
         """The next records in order, and for each of their events the clock at which it arrives.

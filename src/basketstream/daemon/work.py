@@ -52,6 +52,8 @@ class Work:
     def run(self) -> None:
         """Until told to stop, or to the end with `until_end`."""
         source, pipeline, stopping = self._source, self._pipeline, self._status.stopping
+        if pipeline.rebuilding:
+            log.info("rebuilding; the old rules stand until the new window has caught up", shard=self._shard)
         self._publish(pipeline.advance(self._clock))  # the last owner may have stopped between two windows
         while not stopping.is_set():
             self._take_events()
@@ -62,7 +64,10 @@ class Work:
             self._publish(pipeline.advance(self._clock))
             if self._until_end and source.drained:
                 self._publish(pipeline.finish())
+                self._end_rebuild()
                 break
+            if pipeline.rebuilding and source.has_caught_up():
+                self._end_rebuild()
             if self._is_due() or (self._outbox.windows and not source.behind):
                 self._commit()
             if self._status.trouble_since and source.drained and source.offsets() == self._status.offsets:
@@ -85,16 +90,24 @@ class Work:
             for refusal in arrivals.refused(late):
                 self._outbox.add_dead_letter(*refusal, self._checkpoint.rebuild)
 
-    def _publish(self, updates: Iterator[Update]) -> None:
+    def _publish(self, updates: Iterator[Update], *, whole: bool = False) -> None:
         started = time.monotonic()
         for update in updates:
             self._report.closed(update, time.monotonic() - started)
             self._outbox.add_window(update)
-            if self._is_due(patience=2):  # sooner would store slides that are about to close twice
-                self._commit()
-            if self._status.stopping.is_set():
-                return
+            if not whole:
+                if self._is_due(patience=2):  # sooner would store slides that are about to close twice
+                    self._commit()
+                if self._status.stopping.is_set():
+                    return
             started = time.monotonic()
+
+    def _end_rebuild(self) -> None:
+        """Replace all the old rules in one transaction, however large, once a slide has brought events."""
+        if self._pipeline.rebuilding and self._pipeline.slides.store.log.stop:
+            log.info("caught up; replacing the old rules", shard=self._shard)
+            self._publish(self._pipeline.end_rebuild(), whole=True)
+            self._commit()
 
     def _is_due(self, patience: int = 1) -> bool:
         return self._outbox.age > patience * self._interval or len(self._outbox) > _COMMIT_RECORDS

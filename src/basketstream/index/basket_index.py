@@ -68,6 +68,12 @@ class BasketIndex:
         self._size -= len(log_rows)
         self.changes += len(log_rows)
 
+    def net_changes(self) -> None:
+        """Forget the rows that came and went since the last window, once they outnumber the rest."""
+        if self.changes > 2 * (self._size + self._rows):
+            arriving, leaving = self._take_changes()
+            self._arriving, self._leaving, self.changes = [arriving], [leaving], len(arriving) + len(leaving)
+
     def follow(self) -> tuple[Ints, Ints]:
         """Take in the changes. Returns the rows here that arrived and that left. After `Full`, rebuild."""
         if self.arrays.bitmaps is _NO_BITMAPS:

@@ -103,6 +103,15 @@ class Segments:
                     model.add(own)
             self._mark_due(False, np.array(chosen))
 
+    def skip_windows(self, keep: set[str]) -> None:
+        """Close none of the windows that are due. Models without a future go, except those in `keep`."""
+        for name in self.due:
+            if name in keep or self.is_kept(name):
+                self.model(name).index.net_changes()
+            else:
+                self.models.pop(name, None)
+        self.due.clear()
+
     def reload(self, gone: int, placed: list[str]) -> None:
         """Give the models the baskets of a restored log, with a place for each of these segments."""
         for value in placed:

@@ -25,6 +25,7 @@ class Manifest(BaseModel):
     windows: dict[str, int]
     due: list[str]
     inherited: list[str]
+    rebuilding: bool = False
     related: RelatedState = RelatedState()  # 0.1.0 had no lists
     footprints: dict[str, Footprint] = {}
     allowances: dict[str, int] = {}

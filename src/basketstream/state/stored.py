@@ -61,6 +61,7 @@ class StoredState:
             windows=pipeline.windows,
             due=sorted(segments.due),
             inherited=sorted(pipeline.inherited),
+            rebuilding=pipeline.rebuilding,
             related=pipeline.related.state,
             footprints=pipeline.footprints,
             allowances=pipeline.allowances,
@@ -82,7 +83,7 @@ class StoredState:
 
         `published` and `lists` are what each model has on the rules topic and on the related topic.
         If thresholds or filters have changed, every model closes one window at the next `advance`.
-        With `rebuild`, only the window numbers are kept, and the first slide replaces what was published.
+        With `rebuild`, only the window numbers are kept, and nothing is published until `end_rebuild`.
         """
         pipeline = self._pipeline
         try:
@@ -101,6 +102,7 @@ class StoredState:
         if rebuild:
             self._unsent = dict.fromkeys(key for key in records if key.startswith(PREFIX)) | self._unsent
             self._parts.clear()
+            pipeline.rebuilding = True
             pipeline.inherited.update(pipeline.windows)
             pipeline.related.restore(RelatedState(), {*pipeline.windows, *(lists or ())})
         for name, related in (lists or {}).items():
@@ -184,7 +186,7 @@ class StoredState:
             if name != _CLOSED:
                 slides.reopen(int(name.removeprefix(_OPEN)), log)
 
-        slides.closed = saved.closed
+        slides.closed, pipeline.rebuilding = saved.closed, saved.rebuilding
         pipeline.inherited.update(saved.inherited)
         pipeline.related.restore(saved.related, saved.windows)
         if saved.closed is not None:

@@ -41,7 +41,7 @@ def first_window(size):
     )
     counts = (draw.integers(low, 10 * low, size) for low in (10, 100, 100))
     rules = bs.Rules(*sides, np.zeros(size, bool), *counts, np.full(size, 10_000))
-    return Update("all", 1, None, None, rules, NONE, NONE, 10_000, size, False, [])
+    return Update("all", 1, None, None, rules, NONE, NONE, 10_000, size, [])
 
 
 def least_time(function):

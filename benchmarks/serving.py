@@ -37,9 +37,7 @@ def first_window(baskets):
     mined = bs.mine(baskets, min_count=8)
     rules = mined.take(np.argsort(-mined.count, kind="stable")[:RULES])
     none = bs.Rules.of([])
-    return Update(
-        "all", 1, None, None, rules, none, none, len(baskets), len(rules), False, list(mined.popular)
-    )
+    return Update("all", 1, None, None, rules, none, none, len(baskets), len(rules), list(mined.popular))
 
 
 def time_carts(table, baskets):
@@ -63,7 +61,7 @@ def time_carts_among_many_products():
             item: RelatedList.of([(items[other], draw.random(), 5, 50) for other in row], 50, 10**6)
             for item, row in zip(items, others.tolist(), strict=True)
         }
-        table.apply([Window.of(Update(model, 1, None, None, none, none, none, 10**6, 0, False, [], lists))])
+        table.apply([Window.of(Update(model, 1, None, None, none, none, none, 10**6, 0, [], related=lists))])
     carts = [[items[number] for number in draw.integers(0, PRODUCTS, 60)] for _ in range(CARTS)]
     for kind, ask in {
         "the chain": lambda cart: table.recommend(cart[:10]),

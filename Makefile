@@ -25,8 +25,9 @@ broker: .venv/has-dev  ## the tests' Kafka broker, until Ctrl-C
 bench: .venv/has-dev .venv/has-bench
 	$(BIN)/python -m benchmarks
 
-faults: .venv/has-dev  ## 200 faults against real Kafka
+faults: .venv/has-dev  ## 200 faults against real Kafka; again with no thresholds and too little memory
 	$(BIN)/python -m tests.trials.faults
+	$(BIN)/python -m tests.trials.faults 200 1 chosen
 
 trials: .venv/has-dev faults  ## the long checks
 	for trial in bounds journey acls outage turnover starts kills slow_link cluster registry monitoring kubernetes; do $(BIN)/python -m tests.trials.$$trial || exit; done

@@ -1,4 +1,4 @@
-"""The fault run: `python -m tests.trials.faults [FAULTS [SEED]]`.
+"""The fault run: `python -m tests.trials.faults [FAULTS [SEED [MINING]]]`.
 
 Daemons work through a preloaded, messy input with segments and three shards, while seeded faults strike.
 What they commit must equal an undisturbed run's feed and dead letters, record for record. Whenever the
@@ -15,6 +15,7 @@ import threading
 import time
 from collections import Counter
 from contextlib import closing, suppress
+from functools import partial
 
 from tests.broker import Broker, wait_until
 from tests.daemon.harness import Shop, trade
@@ -24,13 +25,13 @@ MOST_TRIES = 8  # rounds that may begin with the same fault
 OPTIONS = {
     "window": "40m",
     "slide": "2m",
-    "min_count": 10,
     "segment_by": "store",
     "shards": SHARDS,
     "session_timeout": "2s",
     "commit_interval": "50ms",
     "client": "max_partition_fetch_bytes=30000",
 }
+MINING = {"given": {"min_count": 10}, "chosen": {"memory_budget": "1MiB"}}  # that budget binds
 # Each kill's cue in the log, and the longest delay after it.
 KILLS = {
     "kill before a commit": ("committed", 0.05),
@@ -159,22 +160,26 @@ def outcome(shop):
     return shop.feed(), [(record.value, record.headers) for record in shop.records(shop.topics.dead)]
 
 
-def fault_run(broker, faults, seed, baskets, report=print):
+def fault_run(broker, faults, seed, baskets, report=print, mining="given"):
     """Strike with each of `faults` in turn. Returns what happened, by kind."""
     draw, landed, left = random.Random(seed), Counter(), list(reversed(faults))
-    undisturbed = Shop(broker, partitions=3, **OPTIONS)
+    options = OPTIONS | MINING[mining]
+    undisturbed = Shop(broker, partitions=3, **options)
     undisturbed.send(trade(baskets, seconds=baskets, seed=seed, stores=6, mess=True))
     undisturbed.run_to_end(commit_interval="2s", client={})
     feed, dead = outcome(undisturbed)
     changes = sum(len(changes) for windows in feed.values() for changes, _ in windows)
     report(f"undisturbed: {len(feed)} models, {sum(map(len, feed.values())):,} windows, {changes:,} changes")
     assert len(feed) == 7 and changes and dead
+    over_budget = Counter("over_budget" in line for windows in feed.values() for _, line in windows)
+    report(f"{over_budget[True]:,} windows are over budget")
+    assert over_budget[False] and bool(over_budget[True]) == (mining == "chosen")
 
     tries = Counter()
     while left:
         tries[len(left)] += 1
         assert tries[len(left)] <= MOST_TRIES, f"the input is used up before {left[-1]!r} lands: send more"
-        shop = Shop(broker, input=undisturbed.input, **OPTIONS)
+        shop = Shop(broker, input=undisturbed.input, **options)
         round_ = Round(shop, draw, landed)
         try:
             with suppress(UsedUpError):
@@ -197,16 +202,18 @@ def fault_run(broker, faults, seed, baskets, report=print):
     return landed
 
 
-def main(count=200, seed=1):
+def main(count=200, seed=1, mining="given"):
     faults = random.Random(seed).choices(FAULTS, k=count)
     with Broker() as broker:
-        landed = fault_run(broker, faults, seed, baskets=60_000, report=lambda text: print(text, flush=True))
+        landed = fault_run(
+            broker, faults, seed, baskets=60_000, report=partial(print, flush=True), mining=mining
+        )
     for what, times in sorted(landed.items()):
         print(f"{times:8,}  {what}")
     for where in ("inside an open transaction", "during a restore", "between transactions"):
         assert landed[f"kills that landed {where}"] >= count // 20, f"too few kills landed {where}"
-    print(f"PASS: {count} faults, seed {seed}")
+    print(f"PASS: {count} faults, seed {seed}, {MINING[mining]}")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:3]), *sys.argv[3:])

@@ -57,9 +57,7 @@ services:
 
   daemon:
     <<: *basketstream
-    command: >-
-      run --window 20s --slide 2s --grace 1s --min-support 0.012 --min-confidence 0.1 --tolerance 0.25
-      --segment-by store --listen 0.0.0.0:9464
+    command: run --window 20s --slide 2s --grace 1s --segment-by store --listen 0.0.0.0:9464
     ports: ["127.0.0.1:9464:9464"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:9464/healthz')"]

@@ -1,7 +1,10 @@
-"""How many records `tolerance` and `retain` save: a year of Complete Journey through a 28-day window.
+"""How many records the rules topic gets: a year of Complete Journey through a 28-day window.
 
 python -m benchmarks.churn
 """
+
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,42 +14,26 @@ from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
 from benchmarks.datasets import journey_receipts
 
-SETTINGS = [
-    (0, 1),
-    (0.05, 1),
-    (0.1, 1),
-    (0.25, 1),
-    (0.5, 1),
-    (0.1, 0.8),
-    (0.25, 0.8),
-    (0.25, 0.6),
-    (0.5, 0.6),
-]
 
-
-def published(events: Events, slide: str, tolerance: float, retain: float) -> np.ndarray:
-    """For each window: the rules added, updated and removed, and those that then stand."""
-    options = StreamOptions(window="28d", slide=slide, min_count=5, tolerance=tolerance, retain=retain)
-    updates = Pipeline(options).replay(events)
-    return np.array([(len(u.added), len(u.updated), len(u.removed), u.rules) for u in updates])
+def row(title: str, events: Events, slide: str, **mining: Any) -> str:
+    updates = Pipeline(StreamOptions(window="28d", slide=slide, **mining)).replay(events)
+    windows = np.array([(len(u.added), len(u.updated), len(u.removed), u.rules) for u in updates])
+    changes = windows[:, :3].sum(axis=0)
+    figures = *changes, changes.sum(), windows[:, 3].mean()
+    return f"| {title} | {' | '.join(f'{figure:,.0f}' for figure in figures)} |"
 
 
 def main() -> None:
     receipts = journey_receipts()
     events = Events(ItemLists.of(receipts["items"].to_list()), receipts["timestamp"].dt.epoch().to_numpy())
+    # Each basket gets another's time, so nothing really changes through the year.
+    shuffled = replace(events, baskets=events.baskets.take(np.random.default_rng(0).permutation(len(events))))
     for slide in ("1d", "1h"):
-        results = {setting: published(events, slide, *setting) for setting in SETTINGS}
-        exact = results[0, 1]
-        print(
-            f"\nSlide {slide}: {len(exact):,} windows, {exact[:, 3].sum():,} records to send each in full\n"
-        )
-        print("| `tolerance` | `retain` | added | updated | removed | records | saved | mean rules |")
-        print("|" + "--:|" * 8)
-        for setting, windows in results.items():
-            changes = windows[:, :3].sum(axis=0)
-            counts = [f"{count:,}" for count in (*changes, changes.sum())]
-            saved = f"{1 - changes.sum() / exact[:, :3].sum():.1%}"
-            print("|", " | ".join(map(str, [*setting, *counts, saved, f"{windows[:, 3].mean():,.0f}"])), "|")
+        print(f"\n| slide {slide} | added | updated | removed | records | mean rules |\n|---|{'--:|' * 5}")
+        print(row("No thresholds", events, slide), flush=True)
+        print(row("`min_count` 5", events, slide, min_count=5), flush=True)
+        print(row("`min_count` 5, `tolerance` 0", events, slide, min_count=5, tolerance=0), flush=True)
+        print(row("No thresholds, baskets shuffled in time", shuffled, slide), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,20 +21,20 @@ class CheckOptions(RunOptions, OutputOptions):
 def check(options: CheckOptions) -> None:
     """Try the settings of `run` on the newest events.
 
-    It tests the connection and the topics, shows how the events would be read, and writes nothing.
+    It tests the connection and the topics, shows how the events would be read and how many rules to expect,
+    and writes nothing.
     """
     from basketstream.cli.output import write_rows
     from basketstream.events.future import without_future
     from basketstream.events.intake import Intake
     from basketstream.events.mapping_check import MappingStats
     from basketstream.tools import check
+    from basketstream.tools.forecast import forecast
 
     intake = Intake(options, options.segment_by)
     say("ok: the settings are valid")
     for doubt in options.doubts():
         say(f"note: {doubt}")
-    if options.min_support is None and options.min_count is None:
-        say("note: `run` will also need min_count or min_support")
     partitions = _check_topics(options)
     if options.schema_registry:
         intake.check()
@@ -57,6 +57,8 @@ def check(options: CheckOptions) -> None:
         say(f"note: {count:,} would be dead letters: {detail}")
     for doubt in check.doubts(reading, options):
         say(f"note: {doubt}")
+    for line in forecast(reading.events, options):
+        say(line)
 
 
 def _check_topics(options: RunOptions) -> list[Any]:

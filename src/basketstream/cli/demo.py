@@ -20,9 +20,9 @@ from basketstream.options.windows import StreamOptions, spell
 if TYPE_CHECKING:
     from basketstream.serving.model_views import Table
 
-# In print, the story fits on one screen. A page has room for more rules and finer slides.
-_IN_PRINT = {"window": "3d", "slide": "1d", "min_support": 0.05, "min_confidence": 0.55, "tolerance": 0.5}
-_ON_A_PAGE = {"window": "2d", "slide": "1h", "min_support": 0.012, "min_confidence": 0.1}
+# In print, only confident pairs are shown, so that the story fits on one screen. A page has room for all.
+_IN_PRINT = {"window": "4d", "slide": "2d", "max_length": 2, "min_confidence": 0.6, "tolerance": 0.5}
+_ON_A_PAGE = {"window": "2d", "slide": "1h"}
 _SECONDS_A_SLIDE = 1.0
 _HEAD_START = 1 / 4  # of the baskets are replayed at once, so that the page opens with a history
 
@@ -37,7 +37,7 @@ def demo(
 ) -> None:
     """Watch rules come and go in a built-in store.
 
-    It has a window and thresholds of its own, which the options below override.
+    It has a window of its own, and prints only confident pairs. The options below override that.
     """
     from basketstream.sources.demo import STORY, demo_events
 
@@ -53,13 +53,11 @@ def demo(
 
 
 def _filled_in(options: DemoOptions, usual: Mapping[str, Any]) -> DemoOptions:
-    """The usual settings under the given ones. A window drops their slide, and a count their share."""
+    """The usual settings under the given ones. A window drops their slide."""
     given = {name: getattr(options, name) for name in options.model_fields_set}
     settings = dict(usual)
     if "window" in given:
         del settings["slide"]
-    if "min_count" in given:
-        del settings["min_support"]
     return DemoOptions.checked(**settings | given)
 
 

@@ -104,7 +104,7 @@ def test_shows_the_catalogs_names(served, visit):
 def test_names_stay_text(served, visit):
     names = ('"><img src=x onerror=document.title=1>', "<b>&amp; #?, 100%</b>")
     hostile = Rule(names[:1], names[1:], False, 5, 10, 10, 100)
-    page = visit(served(table_of(Story("store=<i>").next(hostile))))
+    page = visit(served(table_of(Story("store=<i>").next(hostile, popular=[(names[1], 10)]))))
     expect(page.locator("#rules .chip")).to_have_text(list(names))
     page.click("#suggestions .chip")
     expect(page.locator("#cart .chip")).to_have_text(names[1])

@@ -38,9 +38,7 @@ class Study:
         if not (events.empty_counts or (lengths := events.baskets.lengths).all()):
             events = events.take(np.flatnonzero(lengths))
         if options.max_basket:
-            from basketstream.windows.receipts import as_sets
-
-            events = events.take(np.flatnonzero(as_sets(events.baskets).lengths <= options.max_basket))
+            events = events.take(np.flatnonzero(events.baskets.as_sets().lengths <= options.max_basket))
         study = Study(events.baskets, events.times, options)
         if options.catalog:
             study = study._with_catalog(options.catalog)

@@ -93,6 +93,14 @@ class ItemLists:
     def without(self, numbers: Ints) -> "ItemLists":
         return self.only(~np.isin(self.items, numbers))
 
+    def as_sets(self) -> "ItemLists":
+        """Each list sorted, and without repeats."""
+        pairs = np.sort(np.repeat(np.arange(len(self)) << 32, self.lengths) | self.items)
+        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        return ItemLists(
+            pairs.searchsorted(np.arange(len(self) + 1) << 32), pairs.astype(np.int32), self.names
+        )
+
     def numbers(self, names: Collection[str]) -> Ints:
         """The numbers of those of these names that it knows."""
         wanted = set(names)

@@ -11,7 +11,6 @@ from scipy import sparse
 
 from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.columns.rules import Rules
-from basketstream.windows import receipts
 
 
 class Answer(NamedTuple):
@@ -31,7 +30,7 @@ KNN_GRID = [Knn(*settings) for settings in product((0, 10, 30, 100, 300, 1000), 
 
 def as_sets(baskets: ItemLists, ignore: Collection[str] = ()) -> ItemLists:
     """Each item once in its basket, and without the ignored ones."""
-    return receipts.as_sets(baskets.without(baskets.numbers(ignore)))
+    return baskets.without(baskets.numbers(ignore)).as_sets()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import numpy as np
 
 from basketstream.columns.items import Ints, Vocabulary
 from basketstream.columns.log import BasketLog
-from basketstream.windows.receipts import as_sets
 
 USUAL_MAX_BASKET = 50
 
@@ -26,7 +25,7 @@ class LongBaskets:
         """Returns the rows that count."""
         if not len(long := np.flatnonzero(self._log.lengths(rows) > self._least_limit)):
             return rows
-        sizes = as_sets(self._log.take(rows[long])).lengths
+        sizes = self._log.take(rows[long]).as_sets().lengths
         long, sizes = long[sizes > self._least_limit], sizes[sizes > self._least_limit]
         self._rows, self._sizes = np.append(self._rows, rows[long]), np.append(self._sizes, sizes)
         return np.delete(rows, long[sizes > self.limit])

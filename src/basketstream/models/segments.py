@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 from basketstream.models.model import Model
 from basketstream.options.windows import StreamOptions
-from basketstream.windows.receipts import as_sets
 from basketstream.windows.rows import BASKET, NO_SEGMENT, Rows, runs
 from basketstream.windows.store import WindowStore
 
@@ -179,7 +178,7 @@ def _distinct(segments: Ints) -> list[int]:
 
 def _differ(old: ItemLists, new: ItemLists) -> Mask:
     """For each pair of baskets, whether they hold different items. The new ones are sets already."""
-    old = as_sets(old)
+    old = old.as_sets()
     differs: Mask = old.lengths != new.lengths
     alike = np.flatnonzero(~differs)
     old, new = old.take(alike), new.take(alike)

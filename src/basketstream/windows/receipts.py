@@ -220,7 +220,7 @@ def _rows_of(receipts: list[_Receipt], sources: Rows) -> Rows:
     facts = np.array([(r.key, r.time, r.version, r.slide, r.segment, 0, r.kind) for r in receipts], FACTS)
     parts = sources.baskets.take(np.array([part for receipt in receipts for part in receipt.parts], np.int64))
     offsets = parts.offsets[offsets_of(np.array([len(receipt.parts) for receipt in receipts], np.int64))]
-    rows = Rows(as_sets(ItemLists(offsets, parts.items, parts.names)), facts)
+    rows = Rows(ItemLists(offsets, parts.items, parts.names).as_sets(), facts)
     return rows if sources.lines is None else _after_removals(rows, receipts, sources)
 
 
@@ -250,14 +250,6 @@ def _after_removals(rows: Rows, receipts: list[_Receipt], sources: Rows) -> Rows
         encoded.append(lines.encode())
         kept += [item in items for item in basket]
     return Rows(rows.baskets.only(np.array(kept, np.bool_)), rows.facts, np.array(encoded, np.object_))
-
-
-def as_sets(lists: ItemLists) -> ItemLists:
-    """Each list sorted, and without repeats."""
-    pairs = np.sort(np.repeat(np.arange(len(lists)) << 32, lists.lengths) | lists.items)
-    pairs = pairs[np.diff(pairs, prepend=-1) != 0]
-    offsets = np.searchsorted(pairs, np.arange(len(lists) + 1) << 32)
-    return ItemLists(offsets, pairs.astype(np.int32), lists.names)
 
 
 def standing_baskets(events: Events, options: ReceiptOptions) -> Events:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from basketstream.columns.column import Column
-from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary, offsets_of
+from basketstream.columns.items import Ints, ItemLists, Mask, Vocabulary
 from basketstream.columns.log import BasketLog
 from basketstream.events.batch import Events
 
@@ -89,9 +89,7 @@ class Rows:
 
     def emptied(self, keep: Mask) -> "Rows":
         """The same rows, with items only where `keep` is true."""
-        old = self.baskets
-        items = old.items[np.repeat(keep, old.lengths)]
-        return Rows(ItemLists(offsets_of(old.lengths * keep), items, old.names), self.facts, self.lines)
+        return Rows(self.baskets.only(keep.repeat(self.baskets.lengths)), self.facts, self.lines)
 
 
 def meaningless(events: Events, lines: bool) -> Mask:

@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from basketstream.columns import column
 from basketstream.columns.items import Vocabulary
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
+from basketstream.index import basket_index
 from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets import frequent
 from basketstream.itemsets.budget import Room
@@ -127,6 +129,33 @@ def test_a_wide_catalogue_whose_rare_candidates_share_buckets(seed, monkeypatch)
     options |= rng.choice([{"min_count": rng.randint(2, 6)}, {"min_support": 0.007}])
     sizes = [(600, 600), *((rng.randint(20, 80), rng.randint(560, 600)) for _ in range(20))]
     check_stream(rng, Shop(rng, 400, 8), options, sizes, restarts=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_window_that_keeps_little_spare_room(seed, monkeypatch):
+    monkeypatch.setattr(basket_index, "_LARGE", 100)
+    monkeypatch.setattr(column, "_LONG", 10)
+    rng = random.Random(seed)
+    sizes = [(1000, 1000), *((rng.randint(20, 80), 1230) for _ in range(15))]
+    options = {"min_count": 5, "min_confidence": 0.4, "max_length": 3}
+    check_stream(rng, Shop(rng, 200, 6), options, sizes, restarts=0)
+
+
+def test_rows_and_items_can_pass_four_billion():
+    vocabulary, first = Vocabulary(), 2**32 - 5
+    log = BasketLog(vocabulary, first)
+    log._items = column.Column(np.uint16, first)  # as if so many had come and gone
+    log._offsets.put(np.array([first]), first)
+    model = LogModel(FeedOptions(min_count=1, min_confidence=0), log)
+    last = np.empty(0, np.int64)
+    for basket in "ab", "cd", "ef", "gh", "ij":
+        model.add(rows := log.append(vocabulary.encode([basket] * 2)))
+        model.remove(last)
+        model.close()
+        log.forget(rows.item(0))
+        last = rows
+        assert {(*rule.antecedent, rule.count) for rule in model.rules} == {(item, 2) for item in basket}
+        assert log.take(rows[::-1]).to_tuples() == [tuple(basket)] * 2
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from basketstream.columns.items import Ints
 
 _SMALL = 2**13  # values; room enough that a short queue seldom moves
 _LARGE = 2**24  # bytes; a smaller column can afford to double
+_LONG = 2**18  # values
 
 
 class Column:
@@ -25,9 +26,15 @@ class Column:
     def nbytes(self) -> int:
         return self._values.nbytes
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._values.dtype
+
     def append(self, values: NDArray[Any]) -> None:
         count = self._appended = len(values)
-        if self.stop + count - self._base > len(self._values):
+        # Room that is never written takes no memory, so a long column moves before it is full.
+        is_early = self.first - self._base > _LONG + (self.stop - self.first) // 32
+        if is_early or self.stop + count - self._base > len(self._values):
             self._move(count)
         _copy(values, self._values, self.stop - self._base)
         self.stop += count

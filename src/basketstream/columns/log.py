@@ -17,7 +17,7 @@ class BasketLog(Generic[Names]):
         self.vocabulary: Names = vocabulary
         self.first = self.stop = first
         self.level: dict[str, int] = {}  # to mine categories: the number of each product's
-        self._items, self._offsets = Column(np.uint16), Column(np.int64, first)
+        self._items, self._offsets = Column(np.uint16), Column(np.uint32, first)
         self._offsets.append(np.zeros(1, np.int64))
 
     @property
@@ -40,6 +40,8 @@ class BasketLog(Generic[Names]):
         """Returns their rows."""
         if len(self.vocabulary.names) > 2**16:
             self._items.widen(np.int32)
+        if self._items.stop + len(baskets.items) >= 2**32:
+            self._offsets.widen(np.int64)
         self._offsets.append(baskets.offsets[1:] + self._items.stop)
         self._items.append(baskets.items)
         self.stop += len(baskets)
@@ -53,7 +55,7 @@ class BasketLog(Generic[Names]):
     def read(self, start: int, stop: int) -> ItemLists:
         offsets = self._offsets.view(start, stop + 1)
         items = self._items.view(offsets.item(0), offsets.item(-1)).astype(np.int32)
-        return ItemLists(offsets - offsets[0], items, self.vocabulary.names)
+        return ItemLists(np.subtract(offsets, offsets[0], dtype=np.int64), items, self.vocabulary.names)
 
     def take_at_level(self, rows: Ints) -> ItemLists:
         """The rows as they are mined. The log keeps the products, which a later refund may name."""

@@ -12,10 +12,12 @@ from basketstream.index.arrays import POSTING, IndexArrays, append_rows, remove_
 from basketstream.index.popular import POPULAR, Popular
 from basketstream.kernels.compiled import Array, Full, resized
 from basketstream.kernels.hash_table import positions, table_of
+from basketstream.kernels.memory import release_freed_memory
 
 _NO_BITMAPS = np.empty((lookup.BITMAPS, 0), np.int64)
 _PER_ITEM = {"vocabulary_number": np.int32, "counts": np.int32, "marked": np.bool_, "posting": POSTING}
 _AT_ONCE = 2**16  # rows, to bound the scratch memory
+_LARGE = 2**21  # rows; beyond this, spare room costs more in memory than it saves in time
 
 
 class BasketIndex:
@@ -31,12 +33,12 @@ class BasketIndex:
         self.changes = 0  # rows added or removed since the last window
         self._arriving: list[Ints] = []
         self._leaving: list[Ints] = []
-        self._log_rows: Ints = np.empty(0, np.int64)  # of each row here, ascending
+        self._log_rows: Array = np.empty(0, np.uint32)  # of each row here, ascending
         self._size = self._rows = self._postings_used = 0
         self._popular_count = 1
         per_item: dict[str, Any] = {name: np.empty(0, dtype) for name, dtype in _PER_ITEM.items()}
         self.arrays = IndexArrays(
-            offsets=np.zeros(1, np.int64),
+            offsets=np.zeros(1, np.uint32),
             alive=np.empty(0, np.bool_),
             bitmaps=_NO_BITMAPS,
             items=np.empty(0, np.uint32),
@@ -80,21 +82,20 @@ class BasketIndex:
             raise Full
         arriving, leaving = self._take_changes()
         self._append(arriving)
-        arrived = np.arange(self._rows - len(arriving), self._rows)
-        remove_rows(self.arrays, left := self._log_rows[: self._rows].searchsorted(leaving))
-        lookup.set_bits(self.arrays, arrived)
+        arrived = self._rows - len(arriving), self._rows
+        remove_rows(self.arrays, left := self._rows_at(leaving))
+        lookup.set_bits(self.arrays, *arrived)
         try:
-            self._postings_used = lookup.add_postings(self.arrays, arrived, self._postings_used)
+            self._postings_used = lookup.add_postings(self.arrays, *arrived, self._postings_used)
         except Full:
             self._build_postings()
-        return arrived, left
+        return np.arange(*arrived), left
 
     def log_rows(self) -> Ints:
         """The live rows of the log, with the changes taken in. It cannot follow a slide afterwards."""
         arriving, leaving = self._take_changes()
-        log_rows, alive = self._log_rows[: self._rows], self.arrays.alive[: self._rows]
-        alive[log_rows.searchsorted(leaving)] = False
-        return np.concatenate([log_rows[alive], arriving])
+        self.arrays.alive[self._rows_at(leaving)] = False
+        return np.concatenate([self._log_rows[: self._rows][self.arrays.alive[: self._rows]], arriving])
 
     def rebuild(self) -> None:
         """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
@@ -117,14 +118,14 @@ class BasketIndex:
         """After `rebuild`, this is needed to follow slides, and to find rows by more than one item."""
         words = len(self.arrays.alive) // 64 + 1
         self.arrays = self.arrays._replace(bitmaps=np.zeros((lookup.BITMAPS, words), np.int64))
-        lookup.set_bits(self.arrays, np.arange(self._rows))
+        lookup.set_bits(self.arrays, 0, self._rows)
 
     def rows(self, rows: Ints) -> ItemLists:
         return ItemLists(self.arrays.offsets, self.arrays.items, ()).take(rows)
 
     def items_since(self, log_row: int) -> Ints:
         """The items of the live rows from this one of the log on, end to end."""
-        first = self._log_rows[: self._rows].searchsorted(log_row)
+        first = self._rows_at(log_row)
         offsets, alive = self.arrays.offsets[first : self._rows + 1], self.arrays.alive[first : self._rows]
         items: Ints = self.arrays.items[offsets[0] : offsets[-1]]
         return items if alive.all() else items[alive.repeat(np.diff(offsets))]
@@ -158,6 +159,8 @@ class BasketIndex:
 
     def _take_changes(self) -> tuple[Ints, Ints]:
         """The log's rows that arrive, and those that leave. One that does both is neither."""
+        if self._log.stop >= 2**32:
+            self._log_rows = self._log_rows.astype(np.int64, copy=False)
         arriving, leaving = end_to_end(self._arriving, np.int64), end_to_end(self._leaving, np.int64)
         self._arriving, self._leaving, self.changes = [], [], 0
         if len(arriving) and np.count_nonzero(is_new := leaving >= arriving[0]):
@@ -172,45 +175,56 @@ class BasketIndex:
         if self.known + new_items > len(self.arrays.counts):
             self._keep_items(np.arange(self.known), new_items + self.known // 2)
         end = self.arrays.offsets.item(self._rows) + len(baskets.items)
-        if self._rows + len(log_rows) > len(self._log_rows) or end > len(self.arrays.items):
+        is_full = self._rows + len(log_rows) > len(self._log_rows) or end > len(self.arrays.items)
+        # Room that is never written takes no memory, so a large index drops its dead rows early.
+        if is_full or (self._rows > _LARGE and not self.arrays.alive[: self._rows // 16].any()):
             self._make_room(len(log_rows), len(baskets.items))
         first, self._rows = self._rows, self._rows + len(log_rows)
         self._log_rows[first : self._rows] = log_rows
         self.known = append_rows(self.arrays, baskets.offsets, baskets.items, first, self.known)
 
     def _build_postings(self) -> None:
-        # The spare room lasts until dead rows are dropped. Beyond it is room for lists that outgrow that.
-        bounds = offsets_of(self.counts + self.counts // 3 + 2)
+        # Each list's spare room lasts until dead rows are dropped. The pool is for lists that outgrow that.
+        spare, pool = (1 / 8, 1 / 5) if self._rows > _LARGE else (1 / 3, 1 / 2)
+        bounds = offsets_of((self.counts * (1 + spare)).astype(np.int64) + 2)
         posting = self.arrays.posting
         posting[self.known :] = 0
         posting["start"][: self.known] = posting["stop"][: self.known] = bounds[:-1]
         posting["limit"][: self.known] = bounds[1:]
         used = int(bounds[-1])
-        if not 1.3 * used <= len(self.arrays.postings) <= 4 * used:
-            self.arrays = self.arrays._replace(postings=np.empty(3 * used // 2, np.uint32))
-        live = self.arrays.alive[: self._rows].nonzero()[0]
-        self._postings_used = lookup.add_postings(self.arrays, live, used)
+        if not (1 + 0.6 * pool) * used <= len(self.arrays.postings) <= 4 * used:
+            self.arrays = self.arrays._replace(postings=np.empty(int((1 + pool) * used), np.uint32))
+        self._postings_used = lookup.add_postings(self.arrays, 0, self._rows, used)
 
     def _make_room(self, more_rows: int, more_items: int) -> None:
         """Drop the dead rows at the front, and leave room for these and some more."""
-        old, rows = self.arrays, self._rows
-        dead = int(np.append(old.alive[:rows], True).argmax()) // 64 * 64  # whole words of the bitmaps
-        start, end = old.offsets[dead], old.offsets[rows]
+        rows, has_bitmaps = self._rows, self.arrays.bitmaps is not _NO_BITMAPS
+        dead = int(np.append(self.arrays.alive[:rows], True).argmax()) // 64 * 64  # whole words of bitmaps
+        start, end = self.arrays.offsets.item(dead), self.arrays.offsets.item(rows)
         self._rows -= dead
-        size, bitmaps = _room(len(old.alive), self._rows + more_rows), old.bitmaps
-        if bitmaps is not _NO_BITMAPS:
-            if size != len(old.alive):
-                bitmaps = np.empty((lookup.BITMAPS, size // 64 + 1), np.int64)
-            lookup.shift_bitmaps(old.bitmaps, dead // 64, bitmaps)
+        size = _room(len(self._log_rows), self._rows + more_rows)
+        entries = _room(len(self.arrays.items), end - start + more_items)
+        if size > _LARGE:
+            release_freed_memory()
+        if (size, entries) != (len(self._log_rows), len(self.arrays.items)):
+            # An array that moves is there twice for a moment. The bitmaps make way, and are set anew.
+            self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
         self._log_rows = _shifted(self._log_rows, dead, rows, size)
-        self.arrays = old._replace(
-            offsets=_shifted(old.offsets, dead, rows + 1, size + 1),
-            alive=_shifted(old.alive, dead, rows, size),
-            bitmaps=bitmaps,
-            items=_shifted(old.items, start, end, _room(len(old.items), end - start + more_items)),
+        self.arrays = self.arrays._replace(
+            offsets=_shifted(self.arrays.offsets, dead, rows + 1, size + 1),
+            alive=_shifted(self.arrays.alive, dead, rows, size),
+            items=_shifted(self.arrays.items, start, end, entries),
         )
         self.arrays.offsets[: self._rows + 1] -= start
         lookup.shift_postings(self.arrays, self.known, dead)
+        lookup.shift_bitmaps(self.arrays.bitmaps, dead // 64)
+        if has_bitmaps and self.arrays.bitmaps is _NO_BITMAPS:
+            self.build_bitmaps()
+
+    def _rows_at(self, log_rows: Ints | int) -> Any:
+        """The first row here at or after each of these."""
+        own = self._log_rows[: self._rows]
+        return own.searchsorted(np.asarray(log_rows, own.dtype))  # with another type, NumPy would copy `own`
 
     def _keep_items(self, kept: Ints, spare: int) -> None:
         columns: dict[str, Any] = {}

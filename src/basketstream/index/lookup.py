@@ -55,11 +55,13 @@ def find_rows(index: IndexArrays, itemset: Array, rows: Array) -> int:
 
 
 @kernel
-def add_postings(index: IndexArrays, rows: Array, used: int) -> int:
-    """Add the rows to their items' lists. Returns how much of `postings` is then used."""
-    last = index.offsets[rows[-1] + 1] - 1 if len(rows) else 0
-    for row in rows:
-        for place in range(index.offsets[row], index.offsets[row + 1]):
+def add_postings(index: IndexArrays, start: int, stop: int, used: int) -> int:
+    """Add the live rows in this range to their items' lists. Returns how much of `postings` is then used."""
+    last = int64(index.offsets[stop]) - 1
+    for row in range(start, stop):
+        if not index.alive[row]:
+            continue
+        for place in range(int64(index.offsets[row]), int64(index.offsets[row + 1])):
             prefetch(index.posting, index.items[uint64(min(place + 2 * AHEAD, last))])
             prefetch(index.postings, index.posting[index.items[uint64(min(place + AHEAD, last))]].stop)
             posting = index.posting[index.items[uint64(place)]]
@@ -78,8 +80,8 @@ def add_postings(index: IndexArrays, rows: Array, used: int) -> int:
 
 
 @kernel
-def set_bits(index: IndexArrays, rows: Array) -> None:
-    for row in rows:
+def set_bits(index: IndexArrays, start: int, stop: int) -> None:
+    for row in range(start, stop):
         for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
             for bitmap in _bitmaps_of(item):
                 index.bitmaps[uint64(bitmap), uint64(row >> 6)] |= 1 << (row & 63)
@@ -98,10 +100,10 @@ def shift_postings(index: IndexArrays, known: int, first: int) -> None:
 
 
 @kernel
-def shift_bitmaps(old: Array, first: int, new: Array) -> None:
-    """Fill `new`, which may be `old`, with the words from `first` on."""
+def shift_bitmaps(bitmaps: Array, first: int) -> None:
+    """Drop the words before `first`."""
     for bitmap in range(BITMAPS):
-        source, target = old[bitmap][first:], new[bitmap]
+        source, target = bitmaps[bitmap][first:], bitmaps[bitmap]
         for word in range(len(target)):
             target[word] = source[word] if word < len(source) else 0
 

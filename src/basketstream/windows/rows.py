@@ -38,6 +38,7 @@ FACTS = np.dtype(
 # Once its slide has closed, a row without a key needs only these, since no event can refer to it.
 _BRIEF_FIELDS = ["slide", "segment", "kind"]
 _BRIEF_FACTS = np.dtype([(field, FACTS[field]) for field in _BRIEF_FIELDS])
+_NARROW_FACTS = np.dtype([("slide", "<u4"), ("segment", "u1"), ("kind", "u1")])  # while the values fit
 Facts: TypeAlias = NDArray[Any]
 
 
@@ -142,7 +143,7 @@ class RowLog:
     def start_at(self, first: int) -> None:
         """Drop every row, and number the next one `first`."""
         self.first = self.stop = first
-        self.facts = Column(_BRIEF_FACTS if self.is_brief else FACTS, first)
+        self.facts = Column(_NARROW_FACTS if self.is_brief else FACTS, first)
         self.baskets = BasketLog(self._vocabulary, first)
         self._lines: Column | None = None  # until a row has some
 
@@ -168,7 +169,12 @@ class RowLog:
             earlier = self._in_full(self.facts.view(self.first, self.stop))
             self.facts, self.is_brief = Column(FACTS, self.first), False
             self.facts.append(earlier)
-        self.facts.append(rows.facts[_BRIEF_FIELDS].astype(_BRIEF_FACTS) if self.is_brief else rows.facts)
+        facts = rows.facts
+        if self.is_brief:
+            if np.count_nonzero(facts["slide"] >> 32 | facts["segment"] >> 8):
+                self.facts.widen(_BRIEF_FACTS)
+            facts = facts[_BRIEF_FIELDS].astype(self.facts.dtype)
+        self.facts.append(facts)
         self.stop = self.facts.stop
 
     def forget(self, before: int) -> None:

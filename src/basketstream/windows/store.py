@@ -71,7 +71,7 @@ class WindowStore:
     def standing(self, start: int, gone: int) -> Ints:
         """The rows from `start` on that are baskets of the slides after `gone`."""
         rows = self.baskets(max(start, self.log.first), self.log.stop)
-        return rows[self.log.facts.take(rows, "slide") > gone]
+        return rows[self.log.facts.take(rows, "slide") > np.int64(gone)]
 
     def find(self, keys: NDArray[np.uint64], gone: int) -> tuple[Ints, Ints]:
         """The receipts remembered under these keys, each as a position in `keys` and its current row."""

@@ -1,5 +1,6 @@
 """What a trie and its rules may hold. Limits count things, so they mean the same after any history."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from pydantic import ByteSize
@@ -32,6 +33,7 @@ class Budget(NamedTuple):
     rules: int
 
     @staticmethod
+    @lru_cache
     def of(nbytes: int, at_most: int = 2**62) -> "Budget":
         """`at_most` lowers every share but the negative border's, which affects only speed."""
         part = min(nbytes, at_most)

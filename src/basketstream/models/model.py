@@ -58,6 +58,7 @@ class Model:
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
         self.footprint = Footprint()
+        self._least_count = 1  # that the support thresholds ask of the window being closed
         self._shrinkage = 1.0
         self._was_wholesale = False
 
@@ -97,12 +98,12 @@ class Model:
             rows = self._long.change_limit(limit, self._index.log_rows())
             self._index = BasketIndex(self._log, self._options.ignore)
             self._index.add(rows)
-        nbytes = allowance or self._options.memory_budget
+        self._least_count, nbytes = self._threshold(1), allowance or self._options.memory_budget
         miner = self._mine(
             Budget.of(nbytes, self._most_to_mine if self._options.by_evidence else nbytes), period
         )
         if allowance:
-            used = BUDGET_A_MEMBER * miner.frequent.members_meeting(self._threshold(1))
+            used = BUDGET_A_MEMBER * miner.frequent.members_meeting(self._least_count)
             self.footprint = self.footprint._replace(nbytes=min(used, allowance))
         added, updated, removed = miner.publish()
         self.rule_count += len(added) - len(removed)
@@ -131,7 +132,7 @@ class Model:
         return self._options.least_count(int(shrinkage * len(self)), self._options.retain)
 
     def _in_force(self, miner: RuleMiner) -> InForce:
-        (longest, by_length), least, long = miner.frequent.lengths, self._threshold(1), self._long
+        (longest, by_length), least, long = miner.frequent.lengths, self._least_count, self._long
         min_counts = [max(count, least) for count in spelled_out(by_length, longest or len(by_length) + 1)]
         if longest != self._options.max_length:  # no window has the count that longer rules need
             min_counts += [max(len(self) + 1, min_counts[-1])] * max(self._options.max_length - longest, 1)
@@ -153,7 +154,7 @@ class Model:
 
     def _choose_cut(self, budget: Budget, period: int | None, tries_lower: bool) -> None:
         """Only fresh tries are judged, so the choice follows from the counts and the footprint alone."""
-        rungs, for_memory = ladder(self._uncut, self._threshold(1), len(self)), {}
+        rungs, for_memory = ladder(self._uncut, self._least_count, len(self)), {}
 
         def fits(rung: int) -> bool:
             try:
@@ -172,14 +173,15 @@ class Model:
     def _follow(self, budget: Budget) -> RuleMiner | None:
         if not (miner := self._miner):
             return None
-        if (needed := self._threshold(1)) < (threshold := miner.frequent.threshold):
+        if (needed := self._least_count) < (threshold := miner.frequent.threshold):
             self._shrinkage = SHRINKAGE
         if needed < SHRINKAGE * threshold - 1:  # too much would become frequent at once
             return None
         try:
             arrived, left = self._index.follow()
-            threshold = min(needed, max(threshold, self._threshold(self._shrinkage)))
-            candidates = miner.frequent.count(arrived, left, threshold)
+            if needed > threshold:
+                needed = max(threshold, self._threshold(self._shrinkage))
+            candidates = miner.frequent.count(arrived, left, needed)
             # The old rules' counts are final now, so they can be tested while new itemsets are found.
             miner.update(arrived, left, budget, meanwhile=partial(miner.frequent.promote, candidates))
         except (Full, OverBudgetError):  # what fills it may be dead: only a fresh trie can tell
@@ -193,7 +195,7 @@ class Model:
         return self._miner
 
     def _mine_afresh(self, cut: Cut | None, budget: Budget, *, follows: bool) -> RuleMiner:
-        mine = partial(FrequentItemsets, self._index, self._threshold(1), with_cut(self._uncut, cut), budget)
+        mine = partial(FrequentItemsets, self._index, self._least_count, with_cut(self._uncut, cut), budget)
         needs_border, frequent = bool(self._options.negative_interest), None
         if follows and not needs_border:
             with suppress(OverBudgetError):  # it may fit without a border, and is then mined in each window

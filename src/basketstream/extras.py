@@ -6,6 +6,7 @@ from basketstream.errors import BasketstreamError
 
 _MODULES = {
     "avro": ["fastavro"],
+    "aws": ["aws_msk_iam_sasl_signer"],
     "pandas": ["pandas"],
     "plot": ["matplotlib"],
     "protobuf": ["grpc_tools", "google.protobuf", "google.type"],

@@ -41,7 +41,8 @@ log.cleaner.dedupe.buffer.size=33554432
 ssl.keystore.type=PEM
 ssl.truststore.type=PEM
 listener.name.mutual.ssl.client.auth=required
-sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER
+listener.name.sasl.oauthbearer.connections.max.reauth.ms=3600000
 """
 
 
@@ -139,6 +140,11 @@ class Broker:
         security = "org.apache.kafka.common.security"
         scram = f"{security}.scram.ScramLoginModule required;"
         plain = f'{security}.plain.PlainLoginModule required user_{self.username}="{self.password}";'
+        # Kafka's validator of unsigned tokens, which checks their subject, scope and expiry.
+        bearer = (
+            f'{security}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" '
+            'unsecuredValidatorRequiredScope="kafka" unsecuredValidatorAllowableClockSkewMs="1000";'
+        )
         protocols = {**PROTOCOLS, "CONTROLLER": "PLAINTEXT"}
         advertised = ports | {"ASTRAY": self.astray_port}  # a mistake that people make
         settings = {
@@ -152,6 +158,7 @@ class Broker:
             "listener.name.sasl.plain.sasl.jaas.config": plain,
             "listener.name.sasl.scram-sha-256.sasl.jaas.config": scram,
             "listener.name.sasl.scram-sha-512.sasl.jaas.config": scram,
+            "listener.name.sasl.oauthbearer.sasl.jaas.config": bearer,
             **self._certificates(),
         }
         return SETTINGS + "".join(f"{key}={value}\n" for key, value in settings.items())

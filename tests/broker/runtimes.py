@@ -26,9 +26,12 @@ class Jvm:
     def available():
         return bool(shutil.which("java") and (_jar_folder().exists() or shutil.which("mvn")))
 
+    def class_path(self):
+        return f"{_fetch_jars()}/*"
+
     def create(self, settings, format_arguments, ports):
         self.java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-        self.java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{_fetch_jars()}/*"]
+        self.java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", self.class_path()]
         self.settings = self.home / "server.properties"
         self.settings.write_text(settings)
         _run([*self.java, "kafka.tools.StorageTool", "format", "-c", self.settings, *format_arguments])

@@ -12,6 +12,7 @@ DIGESTS = {
     "kafka.net.compat": "c41c168f95a0",
     "kafka.net.connection": "831507180112",
     "kafka.net.manager": "969beef5998b",
+    "kafka.net.sasl.oauth": "c20c2f335d5e",
     "kafka.net.selector": "90a2a1540e94",
     "kafka.net.transport": "5ba9defd418f",
     "kafka.producer.kafka": "9d604797078b",

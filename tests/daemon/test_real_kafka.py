@@ -126,10 +126,11 @@ def test_a_setting_that_the_broker_does_not_report_is_named_with_its_risk(broker
 
         none = dict.fromkeys(shop.topics.all)
         assert doubts("max.message.bytes") == none
-        assert doubts("min.compaction.lag.ms") == none | {
-            shop.topics.rules: "the broker does not report min.compaction.lag.ms; "
-            "unless it is a day, readers may see part of a window"
-        }
+        assert doubts("min.compaction.lag.ms") == none | dict.fromkeys(
+            (shop.topics.rules, shop.topics.related),
+            "the broker does not report min.compaction.lag.ms; "
+            "unless it is a day, readers may see part of a window",
+        )
         assert "retried twice" in doubts("retention.ms")[shop.topics.retry]
         assert all("does not report cleanup.policy" in doubt for doubt in doubts("cleanup.policy").values())
 

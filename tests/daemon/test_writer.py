@@ -1,8 +1,10 @@
+import gc
 import random
 import re
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from kafka import TopicPartition
@@ -54,6 +56,22 @@ def test_a_call_that_hangs_is_given_up():
     with pytest.raises(UnreachableError, match="could not commit within"):
         within(0.01, "commit", never.wait)
     never.set()
+
+
+def test_a_call_that_fails_leaves_nothing_for_the_cycle_collector():
+    def fail():
+        window = {"a basket"}
+        windows.append(weakref.ref(window))
+        raise ValueError
+
+    windows = []
+    gc.disable()
+    try:
+        with suppress(ValueError):
+            within(60, "commit", fail)
+        assert windows[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_a_transaction_may_take_longer_than_a_batch_may_wait(broker):

@@ -1,5 +1,9 @@
+import json
 from contextlib import closing
 
+from basketstream.broker.internals.producing import Outgoing
+from basketstream.daemon.writer import Writer
+from tests.broker import wait_until
 from tests.daemon.harness import Shop, event
 from tests.events.vendors import CONFIG, DEBEZIUM, SHOPIFY, SQUARE_WEBHOOK
 
@@ -72,3 +76,19 @@ def test_a_missing_topic_fails_and_an_empty_one_says_so(broker, call):
     assert status == 1 and "the topic till-sale does not exist; did you mean 'till-sales'?" in said
     status, _, said = call(Shop(broker), "check")
     assert status == 0 and "the mapping is untested" in said
+
+
+def test_a_header_name_that_is_not_text_stops_neither_the_check_nor_a_backfill(broker, call, tmp_path):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    shop, sale = Shop(broker), event(0, "ab", id="1")
+    with closing(Writer(shop.connection, 0)) as writer:
+        writer.commit([Outgoing(shop.input, 0, None, json.dumps(sale).encode(), [(Latin1("é"), b"")])], {})
+    status, rows, _ = wait_until(
+        lambda: (result := call(shop, "check")) and "empty" not in result.said and result
+    )
+    assert status == 0 and [row["items"] for row in rows] == [["a", "b"]]
+    (file := tmp_path / "old.jsonl").write_text(json.dumps(sale))
+    assert "1 baskets are also in" in call(shop, "backfill", file).said

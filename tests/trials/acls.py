@@ -1,6 +1,7 @@
 """The ACLs in docs/operations.md, on a broker that enforces them: `python -m tests.trials.acls`."""
 
 import os
+import subprocess
 from contextlib import closing
 
 from kafka.admin import (
@@ -13,7 +14,7 @@ from kafka.admin import (
 )
 
 from tests.broker import Broker
-from tests.daemon.harness import Shop
+from tests.daemon.harness import Shop, command
 
 NEEDED = [
     ("TOPIC", "input", "READ"),
@@ -43,6 +44,10 @@ def run_with(broker, grants):
         admin.create_acls(acls)
     login = {"sasl_mechanism": "PLAIN", "sasl_username": broker.username, "tls_ca": broker.ca}
     secret = os.environ | {"BASKETSTREAM_SASL_PASSWORD": broker.password}
+    check = command("check", shop.defaults | login | {"bootstrap": broker.sasl})
+    checked = subprocess.run(check, env=secret, capture_output=True, text=True, timeout=120)
+    print(f"check: {checked.stderr.splitlines()[-1]}")
+    assert checked.returncode == 0 if set(NEEDED) <= set(grants) else "ACL" in checked.stderr, checked.stderr
     with shop.start(secret, bootstrap=broker.sasl, **login) as daemon:
         return daemon.wait(90), daemon.log, shop
 
@@ -57,7 +62,7 @@ def main():
             status, log, _ = run_with(broker, [grant for grant in NEEDED if grant != missing])
             print(f"without {missing}: {log[-1]['message']}")
             assert status == 1 and "ACL" in log[-1]["message"], log
-    print("PASS: the listed ACLs are enough, and each missing one is named")
+    print("PASS: the listed ACLs are enough, and `check` and `run` name each missing one")
 
 
 if __name__ == "__main__":

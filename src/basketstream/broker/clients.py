@@ -37,7 +37,6 @@ _CONSUMER = {
 _PRODUCER = {
     "enable_idempotence": True,
     "acks": "all",
-    "compression_type": "lz4",
     "batch_size": 512 * 2**10,
     "linger_ms": 5,
     "retry_backoff_ms": 5,  # a transaction that closely follows another is retried at least once
@@ -61,7 +60,8 @@ def consumer(options: ConnectionOptions, **settings: Any) -> KafkaConsumer:
 
 def producer(options: ConnectionOptions, **settings: Any) -> KafkaProducer:
     """Idempotent. A failed send shows only in its future: `flush` and a commit both pass over it."""
-    return _connect(KafkaProducer, options, _PRODUCER | settings)
+    codec = None if options.compression == "none" else options.compression
+    return _connect(KafkaProducer, options, _PRODUCER | {"compression_type": codec} | settings)
 
 
 def _connect(kind: Any, options: ConnectionOptions, settings: dict[str, Any]) -> Any:

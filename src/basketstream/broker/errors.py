@@ -8,6 +8,8 @@ from kafka import errors
 from basketstream.errors import BasketstreamError
 from basketstream.options.connection import ConnectionOptions
 
+REFUSED_CODEC = errors.UnsupportedCompressionTypeError, errors.UnsupportedForMessageFormatError
+
 
 class BrokerError(BasketstreamError):
     """Kafka could not be used. Unless it is an UnreachableError, trying again will not help."""
@@ -28,6 +30,8 @@ def explained(doing: str) -> Iterator[None]:
         yield
     except errors.AuthorizationError as error:
         raise BrokerError(f"could not {doing}: Kafka's ACLs do not allow it ({error})") from error
+    except REFUSED_CODEC as error:
+        raise BrokerError(f"could not {doing}: {error}; try another compression, such as gzip") from error
     except errors.KafkaError as error:
         kind = UnreachableError if isinstance(error, errors.RetriableError) else BrokerError
         raise kind(f"could not {doing}: {error}") from error
@@ -44,6 +48,12 @@ def why_not_connected(failure: BaseException | None, address: str, options: Conn
         return UnreachableError(f"cannot reach Kafka at {address}: {cause}")
 
     if isinstance(failure, errors.SaslAuthenticationFailedError):
+        if options.aws_region:
+            return refused("it refused the AWS credentials; check aws_region, and their IAM policy")
+        if options.oauth_token_url:
+            return refused(
+                f"it refused the token of {options.sasl_username!r}; check oauth_scope and oauth_extensions"
+            )
         user = f"{options.sasl_username!r} ({options.sasl_mechanism})"
         return refused(f"it refused the user name or password of {user}")
     if isinstance(failure, errors.UnsupportedSaslMechanismError):

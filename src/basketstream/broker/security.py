@@ -13,7 +13,7 @@ def security_settings(options: ConnectionOptions) -> dict[str, Any]:
     return {
         "security_protocol": f"SASL_{transport}" if options.sasl_mechanism else transport,
         "ssl_context": _tls_context(options) if options.encrypted else None,
-        "sasl_mechanism": options.sasl_mechanism,
+        "sasl_mechanism": "OAUTHBEARER" if options.uses_tokens else options.sasl_mechanism,
         "sasl_plain_username": options.sasl_username,
         "sasl_plain_password": read_secret(options.sasl_password, options.sasl_password_file),
     }

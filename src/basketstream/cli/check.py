@@ -21,8 +21,8 @@ class CheckOptions(RunOptions, OutputOptions):
 def check(options: CheckOptions) -> None:
     """Try the settings of `run` on the newest events.
 
-    It tests the connection and the topics, shows how the events would be read and how many rules to expect,
-    and writes nothing.
+    It tests the connection, the topics and transactions, shows how the events would be read and how many
+    rules to expect, and writes nothing.
     """
     from basketstream.cli.output import write_rows
     from basketstream.events.future import without_future
@@ -63,24 +63,14 @@ def check(options: CheckOptions) -> None:
 
 def _check_topics(options: RunOptions) -> list[Any]:
     """Returns the input's partitions."""
-    from basketstream.broker import MissingTopicError, clients
-    from basketstream.broker.topics import Topics, input_partitions, partitions_of
-    from basketstream.daemon.provisioning import check_settings
+    from basketstream.broker import clients
+    from basketstream.broker.topics import input_partitions
+    from basketstream.tools.readiness import findings
 
-    topics = Topics(options.name)
     with closing(clients.admin(options)) as admin:
         say(f"ok: connected to Kafka at {options.bootstrap}")
         partitions = input_partitions(admin, options.input)
         say(f"ok: {options.input} exists (partitions: {len(partitions)})")
-        missing = []
-        for topic in topics.all:
-            try:
-                partitions_of(admin, topic)
-            except MissingTopicError:
-                missing.append(topic)
-                continue
-            doubt = check_settings(admin, topics, topic)
-            say(f"note: {topic}: {doubt}" if doubt else f"ok: {topic} is fit for use")
-        if missing:
-            say(f"note: `run` will create {', '.join(missing)}")
+        for finding in findings(admin, options):
+            say(finding)
     return partitions

@@ -3,13 +3,18 @@
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from kafka import errors
 
-from basketstream.broker.errors import BrokerError, MissingTopicError, UnreachableError, explained
+from basketstream.broker.errors import (
+    REFUSED_CODEC,
+    BrokerError,
+    MissingTopicError,
+    UnreachableError,
+    explained,
+)
 from basketstream.daemon.logs import log
 from basketstream.errors import BasketstreamError
 
@@ -21,24 +26,29 @@ _FATAL = (
     errors.InvalidSessionTimeoutError,
     errors.MessageSizeTooLargeError,
     errors.UnsupportedVersionError,
+    *REFUSED_CODEC,
 )
 
 
 def within(seconds: float, doing: str, call: Callable[[], T]) -> T:
     """Give up on the call after this long. Its thread is left behind, so do not use its client again."""
-    outcome: Future[T] = Future()
+    results: list[T] = []
+    failures: list[BaseException] = []
 
     def work() -> None:
         try:
-            outcome.set_result(call())
+            results.append(call())
         except BaseException as error:
-            outcome.set_exception(error)
+            failures.append(error)
 
-    threading.Thread(target=work, name=doing, daemon=True).start()
-    try:
-        return outcome.result(seconds)
-    except TimeoutError:
-        raise UnreachableError(f"could not {doing} within {seconds:.0f} s") from None
+    (thread := threading.Thread(target=work, name=doing, daemon=True)).start()
+    thread.join(seconds)
+    if failures:
+        # Its traceback leads back to the list: left there, it would keep the call's data alive.
+        raise failures.pop()
+    if not results:
+        raise UnreachableError(f"could not {doing} within {seconds:.0f} s")
+    return results[0]
 
 
 def discard(client: Any) -> None:

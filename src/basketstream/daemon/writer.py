@@ -55,13 +55,27 @@ class Writer:
 
 def _fencing_producer(options: ConnectionOptions, name: str) -> KafkaProducer:
     for seconds in _TRANSACTION_TIMEOUTS:
-        producer = clients.producer(options, transactional_id=name, transaction_timeout_ms=1000 * seconds)
-        try:
-            within(30, "fence the shard's last owner", producer.init_transactions)
+        if producer := transactional_producer(options, name, 1000 * seconds):
             return producer
-        except BaseException as error:
-            close_at_once(producer)
-            if InvalidTransactionTimeoutError.__name__ not in str(error):  # the client keeps it only as text
-                raise
-    refused = producer.config["transaction_timeout_ms"]
+    refused = options.client.get("transaction_timeout_ms", 1000 * seconds)
     raise BrokerError(f"transaction_timeout_ms of {refused} is over the brokers' transaction.max.timeout.ms")
+
+
+def transactional_producer(
+    options: ConnectionOptions, name: str, timeout_ms: int, patience: float = 30
+) -> KafkaProducer | None:
+    """It has fenced any other of that name. None if the brokers allow no transaction to last so long."""
+    producer = clients.producer(options, transactional_id=name, transaction_timeout_ms=timeout_ms)
+    try:
+        within(patience, "start transactions", producer.init_transactions)
+        return producer
+    except BaseException as error:
+        close_at_once(producer)
+        if isinstance(error, UnreachableError):
+            raise UnreachableError(
+                f"{error}; exactly-once needs them, and they need as many live brokers as "
+                "transaction.state.log.replication.factor"
+            ) from None
+        if InvalidTransactionTimeoutError.__name__ not in str(error):  # the client keeps it only as text
+            raise
+    return None

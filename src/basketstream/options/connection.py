@@ -58,13 +58,22 @@ class ConnectionOptions(Options):
     tls_key: Path | None = Field(None, description="PEM file of its key, unless tls_cert holds that too.")
     tls_key_password: SecretStr | None = Field(None, description="Password of an encrypted key.")
     tls_key_password_file: Path | None = Field(None, description="File that holds the key's password.")
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
-        None, description="Log in with SASL."
-    )
-    sasl_username: str | None = Field(None, description="SASL user.")
-    sasl_password: SecretStr | None = Field(None, description="SASL password.")
+    sasl_mechanism: (
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"] | None
+    ) = Field(None, description="Log in with SASL.")
+    sasl_username: str | None = Field(None, description="SASL user, or OAuth client id.")
+    sasl_password: SecretStr | None = Field(None, description="SASL password, or OAuth client secret.")
     sasl_password_file: Path | None = Field(
         None, description="File that holds the SASL password. Or set BASKETSTREAM_SASL_PASSWORD."
+    )
+    oauth_token_url: str | None = Field(None, description="Where OAUTHBEARER gets its tokens.")
+    oauth_scope: str | None = Field(None, description="Scopes to ask for, with spaces between them.")
+    oauth_extensions: str | None = Field(
+        None, description="SASL extensions to send with the token, as KEY=VALUE, with commas between them."
+    )
+    aws_region: str | None = Field(None, description="The cluster's region, for AWS_MSK_IAM.")
+    compression: Literal["lz4", "zstd", "gzip", "snappy", "none"] = Field(
+        "lz4", description="Codec of all that is written to Kafka."
     )
     # Kept out of the repr, since a proxy's address can hold a password.
     client: dict[str, Any] = Field({}, repr=False, description="Other kafka-python settings, as KEY=VALUE.")
@@ -84,6 +93,25 @@ class ConnectionOptions(Options):
     @classmethod
     def _in_any_case(cls, mechanism: Any) -> Any:
         return mechanism.upper() if isinstance(mechanism, str) else mechanism
+
+    @field_validator("oauth_token_url")
+    @classmethod
+    def _is_a_plain_address(cls, address: str | None) -> str | None:
+        """It is shown in messages, so it must hold no secret."""
+        if address and not re.fullmatch(
+            r"https?://(?:[\w.-]+|\[[\w:]+\])(?::\d{1,5})?(?:/[\w./%~:-]*)?", address, re.ASCII
+        ):
+            raise ValueError(
+                "must be an address such as https://login.example.com/token, with no login or query"
+            )
+        return address
+
+    @field_validator("oauth_extensions")
+    @classmethod
+    def _are_pairs(cls, pairs: str | None) -> str | None:
+        if pairs and not all(re.fullmatch(r"[A-Za-z]+=[ -~]+", pair.strip()) for pair in pairs.split(",")):
+            raise ValueError("each must be KEY=VALUE, with only letters in its key")
+        return pairs
 
     @field_validator("client", mode="before")
     @classmethod
@@ -114,13 +142,29 @@ class ConnectionOptions(Options):
             "sasl_username": self.sasl_username,
             "a password (BASKETSTREAM_SASL_PASSWORD or sasl_password_file)": password,
         }
+        if self.sasl_mechanism == "AWS_MSK_IAM":
+            if self.sasl_username or password:
+                raise ValueError("AWS_MSK_IAM takes AWS's own credentials, and no user name or password")
+            login = {"sasl_mechanism": self.sasl_mechanism, "aws_region": self.aws_region}
+        elif self.aws_region:
+            raise ValueError("aws_region needs the sasl_mechanism AWS_MSK_IAM")
+        if self.sasl_mechanism == "OAUTHBEARER":
+            login["oauth_token_url"] = self.oauth_token_url
+        elif self.oauth_token_url or self.oauth_scope or self.oauth_extensions:
+            raise ValueError("the oauth options need the sasl_mechanism OAUTHBEARER")
         if any(login.values()) and not all(login.values()):
             raise ValueError(f"SASL also needs {' and '.join(part for part in login if not login[part])}")
+        if self.encrypted and (self.oauth_token_url or "").startswith("http:"):
+            raise ValueError("oauth_token_url must be https, unless tls is turned off")
         if self.tls_key and not self.tls_cert:
             raise ValueError("tls_key needs tls_cert")
         if self.tls is False and (self.tls_ca or self.tls_cert):
             raise ValueError("tls is off, yet tls_ca or tls_cert is given")
         return self
+
+    @property
+    def uses_tokens(self) -> bool:
+        return self.sasl_mechanism in ("OAUTHBEARER", "AWS_MSK_IAM")
 
     @property
     def encrypted(self) -> bool:

@@ -14,6 +14,7 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from basketstream import sources
 from basketstream.broker import clients
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack_all
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics, input_partitions
 from basketstream.columns.items import Ints
@@ -132,7 +133,8 @@ def _input_until(end: int, admin: KafkaAdminClient, options: BackfillOptions) ->
     intake = Intake(options, options.segment_by)
     partitions = input_partitions(admin, options.input)
     with closing(clients.consumer(options)) as consumer:
-        for records in filter(None, read_to_end(admin, consumer, partitions)):
+        fetch_whole_batches(consumer)
+        for records in filter(None, map(unpack_all, read_to_end(admin, consumer, partitions))):
             reading = intake.read(records)
             if len(reading.refused) > options.max_refused * len(records) > 20:
                 raise InputError(f"cannot compare with {options.input}: {reading.refused[0].detail}")

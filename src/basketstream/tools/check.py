@@ -11,6 +11,7 @@ from kafka import TopicPartition
 
 from basketstream.broker import UnreachableError, clients
 from basketstream.broker.errors import explained
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack_all
 from basketstream.broker.reading import has_reached
 from basketstream.events.batch import NO_LINE_ID
 from basketstream.events.reading import Reading
@@ -27,6 +28,7 @@ def newest(options: RunOptions, partitions: Sequence[TopicPartition], count: int
     share = -(-count // len(partitions))
     found: list[Any] = []
     with closing(clients.consumer(options)) as consumer, explained(f"read {options.input}"):
+        fetch_whole_batches(consumer)
         starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
         for partition in partitions:
             records: list[Any] = []
@@ -45,8 +47,8 @@ def _read(consumer: Any, partition: TopicPartition, start: int, end: int) -> lis
     while not has_reached(consumer, partition, end):
         if time.monotonic() > deadline:
             raise UnreachableError(f"could not read {partition.topic} within {_PATIENCE} s")
-        records += consumer.poll(timeout_ms=100).get(partition, [])
-    return records
+        records += unpack_all(consumer.poll(timeout_ms=100).get(partition, []))
+    return [record for record in records if record.offset >= start]
 
 
 def rows(records: Sequence[Any], reading: Reading, segmented: bool) -> list[dict[str, Any]]:

@@ -14,10 +14,13 @@ from kafka.errors import KafkaConnectionError, KafkaError, KafkaTimeoutError
 from kafka.future import Future
 from kafka.net.compat import KafkaNetClient
 from kafka.net.manager import KafkaConnectionManager
+from kafka.net.sasl.oauth import AbstractTokenProvider
 from kafka.net.selector import NetworkSelector
 
 from basketstream.broker.errors import BrokerError, UnreachableError, why_not_connected
 from basketstream.broker.security import security_settings
+from basketstream.broker.tokens import current_token
+from basketstream.errors import BasketstreamError
 from basketstream.options.connection import ConnectionOptions
 
 _HEAD_START_MS = 200  # that an address has before the next one is tried beside it
@@ -26,8 +29,26 @@ _HEAD_START_MS = 200  # that an address has before the next one is tried beside 
 def network_client(options: ConnectionOptions, **settings: Any) -> KafkaNetClient:
     """What the `kafka_client` setting calls. Secrets join here, because clients log their own settings."""
     settings |= security_settings(options) | {"proxy_url": options.client.get("proxy_url")}
+    if options.uses_tokens:
+        current_token(options)  # here a failure can still say what is wrong
+        settings["sasl_oauth_token_provider"] = _Tokens(options)
     selector = NetworkSelector(**settings)
     return _Client(selector, _Connections(options, selector, **settings))
+
+
+class _Tokens(AbstractTokenProvider):  # type: ignore[misc]
+    def __init__(self, options: ConnectionOptions) -> None:
+        self._options = options
+
+    def token(self) -> str:
+        try:
+            return current_token(self._options)
+        except BasketstreamError as error:  # the client tries again only after an error of its own
+            raise KafkaConnectionError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        pairs = (self._options.oauth_extensions or "").split(",")
+        return dict(pair.strip().split("=", 1) for pair in pairs if pair)
 
 
 class _Client(KafkaNetClient):  # type: ignore[misc]

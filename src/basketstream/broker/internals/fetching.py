@@ -5,7 +5,7 @@ name that is not UTF-8, which would stop the daemon at that offset for ever. It 
 else: leaders, checksums, aborted transactions, markers and positions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kafka import KafkaConsumer, TopicPartition
@@ -70,6 +70,11 @@ class _PackedBatches:
 class _PackedBatch(DefaultRecordBatch):  # type: ignore[misc]
     def __iter__(self) -> Iterator[DefaultRecord]:
         yield DefaultRecord(self.size_in_bytes, self.last_offset, 0, 0, None, bytes(self._buffer), [])
+
+
+def unpack_all(batches: Iterable[Any]) -> list[Record]:
+    """The records in what `poll` gave after `fetch_whole_batches`."""
+    return [record for batch in batches for record in unpack(batch.value, batch.topic, batch.partition)]
 
 
 def unpack(packed: bytes, topic: str, partition: int) -> list[Record]:

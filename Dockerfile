@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 RUN python -m venv /opt/basketstream
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src
-RUN /opt/basketstream/bin/pip install --no-cache-dir '/source[protobuf,serve]'
+RUN /opt/basketstream/bin/pip install --no-cache-dir '/source[aws,protobuf,serve]'
 
 # Numba reuses kernels only on the kind of processor that they were compiled for, so name a portable one.
 # Plain x86-64 lacks the instruction that counts bits, which the miner leans on.

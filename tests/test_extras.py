@@ -10,6 +10,7 @@ from basketstream.extras import require
     ("extra", "module"),
     [
         ("avro", "fastavro"),
+        ("aws", "aws_msk_iam_sasl_signer"),
         ("pandas", "pandas"),
         ("plot", "matplotlib"),
         ("protobuf", "grpc_tools"),

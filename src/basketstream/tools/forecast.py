@@ -16,7 +16,7 @@ from basketstream.options.windows import STREAM_MIN_COUNT, StreamOptions, micros
 from basketstream.sources import read_categories
 from basketstream.sources.cells import renamed
 from basketstream.windows.history import fullest_window
-from basketstream.windows.receipts import as_sets, standing_baskets
+from basketstream.windows.receipts import standing_baskets
 
 _FEWEST_BASKETS = 20
 _FLOOD = 2  # times max_rules
@@ -77,7 +77,7 @@ def _given(baskets: ItemLists, window: int, options: FeedOptions) -> str:
     scaled = -(-needed * len(baskets) // window)
     count = max(scaled, min(needed, STREAM_MIN_COUNT))
     if options.max_basket:
-        baskets = baskets.take(np.flatnonzero(as_sets(baskets).lengths <= options.max_basket))
+        baskets = baskets.take(np.flatnonzero(baskets.as_sets().lengths <= options.max_basket))
     tried = f"a rule needs {needed:,} baskets of a window, and at a count of {count:,} the sample"
     try:
         rules = len(

@@ -55,7 +55,10 @@ class Slides(ABC):
 
     @abstractmethod
     def close_next(self, clock: int | None, ending: bool) -> Resolved | None:
-        """Close the next slide in which baskets may change, if it is due, and give what its events did."""
+        """Close the next slide in which baskets may change, if it is due, and give what its events did.
+
+        When `ending`, last events that only amend closed slides are no slide, so they push nothing out.
+        """
 
 
 class TimeSlides(Slides):
@@ -101,8 +104,8 @@ class TimeSlides(Slides):
             last = None if clock is None else (clock - self._offset) // self._length - 1
         if last is None or (self.closed is not None and last <= self.closed):
             return None
-        if ending and len(self.open) == 1 and (resolved := self._only_amends(last)):
-            return resolved
+        if ending and len(self.open) == 1 and self._only_amends(last):
+            return self._resolve(self.open.pop(heappop(self._order)))
         # Slides in which nothing arrives and nothing expires are stepped over, however many they are.
         eventful = self._order[:1]
         if (oldest := self.store.oldest_slide) is not None:
@@ -110,19 +113,15 @@ class TimeSlides(Slides):
         self.closed = min([last, *eventful])
         if self.closed not in self.open:
             return self._receipts.resolve(self._nothing, self.gone)
-        log = self.open.pop(heappop(self._order))
+        return self._resolve(self.open.pop(heappop(self._order)))
+
+    def _resolve(self, log: RowLog) -> Resolved:
         return self._receipts.resolve(log.read(log.first, log.stop), self.gone)
 
-    def _only_amends(self, slide: int) -> Resolved | None:
-        """Resends and voids for closed slides are, at the end of a file, no slide: they push nothing out."""
+    def _only_amends(self, slide: int) -> bool:
         log = self.open[slide]
-        if self.closed != slide - 1 or log.facts.view(log.first, log.stop)["slide"].max() >= slide:
-            return None
-        resolved = self._receipts.resolve(log.read(log.first, log.stop), self.gone)
-        if len(resolved.openers):
-            return None
-        del self.open[heappop(self._order)]
-        return resolved
+        newest = log.facts.view(log.first, log.stop)["slide"].max()
+        return self.closed == slide - 1 and newest < slide and not len(self._resolve(log).openers)
 
     def _end(self, slide: int) -> int:
         return (slide + 1) * self._length + self._offset
@@ -164,7 +163,6 @@ class CountSlides(Slides):
             self._enough = min(taken + missing, self._most)
             return None
         elif not len(resolved.openers) and self.closed is not None:
-            # Resends and voids at the end of a file are no slide, so they push nothing out.
             slide, resolved = self.closed, self._resolve(self.closed, taken)
         log.forget(log.first + taken)
         self.closed, self._enough = slide, self._wanted

@@ -49,7 +49,7 @@ class Miner:
         `grace`. If it raises InputError, none of the input counts.
         """
         given = self._events(baskets, times)
-        events = up_to_now(given, micros(self.options.max_skew))
+        events = given if given.times is None else up_to_now(given, micros(self.options.max_skew))
         if future := len(given) - len(events):
             self._pipeline.tally["future"] += future
             warnings.warn(f"{future:,} baskets were dated over max_skew ahead, and left out", stacklevel=2)

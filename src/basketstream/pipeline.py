@@ -179,7 +179,7 @@ class Pipeline:
 
     def _mine_one(self, name: str, model: Model) -> None:
         period = (self.slides.closed or 0) // max(self.slides.count // _PERIODS, 1)
-        model.footprint = self.footprints.get(name, Footprint())
+        model.footprint = self.footprints.get(name) or Footprint()
         self._mined[name] = model.close(self.allowances.get(name), period)
 
     def _close(self, name: str) -> Update:

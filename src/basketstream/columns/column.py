@@ -33,7 +33,7 @@ class Column:
     def append(self, values: NDArray[Any]) -> None:
         count = self._appended = len(values)
         # Room that is never written takes no memory, so a long column moves before it is full.
-        is_early = self.first - self._base > _LONG + (self.stop - self.first) // 32
+        is_early = self.first - self._base > _most_forgotten(self.stop - self.first)
         if is_early or self.stop + count - self._base > len(self._values):
             self._move(count)
         _copy(values, self._values, self.stop - self._base)
@@ -67,10 +67,14 @@ class Column:
         needed = len(kept) + room
         spare = max(needed // 6, min(needed, _LARGE // kept.itemsize), _SMALL if self.first else 0)
         # Fresh memory costs several times as much as the copy, so stay in the old while it fits.
-        if not (room and needed + spare // 2 <= len(self._values)):
+        if not (room and needed + min(spare // 2, _most_forgotten(needed)) <= len(self._values)):
             self._values = np.empty(needed + spare, kept.dtype)
         self._base = self.first
         _copy(kept, self._values, 0)
+
+
+def _most_forgotten(kept: int) -> int:
+    return _LONG + kept // 32
 
 
 def _copy(values: NDArray[Any], target: NDArray[Any], start: int) -> None:

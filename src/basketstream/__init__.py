@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from basketstream.errors import InputError as InputError
     from basketstream.errors import OptionError as OptionError
     from basketstream.errors import OverBudgetError as OverBudgetError
+    from basketstream.evaluation.commands import evaluate as evaluate
+    from basketstream.evaluation.commands import tune as tune
     from basketstream.miner import Miner as Miner
     from basketstream.outputs.update import Update as Update
     from basketstream.serving.rule_table import NotLoadedError as NotLoadedError
@@ -37,8 +39,10 @@ _HOMES = {
     "Rules": "columns.rules",
     "Suggestion": "columns.recommend",
     "Update": "outputs.update",
+    "evaluate": "evaluation.commands",
     "mine": "analysis.mine",
     "mine_itemsets": "analysis.mine",
+    "tune": "evaluation.commands",
 }
 
 if not TYPE_CHECKING:  # a type checker should see only the names above

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+import basketstream as bs
 from basketstream import cli
 from tests.daemon.harness import event
 
@@ -73,3 +74,34 @@ def test_baskets_without_times_need_no_options(evaluate):
 def test_what_cannot_be_tried_is_named(evaluate, events, flags, status, message):
     ended, _, err = evaluate(events, *flags)
     assert ended == status and message in err
+
+
+def regulars(size=1200):
+    """What goes with bread depends on the store, and what goes with tea on the customer."""
+    draw = random.Random(0)
+    for minute in range(size):
+        store, customer = draw.randrange(4), draw.randrange(6)
+        items = draw.choice([["bread", f"spread {store}"], ["tea", f"cake {customer}"]])
+        yield event(240 * minute, items) | {"store": f"s{store}", "customer_id": f"c{customer}"}
+
+
+def test_the_store_and_the_customer_each_help_where_they_matter():
+    def hit_rates(**options):
+        frame = bs.evaluate(list(regulars()), window="24h", slide="6h", k=1, **options)
+        assert frame["listed"][0] == 0  # every product is among the best sellers
+        return dict(frame.select("method", "hit_rate").iter_rows())
+
+    chain, stores = hit_rates(), hit_rates(segment_by="store")
+    assert stores["rules"] > chain["rules"] + 0.1
+    assert stores["item-kNN"] == chain["item-kNN"]
+    assert stores["rules with history"] > stores["rules"] + 0.1 > stores["favourites"]
+
+
+@pytest.mark.parametrize(("era", "window"), [(lambda hour: hour // 40, "1d"), (lambda hour: 0, "7d")])
+def test_tune_takes_a_short_window_if_tastes_change_and_a_long_one_if_pairs_are_rare(era, window):
+    draw, events = random.Random(0), []
+    for minute in range(0, 60 * 24 * 12, 8):
+        pair = draw.randrange(5 if window == "1d" else 150)
+        events.append(event(60 * minute, [f"left {pair}", f"right {pair} of {era(minute // 60)}"]))
+    (best,) = bs.tune(events, k=1).filter("recommended").to_dicts()
+    assert (best["window"], best["min_count"]) == (window, None)

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from basketstream.columns.items import Ints, ItemLists
 from basketstream.columns.related import Lists
 from basketstream.columns.rules import Rules
+from basketstream.events.batch import Events
 from basketstream.notes import notes
 from basketstream.options.analysis import AnalysisOptions
 from basketstream.related.snapshot import SnapshotLists
@@ -22,12 +24,16 @@ class Study:
     baskets: ItemLists
     times: Ints | None
     options: AnalysisOptions  # with `ignore` and `never_recommend` as codes
+    segments: NDArray[np.object_] | None = None
     labels: dict[str, str] = field(default_factory=dict)
     categories: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def of(source: Source, options: AnalysisOptions, timed: bool = False) -> "Study":
-        events = read(source, options, timed=timed)
+        return Study.of_events(read(source, options, timed=timed), options)
+
+    @staticmethod
+    def of_events(events: Events, options: AnalysisOptions) -> "Study":
         if events.ids is not None:
             from basketstream.windows.receipts import standing_baskets
 
@@ -39,7 +45,7 @@ class Study:
             events = events.take(np.flatnonzero(lengths))
         if options.max_basket:
             events = events.take(np.flatnonzero(events.baskets.as_sets().lengths <= options.max_basket))
-        study = Study(events.baskets, events.times, options)
+        study = Study(events.baskets, events.times, options, events.segments)
         if options.catalog:
             study = study._with_catalog(options.catalog)
         study._note_unknown_items(events.baskets)

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 
-from basketstream.analysis.study import Study
 from basketstream.analysis.thresholds import LEAST_COUNT, for_a_model, top_count
 from basketstream.columns.items import ItemLists, Vocabulary
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
-from basketstream.errors import InputError
 from basketstream.models.model import Model
 from basketstream.options.mining import MiningOptions
-from basketstream.options.windows import micros
 
 SAMPLE = 8192  # baskets, for coverage: within about a percentage point
 NEAR_THE_BEST = 0.95
@@ -33,17 +29,6 @@ class Outcome:
     coverage: float  # the share of baskets to which some rule would add an item
     items: int  # that some rule recommends
     memory: int  # bytes of the daemon's model, with its baskets
-
-
-def last_window(study: Study, window: timedelta | int | None) -> ItemLists:
-    baskets = study.baskets
-    if window is None or not len(baskets):
-        return baskets
-    if isinstance(window, int):
-        return baskets.slice(max(len(baskets) - window, 0), len(baskets))
-    if study.times is None:
-        raise InputError("the baskets have no times: give time_field, or window as a number of baskets")
-    return baskets.take(np.flatnonzero(study.times > study.times.max() - micros(window)))
 
 
 def over_counts(baskets: ItemLists, options: MiningOptions) -> Iterator[Outcome]:

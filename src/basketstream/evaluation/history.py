@@ -4,9 +4,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from basketstream.analysis.study import Study
-from basketstream.columns.items import Ints, Vocabulary
-from basketstream.evaluation.trial import as_sets
+from basketstream.columns.items import Ints
+from basketstream.evaluation.sales import Sales
 from basketstream.notes import notes
 from basketstream.options.evaluation import EvaluationOptions
 from basketstream.options.windows import micros, spell
@@ -18,21 +17,15 @@ _TO_MONDAY = 4 * _DAY  # the epoch was a Thursday
 class History:
     """Baskets in order, each at a place: its time, or for a count window its number."""
 
-    def __init__(self, study: Study, options: EvaluationOptions) -> None:
-        window, slide = options.spans_for(len(study.baskets), timed=study.times is not None)
+    def __init__(self, sales: Sales, options: EvaluationOptions) -> None:
+        self.spans = window, slide = options.spans_for(len(sales.baskets), timed=sales.times is not None)
         notes.info(f"window {spell(window)}, slide {spell(slide)}")
         self.by_time = isinstance(window, timedelta)
-        self.vocabulary = Vocabulary()
-        self.baskets = self.vocabulary.adopt(as_sets(study.baskets.by_name(), study.options.ignore))
-        self.places: Ints = np.arange(len(self.baskets))
-        self._window, self._slide = (
-            span if isinstance(span, int) else micros(span) for span in (window, slide)
+        self.places: Ints = (
+            sales.times if self.by_time and sales.times is not None else np.arange(len(sales.baskets))
         )
+        self._window, self._slide = (span if isinstance(span, int) else micros(span) for span in self.spans)
         self._offset = micros(options.offset) if self.by_time else 0
-        if study.times is not None:
-            order = np.argsort(study.times, kind="stable")
-            self.baskets = self.baskets.take(order)
-            self.places = study.times[order] if self.by_time else self.places
         if self.by_time:
             periods = {"rules, nightly": _DAY, "rules, weekly": 7 * _DAY}
         else:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from basketstream.evaluation.backtest import Backtest
+from basketstream.evaluation.backtest import WITH_HISTORY, Backtest
 from basketstream.evaluation.scores import Estimate
+from basketstream.evaluation.trial import BEST_SELLERS
 
 _STRETCHES = 12
 
@@ -19,7 +20,8 @@ def rows(result: Backtest) -> list[dict[str, Any]]:
         {"method": name, "carts": len(score.hits)}
         | columns("hit_rate", score.hit_rate)
         | columns("coverage", score.coverage)
-        | {"items": len(score.suggested)}
+        | {"items": len(score.suggested), "tail_hit_rate": score.tail_hit_rate}
+        | {"listed": result.listed / max(result.products, 1) if name == "rules" else None}
         for name, score in result.scores.items()
     ]
 
@@ -27,8 +29,9 @@ def rows(result: Backtest) -> list[dict[str, Any]]:
 def verdicts(result: Backtest) -> list[str]:
     """How the fresh rules compare with each other recommender, on the same carts."""
     said = []
-    for name in ("popularity", "item-kNN", *result.stale):
-        gain = result.scores["rules"].gain_over(result.scores[name])
+    for name in filter(result.scores.__contains__, ("popularity", "item-kNN", "favourites", *result.stale)):
+        ours = WITH_HISTORY if name == "favourites" else "rules"
+        gain = result.scores[ours].gain_over(result.scores[name])
         interval = f"{100 * gain.low:+.2f} to {100 * gain.high:+.2f}"
         points = f"{100 * gain.value:+.2f} points, 95% interval {interval}"
         if name in result.stale:
@@ -36,8 +39,12 @@ def verdicts(result: Backtest) -> list[str]:
             said.append(f"{verdict} against rules refreshed {name.removeprefix('rules, ')} ({points}).")
         else:
             verdict = "beat" if gain.low > 0 else "lose to" if gain.high < 0 else "cannot be told from"
-            said.append(f"The rules {verdict} {name} ({points}).")
-    return said
+            said.append(f"The {ours} {verdict} {name} ({points}).")
+    return [
+        *said,
+        f"Of the {result.products:,} products in the last window, {result.listed:,} have a list that goes "
+        f"beyond the {BEST_SELLERS} best sellers.",
+    ]
 
 
 def plot(result: Backtest, k: int, path: Path) -> None:
@@ -48,6 +55,7 @@ def plot(result: Backtest, k: int, path: Path) -> None:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     overall, over_time = figure.subplots(1, 2, width_ratios=[2, 3])
     colours = {"rules": "#3b5bdb", "item-kNN": "#c8491c", "popularity": "#808796"}
+    colours |= {WITH_HISTORY: "#1b2f8a", "favourites": "#e0a030"}
     colours |= zip(result.stale, ("#8ea4ff", "#4cb3a5"), strict=False)
     stretches = np.array_split(np.arange(len(result.places)), min(_STRETCHES, len(result.places)))
     middles = np.array([result.places[stretch[len(stretch) // 2]] for stretch in stretches])

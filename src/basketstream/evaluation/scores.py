@@ -1,6 +1,7 @@
 """Hit rates and coverage, with 95% intervals."""
 
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -33,10 +34,12 @@ class Score:
 
     hits: list[bool] = field(default_factory=list)
     informed: list[bool] = field(default_factory=list)
+    tail_hits: list[bool] = field(default_factory=list)  # where the hidden item is no best seller
     suggested: set[str] = field(default_factory=set)
 
     def add(self, trial: Trial, answers: list[Answer]) -> "Score":
-        self.hits += trial.hits(answers).tolist()
+        self.hits += (hits := trial.hits(answers).tolist())
+        self.tail_hits += compress(hits, (item not in trial.best_sellers for item in trial.hidden))
         self.informed += [answer.informed for answer in answers]
         self.suggested.update(*(answer.items for answer in answers))
         return self
@@ -44,6 +47,10 @@ class Score:
     @property
     def hit_rate(self) -> Estimate:
         return estimate(np.array(self.hits, float))
+
+    @property
+    def tail_hit_rate(self) -> float | None:
+        return float(np.mean(self.tail_hits)) if self.tail_hits else None
 
     @property
     def coverage(self) -> Estimate:

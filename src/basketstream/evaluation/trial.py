@@ -1,8 +1,10 @@
 """One trial: carts with an item hidden, and the recommenders that try to find it."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nlargest
 from itertools import islice, pairwise, product
 from typing import Any, NamedTuple
 
@@ -10,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
-from basketstream.columns.rules import Rules
+from basketstream.columns.recommend import ModelLists, recommend
+from basketstream.columns.related import Lists
 
 
 class Answer(NamedTuple):
@@ -25,6 +28,7 @@ class Knn(NamedTuple):
     neighbours: int
 
 
+BEST_SELLERS = 100
 KNN_GRID = [Knn(*settings) for settings in product((0, 10, 30, 100, 300, 1000), (5, 20, 200))]
 
 
@@ -40,28 +44,49 @@ class Trial:
     hidden: list[str]
     k: int
     barred: Collection[str]
+    rows: Ints  # of the future baskets that became carts
 
     @staticmethod
     def of(
         past: ItemLists, future: ItemLists, k: int, draw: np.random.Generator, barred: Collection[str] = ()
     ) -> "Trial":
         """Hide one item, chosen at random, of each future basket that has two or more."""
-        future = future.take(np.flatnonzero(future.lengths > 1))
+        future = future.take(rows := np.flatnonzero(future.lengths > 1))
         choices = draw.integers(future.lengths)
         fair = np.flatnonzero(~_among(future.names, barred)[future.items[future.offsets[:-1] + choices]])
         future = future.take(fair)
         places = future.offsets[:-1] + choices[fair]
         carts = ItemLists(offsets_of(future.lengths - 1), np.delete(future.items, places), future.names)
-        return Trial(past, carts, [future.names[item] for item in future.items[places].tolist()], k, barred)
+        hidden = [future.names[item] for item in future.items[places].tolist()]
+        return Trial(past, carts, hidden, k, barred, rows[fair])
 
     def hits(self, answers: list[Answer]) -> Mask:
         return np.array(
             [item in answer.items for item, answer in zip(self.hidden, answers, strict=True)], bool
         )
 
-    def by_rules(self, rules: Rules) -> list[Answer]:
-        found = (rules.recommend(cart, self.k) for cart in self._named_carts)
-        return [Answer([one.item for one in some], any(one.rule for one in some)) for some in found]
+    def by_lists(
+        self,
+        models: Mapping[str, ModelLists],
+        segments: Sequence[str] | None = None,
+        histories: Sequence[Sequence[str]] | None = None,
+    ) -> list[Answer]:
+        """As `recommend` answers, given each cart's own model and its customer's history if there are any."""
+        answers = []
+        for place, cart in enumerate(self._named_carts):
+            asked = [models[name] for name in (segments and segments[place], "all") if name in models]
+            found = recommend(asked, cart, self.k, history=histories[place] if histories else ())
+            answers.append(Answer([one.item for one in found], any(one.score for one in found)))
+        return answers
+
+    def by_favourites(self, histories: Sequence[Sequence[str]]) -> list[Answer]:
+        """What the customer has bought most often. Ties go to the better seller."""
+        answers = []
+        for cart, history in zip(self._named_carts, histories, strict=True):
+            times = Counter(item for item in history if item not in cart and item not in self.barred)
+            best = nlargest(self.k, times, lambda item: (times[item], self._sold.get(item, 0)))  # noqa: B023
+            answers.append(self._filled(best, cart))
+        return answers
 
     def by_popularity(self) -> list[Answer]:
         return [self._filled([], cart) for cart in self._named_carts]
@@ -86,6 +111,23 @@ class Trial:
 
     def best_knn(self) -> Knn:
         return max(KNN_GRID, key=lambda settings: int(self.hits(self.by_knn(settings)).sum()))
+
+    def products_and_listed(self, lists: Lists) -> tuple[int, int]:
+        """How many products the past holds, and how many of them have a list that is not just best sellers."""
+        found = filter(None, map(lists.get, self._sold))
+        return len(self._sold), sum(not self.best_sellers.issuperset(one.items) for one in found)
+
+    @cached_property
+    def best_sellers(self) -> set[str]:
+        best = np.argsort(-self._counts, kind="stable")[: min(BEST_SELLERS, np.count_nonzero(self._counts))]
+        return {self.past.names[item] for item in best.tolist()}
+
+    @cached_property
+    def _sold(self) -> dict[str, int]:
+        sold = np.flatnonzero(self._counts)
+        return dict(
+            zip(map(self.past.names.__getitem__, sold.tolist()), self._counts[sold].tolist(), strict=True)
+        )
 
     @cached_property
     def popular(self) -> list[str]:

@@ -7,13 +7,31 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from basketstream.errors import InputError
+from basketstream.options.analysis import AnalysisOptions
 from basketstream.options.serving import SuggestionOptions
 from basketstream.options.windows import Shift, Span, StreamOptions, spell
 
 _SLIDES_IN_A_WINDOW = 50  # for baskets without times, when no window is given
 
 
-class EvaluationOptions(SuggestionOptions):
+class SegmentOptions(SuggestionOptions):
+    segment_by: str | None = Field(
+        None, min_length=1, description="As in run. Each cart is then refined by its own segment's model."
+    )
+
+
+class TuningOptions(SegmentOptions):
+    window: Span | None = Field(
+        None, description="Try only this window: a duration (28d) or a number of baskets."
+    )
+
+
+class EvaluationOptions(SegmentOptions):
+    customer_field: str | None = Field(
+        None,
+        min_length=1,
+        description="The column or field that names the customer, if it has no usual name.",
+    )
     window: Span | None = Field(
         None, description="As in run. Default: 28d sliding by 1h, or half of a file that has no times."
     )
@@ -49,3 +67,11 @@ class EvaluationOptions(SuggestionOptions):
 
     def _stream(self) -> StreamOptions:
         return StreamOptions.checked(window=self.window, slide=self.slide, offset=self.offset)
+
+
+class EvaluateOptions(EvaluationOptions, AnalysisOptions):
+    pass
+
+
+class TuneOptions(TuningOptions, AnalysisOptions):
+    pass

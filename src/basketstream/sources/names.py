@@ -52,6 +52,9 @@ TIME = _ranked(
 )
 CLOCK = _ranked([*_joined(f"_ {_SALE} event", "time"), "uhrzeit", "zeit", "heure", "hora"])
 STORE = _ranked(_joined(_PLACE, _NUMBER), _joined(_PLACE, "_ name"))
+CUSTOMER = _ranked(
+    _joined("customer household member client shopper user kunde kunden cliente", f"_ {_NUMBER}")
+)
 TILL = _ranked(_joined("till register terminal lane workstation kasse kassen caisse caja", f"_ {_NUMBER}"))
 QUANTITY = _ranked(
     ["quantityrefund"],  # WooCommerce's "Quantity (- Refund)"

@@ -1,8 +1,8 @@
 """Hit rate at ten, on baskets that no choice has seen: python -m benchmarks.hit_rates [--choose]
 
 Each data set is cut by position. The choosing split learns from 0-64% and is scored on 64-80%: the ranking's
-constants and item-kNN's settings come from it. The reported split learns from 16-80% and is scored on the rest.
-`--choose` scores the choosing split instead.
+constants and item-kNN's settings come from it. The reported split learns from 16-80% and is scored on the
+rest. `--choose` scores the choosing split instead.
 """
 
 import sys

@@ -4,10 +4,10 @@ from math import sqrt
 import numpy as np
 import pytest
 
+import basketstream as bs
+from basketstream.columns.recommend import ModelLists
 from basketstream.evaluation.scores import estimate
 from basketstream.evaluation.trial import Knn, Trial, as_sets
-from basketstream.models.snapshot import Snapshot
-from basketstream.options.mining import MiningOptions
 from basketstream.sources.demo import demo_events
 
 
@@ -41,10 +41,12 @@ def test_knn_equals_a_plain_loop(trial):
 
 
 def test_rules_answer_as_recommend_does(trial):
-    rules = Snapshot(trial.past, MiningOptions(min_count=5, never_recommend="milk")).rules()
-    few = Trial(trial.past, trial.carts.slice(0, 4), trial.hidden[:4], 3, ["milk"])
+    rules = bs.mine(trial.past.to_tuples(), min_count=5, never_recommend="milk")
+    few = Trial(trial.past, trial.carts.slice(0, 4), trial.hidden[:4], 3, ["milk"], trial.rows[:4])
     expected = [[one.item for one in rules.recommend(cart, 3)] for cart in few.carts.to_tuples()]
-    assert [answer.items for answer in few.by_rules(rules)] == expected
+    assert [
+        answer.items for answer in few.by_lists({"all": ModelLists(rules.lists, rules.popular)})
+    ] == expected
 
 
 def test_intervals_hold_the_true_rate_about_95_times_in_100():

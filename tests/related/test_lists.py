@@ -56,11 +56,12 @@ def plain_list(baskets, members, options, is_category=False):
             )
         ):
             confidence = weight(both) * (rule.count - chance) / rule.count / (weight(holding) + 0.5)
-            score = max(round(1e6 * confidence**2 / (sold[item] / total) ** 0.4), 1)
+            discount = (8 if item in members else 2) if is_category else 1
+            score = max(round(1e6 * confidence**2 / (sold[item] / total) ** 0.4 / discount), 1)
             entries.append((item, score, rule.count, len(holding), sold[item], total))
     entries.sort(key=lambda entry: (-entry[1], name_hash(entry[0])))
     return [
-        (item, ceil(score / (1 + is_category)) / 1e6, count, x, y, n)
+        (item, score / 1e6, count, x, y, n)
         for item, score, count, x, y, n in entries[
             : min(options.get("related", 20), options.get("top_k", 99))
         ]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ STORE_LISTS = 2  # what a score of the store's own lists is worth beside one of 
 STORE_DOUBT = 3  # imagined sales, both made and expected, so that a small store changes little
 RECENT = 100  # a purchase counts half once the customer has bought this many items since
 HABIT_FACTOR = 4  # each recent purchase adds this many times the item's score...
-HABIT_SCORE, HABIT_POWER = 0.04, 1.25  # ...and gives it a score of its own
+HABIT_SCORE, HABIT_POWER = 0.03, 1.25  # ...and gives it a score of its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,13 +53,13 @@ class ModelLists:
         return not found.never_recommend if (found := self.lists.get(item)) else item in self._popular
 
     def local_scores(self, chains: RelatedList) -> list[float]:
-        """The scores of one of the chain's lists, each times how much better its item sells here."""
+        """The scores of a list of the chain's, each times the root of how much better its item sells here."""
         sales, unlisted, share = self._sales, self._unlisted_sales, self.baskets / chains.baskets
         scores = []
         for item, score, count in zip(chains.items, chains.scores, chains.consequent_counts, strict=True):
             expected = count * share
             sold = sales.get(item) or (expected if expected < unlisted else unlisted)
-            scores.append(score * (sold + STORE_DOUBT) / (expected + STORE_DOUBT))
+            scores.append(score * sqrt((sold + STORE_DOUBT) / (expected + STORE_DOUBT)))
         return scores
 
     @cached_property

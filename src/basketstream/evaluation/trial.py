@@ -71,10 +71,10 @@ class Trial:
         segments: Sequence[str] | None = None,
         histories: Sequence[Sequence[str]] | None = None,
     ) -> list[Answer]:
-        """As `recommend` answers, given each cart's own model and its customer's history if there are any."""
+        """As `recommend` answers, given each cart's own model and its customer's history, if any."""
         answers = []
         for place, cart in enumerate(self._named_carts):
-            asked = [models[name] for name in (segments and segments[place], "all") if name in models]
+            asked = [models[name] for name in (segments[place] if segments else "", "all") if name in models]
             found = recommend(asked, cart, self.k, history=histories[place] if histories else ())
             answers.append(Answer([one.item for one in found], any(one.score for one in found)))
         return answers
@@ -113,7 +113,7 @@ class Trial:
         return max(KNN_GRID, key=lambda settings: int(self.hits(self.by_knn(settings)).sum()))
 
     def products_and_listed(self, lists: Lists) -> tuple[int, int]:
-        """How many products the past holds, and how many of them have a list that is not just best sellers."""
+        """How many products the past holds, and how many have a list that is not just best sellers."""
         found = filter(None, map(lists.get, self._sold))
         return len(self._sold), sum(not self.best_sellers.issuperset(one.items) for one in found)
 

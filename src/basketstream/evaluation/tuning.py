@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +19,7 @@ from basketstream.options.windows import micros, spell
 
 FEWEST_CARTS = 200  # with fewer, hit rates tell nothing apart
 NEAR_THE_BEST = 0.99
-_CARTS, _MOMENTS, _MOST_BASKETS = 8_000, 4, 2_000_000  # the last bounds moments × baskets
+_CARTS, _MOMENTS, _MOST_BASKETS = 8_000, 4, 2_000_000  # a longer file has fewer moments
 _DAYS = (1, 7, 28, 91, 182, 364)
 
 Span: TypeAlias = timedelta | int
@@ -101,9 +102,7 @@ class _Holdout:
         self._sales, self._k, size = sales, options.k, len(sales.baskets)
         moments = min(_MOMENTS, max(_MOST_BASKETS // max(size, 1), 1))
         cuts = np.linspace(size * 4 // 5, size, moments + 1).astype(int).tolist()
-        self._futures = [
-            range(cut, min(stop, cut + _CARTS // moments)) for cut, stop in zip(cuts, cuts[1:], strict=False)
-        ]
+        self._futures = [range(cut, min(stop, cut + _CARTS // moments)) for cut, stop in pairwise(cuts)]
         carts = sum(
             np.count_nonzero(sales.baskets.lengths[one.start : one.stop] > 1) for one in self._futures
         )

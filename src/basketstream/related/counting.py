@@ -7,7 +7,7 @@ numbers, and ties go by a hash of the name, so a list depends on no order of bas
 from typing import NamedTuple
 
 from basketstream.columns import related
-from basketstream.columns.related import CHANCE, PADDING, SCORE_UNITS
+from basketstream.columns.related import CATEGORY_DISCOUNT, CHANCE, PADDING, SCORE_UNITS, SUBSTITUTE_DISCOUNT
 from basketstream.index.arrays import IndexArrays, prefetch_rows
 from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
 from basketstream.kernels.hash_table import ABSENT, probe
@@ -50,17 +50,20 @@ def count_lists(
     """Fill a blank list for each group of items: one item, or those of a category."""
     (offsets, members), (heads, entries) = groups, lists
     for group in range(len(offsets) - 1):
-        baskets, weight, met = _count_together(index, members[offsets[group] : offsets[group + 1]], scratch)
+        its_members = members[offsets[group] : offsets[group + 1]]
+        for member in its_members:
+            scratch.in_group[member] = True
+        baskets, weight, met = _count_together(index, its_members, scratch)
         heads[group, ANTECEDENT_COUNT] = baskets
         _choose(index, scratch, met, baskets, weight, are_categories, traits, limits, entries[group])
+        for member in its_members:
+            scratch.in_group[member] = False
 
 
 @step
 def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
     """Returns the count and weight of the baskets that hold some member, and how many items they hold."""
     together, baskets, total_weight, met = scratch.together, 0, 0, uint64(0)
-    for member in members:
-        scratch.in_group[member] = True
     for member in members:
         rows = index.postings[index.posting[member].start : index.posting[member].stop]
         for place in range(len(rows)):
@@ -80,8 +83,6 @@ def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tup
                     met += uint64(together[item, _BASKETS] == 0)
                     together[item, _BASKETS] += 1
                     together[item, _WEIGHT] += weight
-    for member in members:
-        scratch.in_group[member] = False
     return baskets, total_weight, int64(met)
 
 
@@ -122,6 +123,8 @@ def _choose(
         exact = _score(
             weight / WEIGHT_UNITS, count, chance, total_weight / WEIGHT_UNITS, sold / limits.baskets
         )
+        if is_category:
+            exact /= SUBSTITUTE_DISCOUNT if scratch.in_group[item] else CATEGORY_DISCOUNT
         score, place = max(int64(exact * SCORE_UNITS + 0.5), 1), len(entries)
         while place and _is_better(score, hashes[number], entries[place - 1], hashes):
             place -= 1

@@ -31,7 +31,6 @@ from basketstream.related.table import (
 
 TURNS = 8  # a list has at least this many while the window turns over
 RARE = 8  # an item in fewer baskets takes its category's list, until it is in twice as many
-CATEGORY_DISCOUNT = 2  # divides the scores of a category's list, which says less than an item's own
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
 
 
@@ -105,7 +104,6 @@ class RelatedMiner:
         groups, sizes = np.unique(category[members], return_counts=True)
         heads, entries = self._count(index, offsets_of(sizes), members, are_categories=True)
         heads[:, CATEGORY] = groups
-        entries[:, :, SCORE] = -(-entries[:, :, SCORE] // CATEGORY_DISCOUNT)
         its_group = groups.searchsorted(category[items])
         heads, entries = heads[its_group], entries[its_group]
         entries[entries[:, :, ITEM] == index.arrays.vocabulary_number[items, None]] = 0

@@ -46,7 +46,8 @@ def plain_list(baskets, members, options, is_category=False):
     for item in sold.keys() - set(options.get("never_recommend", ())):
         both = [basket for basket in holding if item in basket and basket & members - {item}]
         rule = bs.Rule((), (), False, len(both), len(holding), sold[item], total)
-        chance = max(0.9, len(holding) * sold[item] / total) if is_category else 0.9
+        expected = len(holding) * sold[item] / total
+        chance = max(0.9, expected, min(3 * expected, sold[item] / 2)) if is_category else 0.9
         if (
             rule.count >= least
             and rule.count > chance
@@ -115,11 +116,11 @@ def test_a_rare_item_takes_its_categorys_list(catalog):
     )
     for item, count in sold.items():
         members = (
-            {other for other in CATEGORIES if CATEGORIES[other] == CATEGORIES[item]} if count < 8 else {item}
+            {other for other in CATEGORIES if CATEGORIES[other] == CATEGORIES[item]} if count < 12 else {item}
         )
-        expected = [entry for entry in plain_list(baskets, members, {}, count < 8) if entry[0] != item]
+        expected = [entry for entry in plain_list(baskets, members, {}, count < 12) if entry[0] != item]
         assert rows(rules.related(item)) == in_order(expected) != []
-        assert {entry.category for entry in rules.related(item)} == {CATEGORIES[item] if count < 8 else None}
+        assert {entry.category for entry in rules.related(item)} == {CATEGORIES[item] if count < 12 else None}
     rare = min(sold, key=sold.get)
     (first,) = rules.recommend([rare], k=1)
     assert first.rule.antecedent == (first.category,) == (CATEGORIES[rare],)
@@ -210,3 +211,10 @@ def test_a_stream_at_a_level_equals_a_mine_at_that_level(catalog):
         miner.push(baskets[start : start + 100])
     assert list(miner.rules) == list(mined) != []
     assert miner.rules.related("aisle 2") == mined.related("aisle 2") != []
+
+
+def test_a_rare_item_keeps_a_list_of_its_own_that_goes_beyond_the_best_sellers(catalog):
+    baskets = [[f"p{n}", f"p{n + 1}"] for n in range(0, 100, 2)] * 20 + [["p100", "p101"], ["p102", "p1"]] * 2
+    rules = bs.mine(baskets, catalog=catalog)
+    assert [(entry.item, entry.category) for entry in rules.related("p100")] == [("p101", None)]
+    assert {entry.category for entry in rules.related("p102")} == {"aisle 2"}

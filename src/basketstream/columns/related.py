@@ -19,6 +19,7 @@ DOUBT = (
     0.5  # the weight of imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500
 )
 POPULARITY = 0.4  # the power of Y's support that divides a score: best sellers are in many lists
+CATEGORY_LIFT = 3  # a category's pair needs this lift, or half of the item's sales
 CATEGORY_DISCOUNT = 2  # divides the scores of a category's list, which says less than an item's own
 SUBSTITUTE_DISCOUNT = 8  # does so for the category's own products, so that they do not fill its list
 SCORE_UNITS = 10**6  # scores are rounded to millionths

@@ -7,7 +7,7 @@ import numpy as np
 
 from basketstream.evaluation.backtest import WITH_HISTORY, Backtest
 from basketstream.evaluation.scores import Estimate
-from basketstream.evaluation.trial import BEST_SELLERS
+from basketstream.related.miner import BEST_SELLERS
 
 _STRETCHES = 12
 

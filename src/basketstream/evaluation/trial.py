@@ -14,6 +14,7 @@ from scipy import sparse
 from basketstream.columns.items import Ints, ItemLists, Mask, offsets_of
 from basketstream.columns.recommend import ModelLists, recommend
 from basketstream.columns.related import Lists
+from basketstream.related.miner import BEST_SELLERS
 
 
 class Answer(NamedTuple):
@@ -28,7 +29,6 @@ class Knn(NamedTuple):
     neighbours: int
 
 
-BEST_SELLERS = 100
 KNN_GRID = [Knn(*settings) for settings in product((0, 10, 30, 100, 300, 1000), (5, 20, 200))]
 
 

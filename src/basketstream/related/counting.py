@@ -7,7 +7,14 @@ numbers, and ties go by a hash of the name, so a list depends on no order of bas
 from typing import NamedTuple
 
 from basketstream.columns import related
-from basketstream.columns.related import CATEGORY_DISCOUNT, CHANCE, PADDING, SCORE_UNITS, SUBSTITUTE_DISCOUNT
+from basketstream.columns.related import (
+    CATEGORY_DISCOUNT,
+    CATEGORY_LIFT,
+    CHANCE,
+    PADDING,
+    SCORE_UNITS,
+    SUBSTITUTE_DISCOUNT,
+)
 from basketstream.index.arrays import IndexArrays, prefetch_rows
 from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
 from basketstream.kernels.hash_table import ABSENT, probe
@@ -116,8 +123,7 @@ def _choose(
         if count < limits.min_count:
             continue
         number, sold = index.vocabulary_number[item], int64(index.counts[item])
-        # A category's baskets are so many that best sellers would fill its list, so only the excess counts.
-        chance = max(CHANCE, baskets * sold / limits.baskets) if is_category else CHANCE
+        chance = _category_chance(baskets * sold / limits.baskets, sold) if is_category else CHANCE
         if barred[number] or count <= chance or not _meets(limits, count, baskets, sold):
             continue
         exact = _score(
@@ -134,6 +140,12 @@ def _choose(
                     entries[later, column] = entries[later - 1, column]
             entries[place, ITEM], entries[place, SCORE] = number, score
             entries[place, COUNT], entries[place, CONSEQUENT_COUNT] = count, sold
+
+
+@step
+def _category_chance(expected: float, sold: int) -> float:
+    """Best sellers would fill every category's list, so only what is well above the expected count counts."""
+    return max(CHANCE, expected, min(CATEGORY_LIFT * expected, sold / 2))
 
 
 @step

@@ -30,7 +30,8 @@ from basketstream.related.table import (
 )
 
 TURNS = 8  # a list has at least this many while the window turns over
-RARE = 8  # an item in fewer baskets takes its category's list, until it is in twice as many
+RARE = 12  # an item in fewer baskets takes its category's list, if its own holds nothing but...
+BEST_SELLERS = 100  # ...these
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
 
 
@@ -43,7 +44,7 @@ class Slide(NamedTuple):
 class RelatedMiner:
     def __init__(self, settings: ListSettings, products: Products, with_categories: bool) -> None:
         self._settings, self._products = settings, products
-        self._with_categories = with_categories and len(products.category_hashes) > 0
+        self._with_categories = with_categories and len(products.category_hashes) > 0 and settings.width > 0
         self.table = ListTable(max(settings.width, 1))
 
     def published(self) -> NamedLists:
@@ -62,29 +63,28 @@ class RelatedMiner:
         owners = index.numbers(table.heads[:, OWNER])
         row_of, gets_list = np.full(len(counts) + 1, ABSENT), np.zeros(len(counts) + 1, np.bool_)
         row_of[owners] = np.arange(len(table))
-        gets_own = (counts >= least) & (self._settings.width > 0)
-        parts = []
-        if self._with_categories and self._settings.width:
+        gets_list[:-1] = gets_own = (counts >= least) & (self._settings.width > 0)
+        items = np.flatnonzero(due & gets_own)
+        heads, entries = self._count(index, np.arange(len(items) + 1), items, are_categories=False)
+        if self._with_categories:
             category = self._products.category.take(numbers)
+            may_borrow = (category != NO_CATEGORY) & (counts > 0)
+            gets_list[:-1] |= may_borrow
             borrowed = np.zeros(len(counts) + 1, np.bool_)
             borrowed[owners] = table.heads[:, CATEGORY] != NO_CATEGORY
-            borrowed = borrowed[:-1]
-            borrows = (category != NO_CATEGORY) & (counts > 0) & (counts < max(RARE, least) << borrowed)
-            due |= (row_of[:-1] != ABSENT) & (borrows != borrowed)
-            category_due = self._has_turn(self._products.category_hashes, index, slide)[category]
-            borrowers = np.flatnonzero(borrows & (category_due | (due & ~borrowed)))
-            parts.append(self._borrow(index, borrowers, category))
-            gets_list[:-1], gets_own = borrows, gets_own & ~borrows
-        gets_list[:-1] |= gets_own
-        items = np.flatnonzero(due & gets_own)
-        parts.append((items, *self._count(index, np.arange(len(items) + 1), items, are_categories=False)))
+            borrows = borrowed[:-1] | ((due | (row_of[:-1] != ABSENT)) & ~gets_own)
+            borrows[items] = weak = may_borrow[items] & _are_weak(counts[items], entries, counts)
+            has_turn = self._has_turn(self._products.category_hashes, index, slide)[category]
+            borrowers = np.flatnonzero(may_borrow & borrows & (has_turn | ~borrowed[:-1]))
+            own = items[~weak], heads[~weak], entries[~weak]
+            items, heads, entries = map(
+                np.concatenate, zip(own, self._borrow(index, borrowers, category), strict=True)
+            )
 
-        items, heads, entries = map(np.concatenate, zip(*parts, strict=True))
         heads[:, OWNER], rows = numbers[items], row_of[items]
         changed = np.flatnonzero(self._have_changed(index, rows, heads, entries, slide.afresh))
-        return self._publish(
-            rows[changed], heads[changed], entries[changed], np.flatnonzero(~gets_list[owners])
-        )
+        removed = np.flatnonzero(~gets_list[owners])
+        return self._publish(rows[changed], heads[changed], entries[changed], removed)
 
     def _has_turn(self, hashes: Ints, index: BasketIndex, slide: Slide) -> Mask:
         if slide.afresh or not self._settings.tolerance:
@@ -124,7 +124,9 @@ class RelatedMiner:
 
     def _have_changed(self, index: BasketIndex, rows: Ints, heads: Ints, entries: Ints, afresh: bool) -> Mask:
         measure_moves(index.arrays, self.table.entries, rows, entries, moved := np.empty(len(rows)))
-        changed = moved > self._settings.most_move
+        # A category's list goes out once for each of its rare products, so it must have moved further.
+        most = self._settings.most_move
+        changed = moved > np.where(heads[:, CATEGORY] == NO_CATEGORY, most, min(3 * most, 0.9))
         listed = np.flatnonzero(rows != ABSENT)
         changed[listed] |= afresh | (self.table.heads[rows[listed], CATEGORY] != heads[listed, CATEGORY])
         return changed
@@ -150,6 +152,14 @@ def _grown(index: BasketIndex, first_row: int) -> Ints:
     items, arrivals = np.unique(index.items_since(first_row), return_counts=True)
     counts = index.counts[items]
     return items[_STEPS.searchsorted(counts, "right") > _STEPS.searchsorted(counts - arrivals, "right")]
+
+
+def _are_weak(own_counts: Ints, entries: Ints, counts: Ints) -> Mask:
+    """Which lists are those of rare items, and hold nothing but best sellers."""
+    best = max(np.partition(counts, -BEST_SELLERS)[-BEST_SELLERS] if len(counts) >= BEST_SELLERS else 0, 1)
+    telling = (entries[:, :, SCORE] > 0) & (entries[:, :, CONSEQUENT_COUNT] < best)
+    weak: Mask = (own_counts < RARE) & ~telling.any(axis=1)
+    return weak
 
 
 def _drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:

@@ -7,7 +7,7 @@ from basketstream.options.mining import MiningOptions
 from basketstream.related.counting import Limits
 
 LEAST_COUNT = 2  # with no threshold given
-_MOVE_PER_TOLERANCE = 4  # a score is about the square of a measure, and so moves further
+_MOVE_PER_TOLERANCE = 2.5  # a score is about the square of a measure, and so moves further
 
 
 @dataclass(frozen=True)

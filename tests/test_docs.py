@@ -67,7 +67,7 @@ def test_the_readme_shows_what_the_demo_prints():
     assert all(part in printed for part in shown.split("...\n"))
 
 
-@pytest.mark.parametrize("page", ["docs/rules.md", "docs/windows.md"])
+@pytest.mark.parametrize("page", ["docs/rules.md", "docs/related.md", "docs/windows.md"])
 def test_python_examples_without_a_broker(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("groceries.csv").write_text("milk,bread\nmilk,tea,jam\n" * 10)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import timedelta
 from itertools import pairwise
+from math import gcd
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -73,7 +74,9 @@ def tuning(sales: Sales, options: TuningOptions, tell: Callable[[str], None]) ->
         row | {"hit_rate": score.hit_rate.value if score else None, "recommended": row is best[0]}
         for row, score in scored
     ]
-    return Tuning(rows, _advice(next(row for row in rows if row["recommended"]), len(baskets), options.k))
+    return Tuning(
+        rows, _advice(next(row for row in rows if row["recommended"]), window, len(baskets), options.k)
+    )
 
 
 def _row(window: Span | None) -> Row:
@@ -82,8 +85,15 @@ def _row(window: Span | None) -> Row:
     )
 
 
-def _advice(row: Row, baskets: int, k: int) -> str:
-    flags = [f"--window {row['window']}"] if row["window"] else []
+def _slide_for(window: Span) -> Span:
+    """Without a slide, the window would move only once in its own length."""
+    if isinstance(window, int):
+        return window // gcd(window, 100)
+    return window / 10 if window % (hour := timedelta(hours=1)) else hour
+
+
+def _advice(row: Row, window: Span | None, baskets: int, k: int) -> str:
+    flags = [f"--window {spell(window)} --slide {spell(_slide_for(window))}"] if window else []
     if row["min_count"]:
         flags.append(f"--min-count {row['min_count']} --min-confidence {row['min_confidence']:g}")
     else:

@@ -112,7 +112,7 @@ def rules(
         found = {
             key: four
             for key, four in found.items()
-            if has_evidence(key, counts, 0.5)
+            if has_evidence(key, counts, 0.5, 0.5)
             if key in published or may_enter(key, counts, min_counts, min_confidence)
         }
     if max_p:
@@ -140,7 +140,8 @@ def rules(
         for right in singles if len(left) != max_length else ():
             four = (counts[tuple(sorted(left + right))], counts[left], counts[right], total)
             expected = Fraction(four[1] * four[2], total)
-            if by_evidence and (expected - four[0]) ** 2 < 9 * expected:
+            errors = Fraction(1 if (left, right, True) in published else 5, 2)
+            if by_evidence and (expected - four[0]) ** 2 < errors**2 * expected:
                 continue
             if right[0] not in left and interest(*four) <= -exact(negative_interest):
                 found[left, right, True] = four
@@ -151,7 +152,7 @@ def count_for(items, min_counts):
     return min_counts[min(max(len(items) - 2, 0), len(min_counts) - 1)]
 
 
-def has_evidence(key, counts, errors):
+def has_evidence(key, counts, errors, errors_of_longer):
     """X goes with Y, and so does each item of X among the baskets that hold the rest of X."""
     left, right, _ = key
 
@@ -163,7 +164,7 @@ def has_evidence(key, counts, errors):
         only_x, only_y, neither = x - both, y - both, total - x - y + both
         excess = both * neither - only_x * only_y
         variance = max(both * (neither + only_x) * (neither + only_y), neither * x * y)
-        return excess > 0 and excess**2 >= errors**2 * variance
+        return excess > 0 and excess**2 >= (errors_of_longer if rest else errors) ** 2 * variance
 
     return all(map(holds_given, [(), *combinations(left, len(left) - 1)]))
 
@@ -172,12 +173,12 @@ def may_enter(key, counts, min_counts, min_confidence):
     items = tuple(sorted(key[0] + key[1]))
     count, x, least = counts[items], counts[key[0]], count_for(items, min_counts)
     is_confident = (count - exact(min_confidence) * x) ** 2 >= count * (1 - Fraction(count, x))
-    return count >= least + isqrt(4 * least) and is_confident and has_evidence(key, counts, 2)
+    return count >= least + isqrt(4 * least) and is_confident and has_evidence(key, counts, 2, 2.5)
 
 
 def is_beyond_chance(old, new, tolerance):
     """Is a measure off by more than the tolerance, and by more than two of its standard errors?"""
-    of_count = Fraction(4, max(old[0], new[0]))  # squared, as a share of the measure
+    of_count = Fraction(4, max(old[0], new[0], 1))  # squared, as a share of the measure
     of_confidence = of_count * (1 - min(confidence(*old), confidence(*new)))
     return any(
         (measure(*new) - measure(*old)) ** 2 > max(error, exact(tolerance) ** 2) * scale(*old) ** 2
@@ -185,7 +186,7 @@ def is_beyond_chance(old, new, tolerance):
             (support, support, of_count),
             (confidence, confidence, of_confidence),
             (lift, lift, of_count),
-            (interest, confidence, of_count),
+            (interest, lambda *four: max(confidence(*four), confidence(*four) - interest(*four)), of_count),
         ]
     )
 
@@ -218,7 +219,7 @@ def changes(published, baskets, *, tolerance=0.1, **options):
         key: four
         for key, four in now.items()
         if key in published and drifted(published[key], four, tolerance)
-        if key[2] or not options.get("by_evidence") or is_beyond_chance(published[key], four, tolerance)
+        if not options.get("by_evidence") or is_beyond_chance(published[key], four, tolerance)
     }
     removed = {key: published.pop(key) for key in list(published) if key not in now}
     published.update(added | updated)

@@ -79,11 +79,6 @@ class Pipeline:
         return len(self.segments.waiting)
 
     @property
-    def open_until(self) -> int | None:
-        """When the last slide with waiting events ends. None if there is none, and in a count window."""
-        return self.slides.open_until
-
-    @property
     def nbytes(self) -> int:
         waiting = sum(log.nbytes for log in self.slides.open.values())
         return waiting + self.slides.store.nbytes + self.segments.nbytes + self.related.nbytes

@@ -70,7 +70,7 @@ class Simulation:
             checkpoint = Checkpoint(input="baskets", input_id="id", shards=1, positions=positions)
             source = source or Source(None, checkpoint, self, self, self.options)
             while True:
-                if polled := source.poll(pipeline.open_until):
+                if polled := source.poll(pipeline.slides.open_until):
                     arrivals, clocks = polled
                     for row in pipeline.push(arrivals.events, clocks):
                         self.late.append(arrivals.fetches[row].log[arrivals.offsets[row]])
@@ -229,6 +229,7 @@ def test_a_backlog_gives_the_same_windows_however_it_is_fetched(seed, monkeypatc
 @pytest.mark.parametrize("pace", [2, 1000])
 def test_after_an_outage_upstream_backlogs_that_come_seconds_apart_lose_nothing(pace, monkeypatch):
     sales = till(random.Random(0), 0, 300, rate=15, delay=0.1)
+    sales.append(Sale(50, 50 + 240, 50, 0, False))  # the silence must not run on to this fast one's slide
     for partition, back in enumerate([150, 153, 158]):
         sales, _ = held_upstream(sales, 60, back, partition, pace if partition else 1000)
     run = Simulation(Day(sales, 300), monkeypatch, window=60).run()

@@ -4,10 +4,11 @@ A daemon works through Online Retail (Chen, 2015), which the folder BASKET_DATA 
 publish a million records a day or more, so they get only the first DAYS of its year, by default 7.
 """
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -33,10 +34,14 @@ def peak_of(name, options, *arguments):
     """Run a command to its end, and give its peak memory in bytes."""
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen([*command(name, options), *arguments], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        peak = 0
+        while process.poll() is None:  # its resource usage would start from this process's own peak
+            if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+                peak = 1024 * int(found[1])
+            time.sleep(0.02)
         log.seek(0)
-        assert status == 0, log.read()[-2000:]
-    return usage.ru_maxrss * 1024
+        assert process.returncode == 0, log.read()[-2000:]
+    return peak
 
 
 def sales_of(case, days):

@@ -122,3 +122,11 @@ def test_ended_partitions_hold_nothing_back_and_the_time_does_not_run_on():
     assert topic.time() == 95
     topic.clock.end(0)
     assert topic.time(TODAY + 1000, open_until=200) == 95
+
+
+def test_setting_the_hosts_clock_back_is_no_silence():
+    topic = Topic(1)
+    topic.read(0, TODAY, now=TODAY + 120, sent=TODAY)
+    topic.time(TODAY + 120)
+    topic.read(0, TODAY + 1, now=TODAY + 1)
+    assert topic.time(TODAY + 2, open_until=TODAY + 60) == TODAY + 1 - GRACE

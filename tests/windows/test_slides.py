@@ -18,9 +18,17 @@ def test_a_slide_holds_its_start_and_not_its_end():
 def test_a_slide_closes_when_the_clock_reaches_its_end_and_then_the_rules_stand():
     shop = process(window="30s", slide="10s")
     shop.send([Event("ab", 3)], clock=9)
-    assert (shop.updates, shop.pipeline.open_until, shop.pipeline.waiting) == ([], 10 * SECOND, 1)
+    assert (shop.updates, shop.pipeline.slides.open_until(9 * SECOND), shop.pipeline.waiting) == (
+        [],
+        10 * SECOND,
+        1,
+    )
     shop.send([], clock=10)
-    assert (shop.contents(), shop.pipeline.open_until, shop.pipeline.waiting) == (["1 ab"], None, 0)
+    assert (shop.contents(), shop.pipeline.slides.open_until(9 * SECOND), shop.pipeline.waiting) == (
+        ["1 ab"],
+        None,
+        0,
+    )
     shop.send([], clock=39)
     assert shop.finish().contents() == ["1 ab"]
     shop.send([], clock=40)

@@ -30,6 +30,7 @@ class EndOffsets:
     leaders: dict[int, int]  # the broker of each partition of the input
     input_id: str
     reachable_since: int  # since when producers can have reached every partition; it may lie ahead
+    took: int = 0  # from asking to the answer
 
 
 def sources_of(admin: KafkaAdminClient, options: RunOptions) -> list[TopicPartition]:
@@ -92,16 +93,14 @@ class EndOffsetPoller(threading.Thread):
         offsets = log_ends(admin, sources_of(admin, self._options))
         topic = describe(admin, self._options.input)
         leaders = {partition["partition_index"]: partition["leader_id"] for partition in topic["partitions"]}
-        return EndOffsets(
-            asked, offsets, leaders, str(topic.get("topic_id")), _reachable_since(last, leaders)
-        )
+        now = wall_time()
+        since = now if last is None else reachable_since(last, leaders, now)
+        return EndOffsets(asked, offsets, leaders, str(topic.get("topic_id")), since, now - asked)
 
 
-def _reachable_since(last: EndOffsets | None, leaders: dict[int, int]) -> int:
-    now = wall_time()
-    if last is None:
-        return now
-    if now - last.time < _CONTACT_LOST_AFTER:
+def reachable_since(last: EndOffsets, leaders: dict[int, int], now: int) -> int:
+    # Answers that are all slow are no loss of contact. This span holds the last answer's time and this one's.
+    if now - last.time < _CONTACT_LOST_AFTER + 2 * last.took:
         return last.reachable_since
     failed_over = not last.leaders.items() <= leaders.items()
     return max(now, last.reachable_since, last.time + _PRODUCERS_TIMEOUT if failed_over else now)

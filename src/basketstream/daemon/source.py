@@ -1,5 +1,6 @@
 """One shard's events: fetched, decoded, and handed on in event-time order."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -77,10 +78,10 @@ class Source:
             self._backlog_time = self._clock.newest.time
         return self.time is not None and self.time + self._clock.grace >= self._backlog_time
 
-    def poll(self, open_until: int | None) -> tuple[Arrivals, Ints] | None:
+    def poll(self, open_until: Callable[[int], int | None]) -> tuple[Arrivals, Ints] | None:
         """The next records in order, and for each of their events the clock at which it arrives.
 
-        `open_until` is the end of the last slide in which events wait.
+        `open_until` gives the end of the last slide in which events from up to some time wait.
         """
         fetches = self._ahead or self._fetch()
         self._ahead = self._fetch() if fetches and self._partitions.unfetched > _BEHIND else []
@@ -91,10 +92,10 @@ class Source:
             self._poller.refresh()
         self._note_ends()
 
-        watermark = self._clock.watermark(open_until)
+        watermark = self._clock.watermark(open_until(self._clock.newest.time))
         self.time = self._clock.time(watermark)
         live = any(self._received[number] > self._end(number) for number in self._sources)
-        caught_up = not self._ahead and not self._partitions.unfetched
+        caught_up = self.drained and not self._ahead and not self._partitions.unfetched
         arrivals = self._merge.release(watermark, live=live and caught_up)
         return None if arrivals is None else (arrivals, arrivals.clocks(self._clock.grace))
 

@@ -80,7 +80,7 @@ class Work:
 
     def _take_events(self) -> None:
         with self._status.watched():
-            polled = self._source.poll(self._pipeline.open_until)
+            polled = self._source.poll(self._pipeline.slides.open_until)
         if not polled:
             return
         arrivals, clocks = polled

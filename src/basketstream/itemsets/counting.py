@@ -18,7 +18,8 @@ A count can only rise when an arriving basket holds the itemset, so every candid
 is proposed here.
 
 Written that way, most time would go to short loops and to waiting for memory. So the kernel takes a few
-baskets at once and goes level by level, in long flat loops. A *visit* is one node in one basket.
+baskets at once and goes level by level, in long flat loops. A *visit* is one node in one basket. A node's
+*slot* is its place among its siblings.
 """
 
 from basketstream.index.arrays import IndexArrays
@@ -35,7 +36,7 @@ from basketstream.itemsets.workspace import BASKETS_AT_ONCE, JOINS_AT_ONCE, Join
 from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
 from basketstream.kernels.intrinsics import AHEAD, LANES, copy_lanes, prefetch
 
-NEVER = 2**31 - 1  # more than any count
+UNREACHABLE = 2**31 - 1  # more than any count
 
 
 @kernel
@@ -53,7 +54,8 @@ def count_baskets(
     """Bring `counts`, which has one for each node, and the negative border up to date. Returns the joins met.
 
     Without `with_border` it counts only the nodes that can be antecedents, as negative rules need.
-    Of two parts, each takes the branches under every other item, so they never write to the same place.
+    Of two parts, one takes the items in even slots and one those in odd slots, each with all its
+    descendants. So they never write to the same place.
     """
     visits, joins_met, longest = work.visits, 0, trie.state[0].max_length - (not with_border)
     for rows, change in (left, -1), (arrived, 1):
@@ -69,10 +71,10 @@ def count_baskets(
                 if start == stop or length == longest:
                     break
                 _sort_siblings(trie, visits, start, stop)
-                propose_at = int64(trie.min_counts[length + 1]) if proposes else NEVER
-                sharing, end = parts if length == 1 else 1, stop
+                propose_at = int64(trie.min_counts[length + 1]) if proposes else UNREACHABLE
+                dealt_among, end = parts if length == 1 else 1, stop
                 while start < stop:
-                    start, joins = _list_joins(trie, visits, work.joins, start, stop, part, sharing)
+                    start, joins = _list_joins(trie, visits, work.joins, start, stop, part, dealt_among)
                     unsettled = _count_joins(trie.counters, work.joins, joins, border_change, propose_at)
                     end = _follow_joins(trie, work, unsettled, end, border_change, propose_at)
                     joins_met += joins
@@ -126,7 +128,9 @@ def _list_joins(
         is_ours = (node.slot ^ part) & (parts - 1) == 0
         partners, done = (visit - first) * is_ours, 0
         hash_mask, first_counter = node.hash_mask, node.first_counter
-        while True:  # LANES partners at a time; the next visit writes over what lies beyond the last
+        while (
+            True
+        ):  # as many partners as one vector holds; the next visit writes over what lies beyond the last
             to, source = size + done, first + done
             copy_lanes(joins.counter, to, visits.slot, source, hash_mask, first_counter)
             copy_lanes(joins.partner, to, visits.slot, source, -1, 0)  # the slots as they are
@@ -165,7 +169,7 @@ def _follow_joins(trie: Trie, work: Workspace, unsettled: int, end: int, change:
         visit = joins.visit[join]
         if visits.is_hashed[visit] | (not is_link(value)):  # else it links straight to a node
             node, partner = int64(visits.node[visit]), int64(joins.partner[join])
-            is_own = not visits.is_hashed[visit]
+            is_own = not visits.is_hashed[visit]  # a count of this candidate alone, and not a bucket's sum
             if is_link(value):
                 counter, is_own = search_bucket(counters, int64(joins.counter[join]), partner)
                 value = counters[counter]

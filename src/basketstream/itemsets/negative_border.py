@@ -17,7 +17,7 @@ from basketstream.kernels.compiled import Array, Full, int64, step, uint64
 
 UNHASHED = -1  # the mask that leaves a partner as it is
 PARTNER, OWN, REST = range(3)  # an entry: whose it is, its own counter, and the rest of the bucket
-SPREAD = 8  # a bucket starts out at about this share of the threshold, inverted
+SPREAD = 8  # a new bucket's sum is about the threshold divided by this
 ALL_PARTNERS = -1  # proposed in place of one partner: the node's joins are best counted afresh
 
 

@@ -196,12 +196,12 @@ class Model:
 
     def _mine_afresh(self, cut: Cut | None, budget: Budget, *, follows: bool) -> RuleMiner:
         mine = partial(FrequentItemsets, self._index, self._least_count, with_cut(self._uncut, cut), budget)
-        needs_border, frequent = bool(self._options.negative_interest), None
-        if follows and not needs_border:
+        frequent = None
+        if follows:
             with suppress(OverBudgetError):  # it may fit without a border, and is then mined in each window
                 frequent = mine(follows=True)
         if frequent is None:
-            frequent = mine(follows=needs_border)
+            frequent = mine(follows=False)
         return RuleMiner(frequent, self._options, budget, self._set_aside)
 
     def _detach(self) -> None:

@@ -12,36 +12,44 @@ from basketstream.columns.items import Ints, Mask
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.itemsets.trie import ROOT, Trie, length_of
 from basketstream.kernels.compiled import Array, int64, kernel, step
-from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET, CandidateRules
+from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.diff import ROUNDING, counts_now, counts_published, measures_moved
 
 MIN_COUNTS = (3, 5, 8)  # for a rule of two, three, or more items to stay
 # In standard errors.
 TO_ENTER, TO_STAY, TO_UPDATE = 2.0, 0.5, 2.0
+TO_ENTER_LONGER = 2.5  # there are far more longer rules than pairs, so more of them meet by chance
 _ABOVE_MIN_CONFIDENCE = 1.0  # to enter; to stay, a rule need only meet it
 
 
 class _Test(NamedTuple):
     min_counts: Array  # for each length
     errors: float
+    errors_of_longer: float
     min_confidence: float
 
 
 def strong(table: CandidateRules, frequent: FrequentItemsets, rows: Ints, min_confidence: float) -> Mask:
     """Which of these rules may enter. Their count too must be well above the least."""
     counts = np.array([count + int(TO_ENTER * sqrt(count)) for count in frequent.trie.min_counts.tolist()])
-    return _passes(table, frequent, rows, _Test(counts, TO_ENTER, min_confidence))
+    return _passes(table, frequent, rows, _Test(counts, TO_ENTER, TO_ENTER_LONGER, min_confidence))
 
 
 def remaining(table: CandidateRules, frequent: FrequentItemsets, rows: Ints) -> Mask:
     """Which of these rules may stay."""
-    return _passes(table, frequent, rows, _Test(frequent.trie.min_counts, TO_STAY, 0.0))
+    return _passes(table, frequent, rows, _Test(frequent.trie.min_counts, TO_STAY, TO_STAY, 0.0))
 
 
-def moved(table: CandidateRules, frequent: FrequentItemsets, rows: Ints, tolerance: float) -> Mask:
+def avoiding(table: CandidateRules, counts: Ints, baskets: int) -> Mask:
+    """Which of a table's negative rules may stay or enter: their count is well under its expected value."""
+    count, x, y = counts[table.nodes[:NODES, : table.size]].astype(np.float64)
+    errors = np.where(np.arange(table.size) < table.published, TO_STAY, TO_ENTER_LONGER)
+    return np.greater_equal((x * y - count * baskets) ** 2, errors**2 * x * y * baskets)
+
+
+def moved(table: CandidateRules, counts: Ints, baskets: int, rows: Ints, tolerance: float) -> Mask:
     """Which of these published rules have a measure that is off by more than its sampling error too."""
     found = np.empty(len(rows), np.bool_)
-    counts, baskets = frequent.trie.counts, len(frequent.index)
     _find_moved(table.nodes, table.published_counts, counts, baskets, rows, float(tolerance), found)
     return found
 
@@ -64,7 +72,7 @@ def _test_rules(trie: Trie, nodes: Array, baskets: int, rows: Array, test: _Test
         passes[place] = (
             count - _ABOVE_MIN_CONFIDENCE * sqrt(count * (1 - count / x)) >= least * x
             and _go_together(count, x, y, baskets, test.errors)
-            and _each_item_matters(trie, itemset, antecedent, test.errors)
+            and _each_item_matters(trie, itemset, antecedent, test.errors_of_longer)
         )
 
 
@@ -103,7 +111,7 @@ def _find_moved(
     for place, row in enumerate(rows):
         now, then = counts_now(nodes, counts, int64(row), baskets), counts_published(published, int64(row))
         # The errors are shares of the measure, as the tolerance is.
-        of_count = TO_UPDATE / sqrt(max(now[ITEMSET], then[ITEMSET]))
+        of_count = TO_UPDATE / sqrt(max(now[ITEMSET], then[ITEMSET], 1.0))
         confidence = min(now[ITEMSET] / now[ANTECEDENT], then[ITEMSET] / then[ANTECEDENT])
         of_confidence = of_count * sqrt(1 - confidence)
         limits = max(of_count, tolerance) + ROUNDING, max(of_confidence, tolerance) + ROUNDING

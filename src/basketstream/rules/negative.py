@@ -12,11 +12,10 @@ from basketstream.index.lookup import find_rows
 from basketstream.itemsets.budget import Budget
 from basketstream.itemsets.counting import count_baskets
 from basketstream.itemsets.frequent import FrequentItemsets
-from basketstream.itemsets.trie import Trie, members_of
+from basketstream.itemsets.trie import ROOT, Trie, members_of
 from basketstream.itemsets.workspace import Workspace, scratch
 from basketstream.kernels.compiled import Array, kernel
 from basketstream.rules.candidate_rules import ANTECEDENT, COLUMNS, ITEMSET, CandidateRules
-from basketstream.rules.evidence import TO_ENTER
 from basketstream.rules.filters import Counts
 
 LINGER = 0.9  # an item's counts are kept up until its support is this far below what a rule needs
@@ -24,8 +23,8 @@ _COUNTS_A_RULE = 16  # so many counts, with their room to grow, take the memory 
 
 
 class NegativeRules:
-    def __init__(self, frequent: FrequentItemsets, interest: float, by_evidence: bool) -> None:
-        self._frequent, self._interest, self._by_evidence = frequent, interest, by_evidence
+    def __init__(self, frequent: FrequentItemsets, interest: float) -> None:
+        self._frequent, self._interest = frequent, interest
         self._counts_with: dict[int, Ints] = {}
         self._nodes = 0
 
@@ -56,15 +55,11 @@ class NegativeRules:
             if max(len(popular) * len(frequent) // _COUNTS_A_RULE, sum(map(len, counts[1:]))) > budget.rules:
                 raise budget.passed_by("negative rules", "raise negative_interest or min_count")
             if item not in self._counts_with:
-                self._counts_with[item] = np.zeros(len(trie.counts), np.int32)
-                self._count(self._counts_with[item], index.holding(item), np.empty(0, np.int64))
+                self._counts_with[item] = self._count_afresh(item)
             joint = self._counts_with[item][antecedents]
             # An antecedent that holds the item has full confidence, so it does not pass.
             measures = Counts(joint.astype(np.int64), antecedent_counts, index.counts[[item]], len(index))
             passed = measures.interest <= -self._interest
-            if self._by_evidence:
-                expected = antecedent_counts * (index.counts[item] / len(index))
-                passed &= expected - joint >= (TO_ENTER + 1) * np.sqrt(expected)
             single = index.named(ItemLists(np.array([0, 1]), np.array([item]), ()))
             node = frequent.nodes_of(single)[0]
             found.append(np.full((COLUMNS, np.count_nonzero(passed)), node, np.int32))
@@ -75,6 +70,17 @@ class NegativeRules:
         table.size = table.nodes.shape[1]
         table.nodes[ITEMSET] = len(frequent) + np.arange(table.size)
         return table, np.concatenate(counts)
+
+    def _count_afresh(self, item: int) -> Ints:
+        trie, index = self._frequent.trie, self._frequent.index
+        counts = np.zeros(len(trie.counts), np.int32)
+        if trie.state[0]["has_border"]:
+            self._count(counts, index.holding(item), np.empty(0, np.int64))
+        else:  # no basket can be counted into it, so each node is looked up
+            index.build_bitmaps()
+            with scratch(index.arrays) as work:
+                _count_new_nodes(trie, index.arrays, work, ROOT + 1, item, counts)
+        return counts
 
     def _count(self, counts: Ints, arrived: Ints, left: Ints) -> None:
         trie, index = self._frequent.trie, self._frequent.index.arrays

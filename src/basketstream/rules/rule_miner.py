@@ -44,7 +44,7 @@ class RuleMiner:
         self._lost: list[Rules] = []  # published, but in no table
         # Negative rules are derived afresh for each window, into a table of their own.
         interest = options.negative_interest
-        self._negatives = NegativeRules(frequent, interest, self._by_evidence) if interest else None
+        self._negatives = NegativeRules(frequent, interest) if interest else None
         self._negative_table, self._negative_counts = CandidateRules(), frequent.counts
 
         self._test_table()
@@ -68,6 +68,11 @@ class RuleMiner:
         if self._negatives:
             table, counts = self._negative_table, self._negative_counts
             passing, moved, failing = self._test(table, counts, NO_THRESHOLDS, 0)
+            if self._by_evidence:
+                holds = evidence.avoiding(table, counts, self._baskets)
+                beyond_chance = evidence.moved(table, counts, self._baskets, moved, self._options.tolerance)
+                passing, moved = passing[holds[passing]], moved[holds[moved] & beyond_chance]
+                failing = np.flatnonzero(~holds[: table.published]).astype(np.int32)
             negatives = self._changes(table, counts, passing, moved, failing)
             changes = list(map(Rules.concat, zip(changes, negatives, strict=True)))
         if self._lost:
@@ -174,7 +179,9 @@ class RuleMiner:
             if self._by_evidence:
                 stays = evidence.remaining(table, frequent, np.arange(table.published, dtype=np.int32))
                 added = added[evidence.strong(table, frequent, added, options.min_confidence)]
-                updated = updated[evidence.moved(table, frequent, updated, options.tolerance)]
+                updated = updated[
+                    evidence.moved(table, frequent.trie.counts, self._baskets, updated, options.tolerance)
+                ]
             else:
                 enough, itemsets = frequent.meeting(self._to_stay.min_count), table.nodes[ITEMSET]
                 stays, added = enough[itemsets[: table.published]], added[enough[itemsets[added]]]

@@ -102,14 +102,14 @@ class Clock:
         The wall time moves only through this. So an outage or a paused process is not taken for silence.
         """
         self._reachable_since = reachable_since
-        if time > self._now:
+        if time != self._now:  # it can step back, when the host's clock is set
             self._now = time
             for partition, state in self._partitions.items():
                 if not state.unread_ends or state.unread_ends[-1][1] < ends[partition]:
                     state.unread_ends.append((time, ends[partition]))
 
     def watermark(self, open_until: int | None) -> Watermark | None:
-        """None once all partitions have ended. `open_until` is the end of the last slide with events."""
+        """None once all partitions have ended. `open_until` is how far time may run on in silence."""
         overdue, places = self._overdue_time(open_until), []
         for partition, state in self._partitions.items():
             while state.unread_ends and state.unread_ends[0][1] <= state.offset:

@@ -37,8 +37,8 @@ class Slides(ABC):
         assert self.closed is not None
         return self.closed - self.count
 
-    @property
-    def open_until(self) -> int | None:
+    def open_until(self, newest: int) -> int | None:
+        """When the last slide ends in which events from up to this time wait. None in a count window."""
         return None
 
     @property
@@ -68,9 +68,12 @@ class TimeSlides(Slides):
         self._order: list[int] = []  # a heap of the open slides
         self._nothing = Rows(vocabulary.encode([]), np.zeros(0, FACTS))
 
-    @property
-    def open_until(self) -> int | None:
-        return self._end(max(self.open)) if self.open else None
+    def open_until(self, newest: int) -> int | None:
+        last = (newest - self._offset) // self._length
+        if self.closed is not None and self.closed >= last and (log := self.open.get(self.closed + 1)):
+            has_late_events = log.read(log.first, log.stop).facts["slide"].min() <= self.closed
+            return self._end(self.closed + 1) if has_late_events else None
+        return max((self._end(slide) for slide in self.open if slide <= last), default=None)
 
     @property
     def bounds(self) -> tuple[datetime, datetime]:

@@ -12,8 +12,8 @@ from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.kernels.cores import side_by_side
-from basketstream.models.allowances import allowances
-from basketstream.models.model import Footprint, Model
+from basketstream.models.allowances import allowances, holding_too_much
+from basketstream.models.model import BudgetUse, Model
 from basketstream.models.segments import Segments
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
@@ -53,7 +53,7 @@ class Pipeline:
         self.rebuilding = False  # slides close, but windows do not, until `end_rebuild`
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
-        self.footprints: dict[str, Footprint] = {}  # as of each model's last window
+        self.budget_uses: dict[str, BudgetUse] = {}  # as of each model's last window
         self.allowances: dict[str, int] = {}  # each due model's part of memory_budget, if there are segments
         self._mined: dict[str, Changes] = {}  # of models that are due
         self._by_time = options.by_time
@@ -141,12 +141,18 @@ class Pipeline:
         self.slides.store.forget(gone)
         self.segments.review(gone)
 
+    @property
+    def _period(self) -> int:
+        return (self.slides.closed or 0) // max(self.slides.count // _PERIODS, 1)
+
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
         due = self.segments.due
         while True:
             if self.options.segment_by is not None and not due <= self.allowances.keys():
+                budget = self.options.memory_budget
+                due.update(holding_too_much(budget, due, self.budget_uses, self._period))
                 baskets = {name: self.segments.model(name).baskets for name in due}
-                self.allowances = allowances(self.options.memory_budget, baskets, self.footprints)
+                self.allowances = allowances(budget, baskets, self.budget_uses)
             if self.rebuilding:
                 self.segments.skip_windows(keep=self.inherited)
             if len(due) > 1:
@@ -173,9 +179,8 @@ class Pipeline:
         side_by_side(inf, [partial(self._mine_one, name, self.segments.model(name)) for name in names])
 
     def _mine_one(self, name: str, model: Model) -> None:
-        period = (self.slides.closed or 0) // max(self.slides.count // _PERIODS, 1)
-        model.footprint = self.footprints.get(name) or Footprint()
-        self._mined[name] = model.close(self.allowances.get(name), period)
+        model.budget_use = self.budget_uses.get(name) or BudgetUse()
+        self._mined[name] = model.close(self.allowances.get(name), self._period)
 
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)
@@ -184,11 +189,11 @@ class Pipeline:
         added, updated, removed, baskets, rules, in_force = self._mined.pop(name)
         self.segments.due.remove(name)
         self.allowances.pop(name, None)
-        self.footprints[name] = model.footprint
+        self.budget_uses[name] = model.budget_use
         window = self.windows[name] = self.windows.get(name, 0) + 1
         related = self.related.close(name, model.index, window)
         if not self.segments.is_kept(name):
-            del self.windows[name], self.footprints[name], self.segments.models[name]
+            del self.windows[name], self.budget_uses[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()
         which = name, window, start, end
         return Update(*which, added, updated, removed, baskets, rules, popular, *in_force, related)

@@ -9,7 +9,7 @@ import pytest
 import basketstream as bs
 from basketstream.models.allowances import allowances
 from basketstream.models.cuts import lowest_that_fits
-from basketstream.models.model import Footprint
+from basketstream.models.model import BudgetUse
 from basketstream.options.windows import StreamOptions
 from basketstream.outputs import feed
 from tests import oracle
@@ -143,9 +143,9 @@ def test_mine_leaves_out_long_baskets_only_when_asked():
 
 def test_models_share_one_budget_and_the_modest_leave_theirs_to_the_hungry():
     budget, stores = 2**30, {f"store={number}": 100 for number in range(50)}
-    last = dict.fromkeys(stores, Footprint(nbytes=1000)) | {"closed": Footprint(nbytes=budget // 4)}
+    last = dict.fromkeys(stores, BudgetUse(nbytes=1000)) | {"closed": BudgetUse(nbytes=budget // 4)}
     first = allowances(budget, stores | {"all": 5000}, {})
-    later = allowances(budget, stores | {"all": 5000}, last | {"all": Footprint(over_budget=True, nbytes=1)})
+    later = allowances(budget, stores | {"all": 5000}, last | {"all": BudgetUse(over_budget=True, nbytes=1)})
     assert 0.99 * budget < sum(first.values()) <= budget
     assert sum(later.values()) <= 3 * budget // 4 and later["all"] > 2 * first["all"]
 
@@ -154,3 +154,36 @@ def test_the_search_finds_the_lowest_rung_from_any_guess():
     for answer in range(20):
         for guess in range(-1, 21):
             assert lowest_that_fits(answer.__le__, -1, 19, guess) == answer
+
+
+def order_of(store, items, times, hour):
+    basket = {"store": store, "timestamp": 3600 * hour, "items": [f"{store}{n}" for n in range(items)]}
+    return [basket] * times
+
+
+def by_store(**options):
+    return bs.Miner(slide="1h", grace="0s", segment_by="store", all_model=False, related=0, **options)
+
+
+def test_a_quiet_store_gives_memory_back_to_one_that_is_short():
+    miner = by_store(window="32h", min_count=5, memory_budget="4MiB", max_length=2)
+    miner.push(order_of("a", 90, 5, hour=0))
+    updates = [update for hour in range(1, 8) for update in miner.push(order_of("b", 40, 5, hour))]
+    assert [u.over_budget for u in updates if u.model == "store=b"][::5] == [True, False]
+
+
+def test_stores_whose_rules_have_expired_free_their_memory():
+    miner = by_store(window="2h", min_count=5)
+    for hour in range(20):
+        stay_open = [order_of(f"s{store}", 1, 1, hour)[0] for store in range(hour)]
+        miner.push(order_of(f"s{hour}", 12, 5, hour) + stay_open)
+    sizes = [miner._pipeline.models[f"store=s{store}"].nbytes for store in (10, 18)]
+    assert sizes[0] < sizes[1] / 5
+
+
+def test_negative_rules_raise_no_count_for_lack_of_a_border():
+    rng = random.Random(0)
+    baskets = [[str(item) for item in rng.sample(range(300), 3)] + [rng.choice("xy")] for _ in range(3000)]
+    options = {"min_count": 30, "negative_interest": 0.4, "max_length": 2}
+    (update,) = bs.Miner(window=3000, memory_budget="100KiB", min_confidence=1, **options).push(baskets)
+    assert oracle.table(update.added) == oracle.rules(baskets, min_confidence=1, **options) != {}

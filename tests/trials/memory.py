@@ -1,7 +1,7 @@
 """Settings that explode stay within the budget: `python -m tests.trials.memory [DAYS [CASE...]]`.
 
-A daemon works through Online Retail (Chen, 2015), which the folder BASKET_DATA must hold. The cases that flood
-publish a million records a day or more, so they get only the first DAYS of its year, by default 7.
+A daemon works through Online Retail (Chen, 2015), which the folder BASKET_DATA must hold. The cases that
+flood publish a million records a day or more, so they get only the first DAYS of its year, by default 7.
 """
 
 import re

@@ -31,9 +31,10 @@ SMALL_SLIDE = 64  # ...unless so few baskets do that setting up is the greater c
 SHRINKAGE = 0.8  # once min_support's count has been seen to fall, the trie follows only this share of a rise
 _BYTES_FOR_MAX_RULES = 1600  # without thresholds, a model mines no more than this for each of max_rules...
 _LEAST_TO_MINE = 2**28  # ...or than this in all
+_MOST_DEAD = 8  # its part of the budget covers a trie of so many times its frequent itemsets
 
 
-class Footprint(NamedTuple):
+class BudgetUse(NamedTuple):
     """What a model's next window depends on, beside its baskets and its published rules."""
 
     cut: Cut | None = None
@@ -57,7 +58,7 @@ class Model:
         self._miner: RuleMiner | None = None
         self._set_aside = self._none = Published.of(Rules.of([]), vocabulary)
         self.rule_count = 0  # published
-        self.footprint = Footprint()
+        self.budget_use = BudgetUse()
         self._least_count = 1  # that the support thresholds ask of the window being closed
         self._shrinkage = 1.0
         self._was_wholesale = False
@@ -99,12 +100,13 @@ class Model:
             self._index = BasketIndex(self._log, self._options.ignore)
             self._index.add(rows)
         self._least_count, nbytes = self._threshold(1), allowance or self._options.memory_budget
-        miner = self._mine(
-            Budget.of(nbytes, self._most_to_mine if self._options.by_evidence else nbytes), period
-        )
+        most_to_mine = min(nbytes, self._most_to_mine) if self._options.by_evidence else nbytes
+        miner = self._mine(budget := Budget.of(nbytes, most_to_mine), period)
         if allowance:
-            used = BUDGET_A_MEMBER * miner.frequent.members_meeting(self._least_count)
-            self.footprint = self.footprint._replace(nbytes=min(used, allowance))
+            members = miner.frequent.members_meeting(self._least_count)
+            self.budget_use = self.budget_use._replace(nbytes=min(BUDGET_A_MEMBER * members, most_to_mine))
+            if len(miner.frequent.members.items) > _MOST_DEAD * (members + 128):  # others need that memory
+                miner = self._start_over(self.budget_use.cut, budget, expects_slides=True)
         added, updated, removed = miner.publish()
         self.rule_count += len(added) - len(removed)
         return Changes(added, updated, removed, len(self), self.rule_count, self._in_force(miner))
@@ -137,23 +139,23 @@ class Model:
         if longest != self._options.max_length:  # no window has the count that longer rules need
             min_counts += [max(len(self) + 1, min_counts[-1])] * max(self._options.max_length - longest, 1)
         max_basket, left_out = (long.limit, long.left_out) if long else (None, 0)
-        return InForce(min_counts, max_basket, left_out, self.footprint.over_budget)
+        return InForce(min_counts, max_basket, left_out, self.budget_use.over_budget)
 
     def _mine(self, budget: Budget, period: int | None) -> RuleMiner:
         wholesale = self._index.changes > max(WHOLESALE * len(self), SMALL_SLIDE)
         expects_slides, self._was_wholesale = not (wholesale and self._was_wholesale), wholesale
-        cut = self.footprint.cut
-        tries_lower = cut is not None and (period is None or period != self.footprint.period)
+        cut = self.budget_use.cut
+        tries_lower = cut is not None and (period is None or period != self.budget_use.period)
         if not tries_lower:
             with suppress(OverBudgetError):
                 return (not wholesale and self._follow(budget)) or self._start_over(
                     cut, budget, expects_slides
                 )
         self._choose_cut(budget, period, tries_lower)
-        return self._start_over(self.footprint.cut, budget, expects_slides)
+        return self._start_over(self.budget_use.cut, budget, expects_slides)
 
     def _choose_cut(self, budget: Budget, period: int | None, tries_lower: bool) -> None:
-        """Only fresh tries are judged, so the choice follows from the counts and the footprint alone."""
+        """Only fresh tries are judged, so the choice follows from the counts and stored state alone."""
         rungs, for_memory = ladder(self._uncut, self._least_count, len(self)), {}
 
         def fits(rung: int) -> bool:
@@ -164,11 +166,11 @@ class Model:
             return rung not in for_memory
 
         self._detach()
-        present = rung_of(self.footprint.cut, rungs)
+        present = rung_of(self.budget_use.cut, rungs)
         low, guess = (-1, present - 1) if tries_lower else (present - 1, present)
         chosen = lowest_that_fits(fits, low, len(rungs) - 1, guess)
         binds = not self._options.by_evidence or budget.nbytes < self._most_to_mine
-        self.footprint = Footprint(rungs[chosen], binds and for_memory.get(chosen - 1, chosen > 0), period)
+        self.budget_use = BudgetUse(rungs[chosen], binds and for_memory.get(chosen - 1, chosen > 0), period)
 
     def _follow(self, budget: Budget) -> RuleMiner | None:
         if not (miner := self._miner):

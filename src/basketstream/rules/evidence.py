@@ -44,7 +44,8 @@ def avoiding(table: CandidateRules, counts: Ints, baskets: int) -> Mask:
     """Which of a table's negative rules may stay or enter: their count is well under its expected value."""
     count, x, y = counts[table.nodes[:NODES, : table.size]].astype(np.float64)
     errors = np.where(np.arange(table.size) < table.published, TO_STAY, TO_ENTER_LONGER)
-    return np.greater_equal((x * y - count * baskets) ** 2, errors**2 * x * y * baskets)
+    holds: Mask = (x * y - count * baskets) ** 2 >= errors**2 * x * y * baskets
+    return holds
 
 
 def moved(table: CandidateRules, counts: Ints, baskets: int, rows: Ints, tolerance: float) -> Mask:

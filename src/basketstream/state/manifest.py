@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from basketstream.errors import BasketstreamError
-from basketstream.models.model import Footprint
+from basketstream.models.model import BudgetUse
 from basketstream.options.mining import FeedOptions
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.related.shard import RelatedState
@@ -27,7 +27,7 @@ class Manifest(BaseModel):
     inherited: list[str]
     rebuilding: bool = False
     related: RelatedState = RelatedState()  # 0.1.0 had no lists
-    footprints: dict[str, Footprint] = {}
+    budget_uses: dict[str, BudgetUse] = {}
     allowances: dict[str, int] = {}
 
     def has_mining(self, settings: dict[str, Any]) -> bool:

@@ -63,7 +63,7 @@ class StoredState:
             inherited=sorted(pipeline.inherited),
             rebuilding=pipeline.rebuilding,
             related=pipeline.related.state,
-            footprints=pipeline.footprints,
+            budget_uses=pipeline.budget_uses,
             allowances=pipeline.allowances,
         )
         if (text := manifest.model_dump_json().encode()) != self._manifest:
@@ -196,7 +196,7 @@ class StoredState:
             if saved.related.settings not in ("", pipeline.related.state.settings):
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
             if saved.has_mining(self._mining):
-                pipeline.footprints, pipeline.allowances = saved.footprints, saved.allowances
+                pipeline.budget_uses, pipeline.allowances = saved.budget_uses, saved.allowances
             else:
                 segments.due.update(saved.windows.keys() - pipeline.inherited)
             pipeline.expire()  # the window may be shorter now, or have places for more segments

@@ -63,9 +63,12 @@ def test_line_numbers_are_not_taken_for_products_unless_named(baskets_in):
 
 def test_a_databases_null_is_neither_a_receipt_nor_a_product(baskets_in):
     assert baskets_in("id,item\n1,a\n1,NULL\n1,NA\n2,\\N\n") == [["NA", "a"]]
-    for word in ("NULL", "NA", "nan"):
+    for word in ("NULL", "NA", "n/a", "nan"):
         with pytest.raises(InputError, match="row 3: it has an item but no id"):
             baskets_in(f"id,item\n1,a\n{word},b\n{word},c\n")
+    for error in ("#N/A", "#DIV/0!"):
+        with pytest.raises(InputError, match="row 3: it has an item but no id"):
+            baskets_in(f"id,item\n1,a\n{error},b\n1,c\n")
 
 
 def test_products_that_never_come_again_still_beat_an_empty_column(baskets_in):

@@ -146,3 +146,34 @@ def test_dat_files_part_items_by_any_spaces(baskets_in):
 def test_a_comma_in_a_name_is_not_the_separator(baskets_in):
     assert baskets_in("milk 1,5%;tea\ntea;jam\n") == [["milk 1,5%", "tea"], ["jam", "tea"]]
     assert baskets_in("jam, plum\ttea\njam, plum\n", "sales.tsv") == [["jam, plum", "tea"], ["jam, plum"]]
+
+
+SHOPPING = """\
+tea,jam,rye,oil
+milk
+figs,milk,cod
+ham,tea
+eggs,rice,jam,salt,buns
+soap
+leeks,kale
+plums,nuts,yeast
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "limes,gin\n" + SHOPPING,
+        "milk,tea\n" + SHOPPING,
+        "22633\n85123A,71053,84406B\n71053\n22752,85123A\n21730,71053\n",
+        "0,1,2,3,4\n5,6\n7,8,9\n6,9,10,11\n12,13\n9,14\n",
+    ],
+)
+def test_a_few_baskets_are_read_though_few_items_come_again(baskets_in, text):
+    assert baskets_in(text) == [sorted(line.split(",")) for line in text.split()]
+
+
+@pytest.mark.parametrize("top", ["shopping", "Sales,May", "sales,may\n", "ware 1,ware 2", "8", "shop,12"])
+def test_a_first_row_that_stands_out_from_a_few_baskets_is_refused(baskets_in, top):
+    with pytest.raises(InputError, match="may be a header or a title"):
+        baskets_in(f"{top}\n{SHOPPING}")

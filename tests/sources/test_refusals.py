@@ -60,6 +60,11 @@ UNCLEAR = {
         rows(lambda n, basket: f"{2 * n} 70 80 90" + " 99" * (n % 2), MANY[:6]),
         [["70", "80", "90"], ["70", "80", "90", "99"]] * 3,
     ),
+    "names before numbers": (
+        "Ann,11,12\nBob,13\nCy,14,15,16\nDi,17\nEd,18\n",
+        [["11", "12"], ["13"], ["14", "15", "16"], ["17"], ["18"]],
+    ),
+    "remarks beside the baskets": (rows(lambda n, basket: ",".join([*basket, ""][:2]) + ",paid"), MANY),
     "words between spaces": (rows(lambda n, basket: " ".join(basket)), MANY),
     "Python's lists": (rows(lambda n, basket: str(basket)), MANY),
     "a basket in a cell": (

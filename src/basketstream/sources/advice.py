@@ -14,7 +14,7 @@ from basketstream.options.files import COLUMN_JOINT, FileOptions
 from basketstream.sources import names
 from basketstream.sources.cells import DATE, NUMERIC, are_flags
 from basketstream.sources.delimited import Delimited
-from basketstream.sources.headers import find_header, unusual_header
+from basketstream.sources.headers import unusual_header
 from basketstream.sources.table import Table, UnclearError
 
 Flags: TypeAlias = dict[str, Any]
@@ -56,8 +56,8 @@ def _spelled(flags: Flags) -> str:
 def _for_text(text: Delimited, known: Flags) -> Iterator[Flags]:
     """`known` are the flags that remove the first doubt. There may be a second."""
     text = text.start(text.options.model_copy(update=known))
-    if (header := find_header(text.head, text.options)) is not None:
-        yield from (known | way for way in ({}, *_for_table(text.table(header))) if known or way)
+    if text.header_at is not None:
+        yield from (known | way for way in ({}, *_for_table(text.table(text.header_at))) if known or way)
         yield {"layout": "lines"}
         return
     titled = known | ({"skip_rows": text.skipped + top} if (top := _title_rows(text.head)) else {})
@@ -91,7 +91,7 @@ def _without_usual_names(text: Delimited) -> Iterator[Flags]:
         yield from _for_table(text.table(header if is_named else None))
     first, *body = rows.values()
     below = {cell for row in body for cell in row}
-    is_header = _may_be_names(first) and below.isdisjoint(cell for cell in first if not cell.isdecimal())
+    is_header = _may_be_names(first) and below.isdisjoint(first) and not any(map(str.isdecimal, first))
     flags: Flags = {"layout": "baskets"}
     if is_header or (below <= set(first) and len(body) > 3):
         flags["skip_rows"] = text.skipped + min(rows) + 1

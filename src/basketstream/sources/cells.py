@@ -18,8 +18,8 @@ DATE = re.compile(r"(?i)(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d\d
 NUMERIC = re.compile(r"[-+]?\d[\d.,:/ -]*")  # also dates and times
 _FLAGS = ({"1", "0", "1.0", "0.0", "true", "false"}, {"yes", "no"}, {"y", "n"}, {"t", "f", "?"}, {"x"})
 _ROUNDED = r"^\d[.,]\d+E\+\d\d$"  # what a spreadsheet makes of a barcode
-_NULLS = ("NULL", "\\N", "#N/A")
-NO_VALUE = (*_NULLS, "NA", "N/A", "NaN", "nan", "None", "null", "-", "?")  # a product may be named so
+_NULLS = ("NULL", "\\N", "#N/A", "#REF!", "#VALUE!", "#DIV/0!")
+NO_VALUE = (*_NULLS, "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "-", "?")  # a product may be named so
 _QUANTITY = re.compile(r"([-−–(+]?) *([\d.,' ]*\d[.,]?)(?:e[-+]?\d+)? *(?:[^\W\d]+\.?)? *([-)]?)")  # noqa: RUF001
 
 

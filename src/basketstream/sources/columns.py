@@ -92,15 +92,13 @@ class Columns:
         if not self.ids or not flat or flat[0] != usual[0]:
             return usual
         keys = list(zip(*(table.sample[at] for at in (*self.ids, self.store) if at is not None), strict=True))
-        receipts = [
-            rows for _, run in groupby(range(len(keys)), keys.__getitem__) if len(rows := list(run)) > 1
-        ]
+        runs = (list(run) for _, run in groupby(range(len(keys)), keys.__getitem__))
+        receipts = [rows for rows in runs if len(rows) > 1]
         lines = {at: [[table.sample[at][row] for row in rows] for rows in receipts] for at in flat}
         products = [at for at in flat if not _number_lines(lines[at], least=2 if len(flat) > 1 else 10)]
         if not products:
-            raise InputError(
-                f"column {table.header[flat[0]]} seems to number each receipt's lines; give --item-field"
-            )
+            name = table.header[flat[0]]
+            raise InputError(f"column {name} seems to number each receipt's lines; give --item-field")
         return [at for at in products if _can_pair(lines[at])] or products
 
     def _find_clock(self, table: Table) -> None:

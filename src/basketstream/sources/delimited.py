@@ -24,6 +24,7 @@ LIKELY_SEPARATOR = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".dat": " "}
 _HEAD_SIZE = 2**16  # characters
 _ROWS_AT_ONCE = 500  # few enough to be freed before the garbage collector looks at them
 _OVERFLOW = 3  # columns
+_SPMF_COMMENT = re.compile(r"(?m)^[#%@].*")
 
 
 class Delimited:
@@ -32,23 +33,23 @@ class Delimited:
     def __init__(self, text: str, options: FileOptions, suffix: str = "", sheet: str = "") -> None:
         self.original, self.options, self.suffix, self.sheet = text, options, suffix, sheet
         self.skipped = options.skip_rows
-        self.text = (
-            text.split("\n", self.skipped)[-1] if not self.skipped or text.count("\n") >= self.skipped else ""
-        )
+        self.text = "".join(text.split("\n", self.skipped)[self.skipped :])
         self.separator = "," if sheet else options.separator or ""
         if declared := re.match(r'"?sep=([!#-~\t])"?[,;]*(?=\n)', self.text):  # a line for Excel
             self.text, self.separator = self.text[declared.end() :], self.separator or declared[1]
         # SPMF and others keep comments among rows of numbers.
-        if re.fullmatch(r"\s*\d[\d\s]*", re.sub(r"(?m)^[#%@].*", "", self.text[:_HEAD_SIZE])) or spmf_names(
-            text[:999]
-        ):
-            self.text = re.sub(r"(?m)^[#%@].*", "", self.text) if any(m in text for m in "#%@") else self.text
+        are_numbers = re.fullmatch(r"\s*\d[\d\s]*", _SPMF_COMMENT.sub("", self.text[:_HEAD_SIZE]))
+        if (are_numbers or spmf_names(text[:999])) and any(mark in text for mark in "#%@"):
+            self.text = _SPMF_COMMENT.sub("", self.text)
         if options.comment:
             self.text = re.sub(rf'(?m)^"?{re.escape(options.comment)}.*', "", self.text)
-        self.separator = self.separator or self._find_separator(LIKELY_SEPARATOR.get(suffix))
-        self.head = self._head(self.separator)
+        self._read_head(self.separator or self._find_separator(LIKELY_SEPARATOR.get(suffix)))
         if not (options.separator or options.item_separator or options.layout == "baskets"):
             self._unwrap()
+
+    def _read_head(self, separator: str) -> None:
+        self.separator, self.head = separator, self._head(separator)
+        self.header_at = find_header(self.head, self.options)
 
     def start(self, options: FileOptions) -> "Delimited":
         """The first rows, read with other options."""
@@ -78,12 +79,11 @@ class Delimited:
         cells = [list(filter(None, row)) for row in self.head if any(row)]
         with_mark = max(sum(mark in row[0] for row in cells) for mark in ",;")
         is_wrapped = len(cells) >= 4 and all(len(row) == 1 for row in cells) and 2 * with_mark > len(cells)
-        if is_wrapped and find_header(self.head, self.options) is None:
+        if is_wrapped and self.header_at is None:
             rows = [list(filter(str.strip, row)) for row in self._rows(self.text, self.separator)]
             if all(len(row) < 2 for row in rows):
                 self.text = "\n".join(map("".join, rows))
-                self.separator = self._find_separator(None)
-                self.head = self._head(self.separator)
+                self._read_head(self._find_separator(None))
 
     def _head(self, separator: str, rows: int = SAMPLE_ROWS) -> list[list[str]]:
         found = islice(self._rows(self.text, separator, strict=False), rows)
@@ -145,9 +145,9 @@ class Delimited:
         """Polars takes the quote in `12" pizza` as the start of a cell, and each space as a separator."""
         mark = f"\\x{ord(self.separator):02x}"
         cell = rf'(?:"(?:[^"]|"")*"|[^"\n{mark}]*)'
+        regular = rf"\A{cell}(?:[\n{mark}]{cell})*\z"
         if self.separator != " " and (
-            '"' not in self.text
-            or pl.Series([self.text]).str.contains(rf"\A{cell}(?:[\n{mark}]{cell})*\z")[0]
+            '"' not in self.text or pl.Series([self.text]).str.contains(regular)[0]
         ):
             return self.text
         out = io.StringIO()

@@ -4,13 +4,16 @@ Items come again from row to row, and stand anywhere in a row. Headers, comments
 """
 
 import re
-from itertools import pairwise
+from collections import Counter
+from itertools import pairwise, zip_longest
+from statistics import mode
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from basketstream.columns.items import Ints, ItemLists
+from basketstream.options.files import COLUMN_JOINT
 from basketstream.sources.table import SAMPLE_ROWS, UnclearError
 
 Rows: TypeAlias = list[tuple[str, ...]]
@@ -40,6 +43,7 @@ def check_baskets(baskets: ItemLists, head: list[list[str]], separator_given: bo
         raise UnclearError("its first row may be a header or a title")
     if _is_table(baskets, rows):
         raise UnclearError("it looks like a table, but has no usual column names")
+    _check_columns(head)
 
 
 def check_comments(rows: ItemLists) -> None:
@@ -53,17 +57,48 @@ def check_comments(rows: ItemLists) -> None:
             raise UnclearError(f"rows that start with {mark!r} may be comments", comment=mark)
 
 
+def _check_columns(head: list[list[str]]) -> None:
+    """Baskets fill their rows from the left, so a full column with values of its own holds no items."""
+    columns = list(zip_longest(*filter(any, head)))
+    counts = Counter(cell for row in head for cell in row)
+    for at, column in enumerate(columns[2:], 2):
+        is_beyond = all(column) and 4 * columns[at - 1].count("") > len(column) >= _FEW
+        if is_beyond and sum(counts[cell] for cell in set(column)) == len(column):
+            rest = COLUMN_JOINT.join(str(place + 1) for place in range(len(columns)) if place != at)
+            raise UnclearError(f"column {at + 1} is never blank, so it may hold no items", item_field=rest)
+
+
 def _starts_with_header(baskets: ItemLists, rows: Rows, head: list[list[str]]) -> bool:
     first, counts = rows[0], np.bincount(baskets.items)
     # Exports that were joined repeat their header.
     is_rare = counts[baskets.items[: len(first)]].max() <= max(1, len(baskets) // 50) and counts.max() > 1
     is_apart = is_rare and all(row == first or set(first).isdisjoint(row) for row in rows)
     with_words = [row for row in rows if not "".join(row).isdecimal()]
+    if not with_words:  # a rare item is likelier, except in a count of the rows or pandas' header
+        is_padded = len({len(row) for row in head if any(row)}) == 1
+        return is_apart and (first[0] == str(len(baskets) - 1) or (first[0] == "0" and is_padded))
     gaps = sum(not left and bool(right) for row in head for left, right in pairwise(row))
-    names_columns = len(first) == len(counts) and 4 * gaps > len(rows)  # each item marks its own column
-    if not with_words:  # a rare item is likelier, except in pandas' header or a count of the rows
-        return is_apart and first[0] in ("0", str(len(baskets) - 1))
-    return is_apart or names_columns or (with_words == [first] and len(rows) > 3)
+    if len(first) == len(counts) and 4 * gaps > len(rows):
+        return True  # each item marks its own column
+    is_only_text = with_words == [first] and len(rows) > 3
+    return is_only_text or (is_apart and not _starts_like_a_basket(rows, head))
+
+
+def _starts_like_a_basket(rows: Rows, head: list[list[str]]) -> bool:
+    """Among rows of unequal length, a header is the widest or stands above ids, and a title stands out."""
+    first, *body = rows
+    widths, inner = set(map(len, body)), {item for row in body for item in row[1:]}
+    may_have_ids = all(len(row) > 1 and row[0] not in inner for row in body)
+    is_set_off = not any(head[1])
+    is_numbered = [re.sub(r"^\D+", "", name) for name in first[:2]] in (["0", "1"], ["1", "2"])
+    stands_out = set(map(_style, first)) != {mode(_style(item) for row in body for item in row)}
+    if len(widths) < 2 or may_have_ids or is_set_off or is_numbered or stands_out:
+        return False
+    return 1 < len(first) < max(widths) or ("".join(first).isdecimal() and first != (str(len(body)),))
+
+
+def _style(name: str) -> tuple[bool, ...]:
+    return name.isdecimal(), name.islower(), name.isupper()
 
 
 def _is_table(baskets: ItemLists, rows: Rows) -> bool:
@@ -83,11 +118,13 @@ def _is_table(baskets: ItemLists, rows: Rows) -> bool:
         return False
     longer = baskets.take(np.flatnonzero(baskets.lengths[:5_000] > 1))
     firsts, lasts = longer.offsets[:-1], longer.offsets[1:] - 1
+    # A row with an id has two cells or more, and an id would break the order of sorted numbers.
+    seem_baskets = len(widths) > 2 and (are_sorted or any(len(row) == 1 for row in rows[1:-1]))
     least = 2 if len(widths) == 1 else _FEW  # sorted baskets may always start with one of a few items
-    return any(_is_column(longer, places, least) for places in (firsts, firsts + 1, lasts))
+    return any(_is_column(longer, places, least, seem_baskets) for places in (firsts, firsts + 1, lasts))
 
 
-def _is_column(baskets: ItemLists, places: Ints, least: int) -> bool:
+def _is_column(baskets: ItemLists, places: Ints, least: int, seem_baskets: bool) -> bool:
     """The values at these places stand at others far less often than items come again."""
     values = np.unique(baskets.items[places])
     others, counts = np.unique(np.delete(baskets.items, places), return_counts=True)
@@ -96,6 +133,10 @@ def _is_column(baskets: ItemLists, places: Ints, least: int) -> bool:
     own = {re.sub(r"\d+", "0", baskets.names[item]) for item in values[:200]}  # T17 has the shape T0
     rest = {re.sub(r"\d+", "0", baskets.names[item]) for item in others[:200]}
     shared, recurring = np.isin(values, others).mean(), (counts > 1).mean()
-    stands_out = own.isdisjoint(rest) or (len(values) == len(places) > 2 and recurring > 0.25)
-    are_ids = not shared and stands_out and all("0" in shape for shape in own)
+    are_codes = not shared and all("0" in shape for shape in own)
+    if own.isdisjoint(rest) and (are_codes or rest == {"0"}):
+        return True
+    if seem_baskets and len(values) * recurring < _FEW:  # so few would come again that chance explains it
+        return False
+    are_ids = are_codes and len(values) == len(places) > 2 and recurring > 0.25
     return are_ids or bool(len(places) >= _FEW and len(values) >= least and 4 * shared < recurring - 0.1)

@@ -41,8 +41,7 @@ def by_receipt(lines: pl.DataFrame, items: ItemLists, options: FileOptions) -> E
         lines = lines.sort("receipt", maintain_order=True)
     heads = np.flatnonzero(np.diff(lines["receipt"].to_numpy(), prepend=-1))
     bought = _items_of(lines, items)
-    baskets = replace(bought, offsets=bought.offsets[np.append(heads, len(lines))])
-    return _events(lines[heads], baskets)
+    return _events(lines[heads], replace(bought, offsets=bought.offsets[np.append(heads, len(lines))]))
 
 
 def _uses(receipts: Ints, times: Ints, span: int) -> Ints:

@@ -40,12 +40,7 @@ def unusual_header(rows: Sequence[Sequence[str]]) -> int | None:
     widest = max((sum(map(bool, row)) for row in rows), default=0)
     for at, row in enumerate(rows):
         if (cells := list(filter(None, row))) and len(cells) + (not row[0]) >= widest:
-            words = {
-                cell
-                for later in rows[at + 1 :]
-                if later != row
-                for cell in later[len(row) > 2 :]
-                if not cell.isdecimal()
-            }
+            below = {cell for later in rows[at + 1 :] if later != row for cell in later[len(row) > 2 :]}
+            words = {cell for cell in below if not cell.isdecimal()}
             return at if len(set(cells) - words) == len(cells) and not are_flags(cells) else None
     return None

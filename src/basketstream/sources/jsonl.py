@@ -69,9 +69,10 @@ def flat_table(lines: Sequence[str], options: FileOptions) -> Table | None:
     if options.layout is None and (options.item_field or options.lines):
         return None
     head = [_object(line) for line in lines[:100] if line.strip()]
-    if not head or not all(row and "items" not in row and not _is_nested(row) for row in head):
+    is_nested = any(isinstance(value, dict | list) for row in head for value in row.values())
+    if is_nested or not head or not all(row and "items" not in row for row in head):
         return None
-    if not (options.layout or names.matching(list(head[0] or ()), names.ITEM)):
+    if not (options.layout or names.matching(list(head[0]), names.ITEM)):
         return None
     return table_of(lines)
 
@@ -82,20 +83,17 @@ def table_of(lines: Sequence[str]) -> Table:
         keys = pl.scan_ndjson(text, infer_schema_length=None).collect_schema()
         return Table.of(pl.read_ndjson(text, schema=dict.fromkeys(keys, pl.String)))
     except pl.exceptions.PolarsError:
-        bad = next((at for at, line in enumerate(lines) if line.strip() and _object(line) is None), 0)
+        bad = next((at for at, line in enumerate(lines) if line.strip() and not _object(line)), 0)
         raise InputError(f"line {bad + 1}: not one JSON object") from None
 
 
-def _object(line: str) -> dict[str, Any] | None:
+def _object(line: str) -> dict[str, Any]:
+    """Empty if the line holds anything else."""
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
-def _is_nested(row: dict[str, Any]) -> bool:
-    return any(isinstance(value, dict | list) for value in row.values())
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def read_events(
@@ -109,10 +107,8 @@ def read_events(
         reading = reader.read(values)
         refused += [refusal._replace(record=start + refusal.record) for refusal in reading.refused]
         if refused and not options.skip_bad_events:
-            first = refused[0]
-            raise InputError(
-                f"line {first.record + 1}: {first.detail}; --skip-bad-events passes over such lines"
-            )
+            advice = "--skip-bad-events passes over such lines"
+            raise InputError(f"line {refused[0].record + 1}: {refused[0].detail}; {advice}")
         parts.append(reading.events)
         places.append(start + reading.records)
         absent.append(reading.absent)
@@ -121,9 +117,8 @@ def read_events(
     if len(events) and (missing := frozenset.intersection(*absent)):
         raise InputError(f"no event has the field that {min(missing)} names")
     if timed and events.times is not None and len(rows := np.flatnonzero(events.times == NO_TIME)):
-        raise InputError(
-            f"line {np.concatenate(places)[rows[0]] + 1}: it has no time, though other events do"
-        )
+        line = np.concatenate(places)[rows[0]] + 1
+        raise InputError(f"line {line}: it has no time, though other events do")
     reasons = Counter(refusal.reason for refusal in refused)
     left = [f"{count:,} as {reason}" for reason, count in reasons.items()]
     left += [f"{skipped:,} by the filter"] if skipped else []

@@ -5,17 +5,16 @@ import numpy as np
 from basketstream.columns.items import ItemLists
 from basketstream.sources import names
 from basketstream.sources.cells import DATE, renamed, without_padding
-from basketstream.sources.delimited import Delimited
+from basketstream.sources.delimited import SEPARATORS, Delimited
 from basketstream.sources.doubts import check_baskets, check_comments
-from basketstream.sources.headers import find_header
 
 
-def read_baskets(text: Delimited) -> tuple[ItemLists, list[str]]:
-    """The baskets, and words for what was left out."""
+def read_baskets(text: Delimited) -> tuple[ItemLists, str]:
+    """The baskets, and a few words on how they were read."""
     rows, options, top = text.rows(), text.options, _title_rows(text)
     labels = [int(place) - 1 for place in options.id_field]
-    if not options.layout and (header := id_and_items_header(text)) is not None:
-        top, labels = header + 1, [0]
+    if not options.layout and has_id_and_items_header(text):
+        top, labels = (text.header_at or 0) + 1, [0]
     elif not options.layout and _has_labels([row for row in text.head[top:] if any(row)]):
         labels = [0]
     rows = rows.slice(top, len(rows))
@@ -29,20 +28,20 @@ def read_baskets(text: Delimited) -> tuple[ItemLists, list[str]]:
     if not options.layout:
         baskets = _filled(without_padding(baskets))
         check_baskets(baskets, text.head, separator_given=bool(options.separator))
-    return baskets, [f"the rows above row {top + 1}"] * bool(top) + ["each row's id or date"] * bool(labels)
+    left_out = [f"the rows above row {top + 1}"] * bool(top) + ["each row's id or date"] * bool(labels)
+    how = f"one basket a row, items between {SEPARATORS.get(text.separator, repr(text.separator))}"
+    return baskets, how + (f", leaving out {' and '.join(left_out)}" if left_out else "")
 
 
-def id_and_items_header(text: Delimited) -> int | None:
+def has_id_and_items_header(text: Delimited) -> bool:
     """The textbooks' table: `TID,Items`, above rows with as many cells as they need."""
-    if (at := find_header(text.head, text.options)) is None:
-        return None
-    keys, body = (
-        [names.folded(name) for name in text.head[at] if name],
-        list(filter(any, text.head[at + 1 :])),
-    )
-    is_named = len(keys) == 2 and names.folded(text.head[at][0]) in names.ID and keys[1] in names.ITEM_LIST
+    if text.header_at is None:
+        return False
+    header, *body = filter(any, text.head[text.header_at :])
+    keys = [names.folded(name) for name in header if name]
+    is_named = len(keys) == 2 and names.folded(header[0]) in names.ID and keys[1] in names.ITEM_LIST
     has_ids = len({row[0] for row in body} - {""}) == len(body)
-    return at if is_named and has_ids and any(any(row[2:]) for row in body) else None
+    return is_named and has_ids and any(any(row[2:]) for row in body)
 
 
 def _filled(baskets: ItemLists) -> ItemLists:

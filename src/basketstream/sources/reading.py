@@ -1,10 +1,10 @@
 """Tells what a source is, and hands it to its reader."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,17 +17,14 @@ from basketstream.sources import jsonl, plain
 from basketstream.sources.advice import advise
 from basketstream.sources.cells import CellError
 from basketstream.sources.columns import Columns
-from basketstream.sources.delimited import LIKELY_SEPARATOR, SEPARATORS, Delimited
-from basketstream.sources.foreign import refuse_foreign
-from basketstream.sources.headers import find_header, first_full_row, unusual_header
+from basketstream.sources.delimited import Delimited
+from basketstream.sources.headers import first_full_row, unusual_header
 from basketstream.sources.layouts import find_layout
 from basketstream.sources.names import listed
-from basketstream.sources.opening import File
+from basketstream.sources.opening import Cells, open_cells
 from basketstream.sources.shops import with_shop_options
 from basketstream.sources.table import Table, UnclearError
 from basketstream.sources.till import TableReader
-
-Cells: TypeAlias = Table | Delimited | list[str]  # the list is of lines of JSON
 
 
 @contextmanager
@@ -40,25 +37,6 @@ def errors_name(name: str) -> Iterator[None]:
         raise InputError(f"{name}: cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def open_cells(path: str | PathLike[str], options: FileOptions) -> Cells:
-    file = File.open(path)
-    if file.is_parquet:
-        return Table.of(pl.scan_parquet(file.data))
-    if file.is_workbook:
-        sheets = [Delimited(text, options, sheet=name) for name, text in file.sheets(options.sheet).items()]
-        tables = [sheet for sheet in sheets if find_header(sheet.head, options) is not None]
-        if len(sheets) > 1 and len(tables) != 1:
-            found = ", ".join(sheet.sheet for sheet in sheets)
-            raise InputError(f"it has several sheets ({found}); choose one with --sheet")
-        return (tables or sheets or [Delimited("", options)])[0]
-    text = file.text(options.encoding)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or jsonl.is_json(text, file.suffix in LIKELY_SEPARATOR):
-        return jsonl.json_lines(text)
-    if not options.layout:
-        refuse_foreign(text, file.suffix)
-    return Delimited(text, options, file.suffix)
-
-
 def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
     """A file that is known to be a table."""
     cells = open_cells(path, options)
@@ -68,7 +46,7 @@ def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
         return jsonl.table_of(cells)
     if (first := first_full_row(cells.head)) is None:
         raise InputError("it is empty")
-    return cells.table(first if (at := find_header(cells.head, options)) is None else at)
+    return cells.table(first if cells.header_at is None else cells.header_at)
 
 
 def read_source(
@@ -93,7 +71,7 @@ def read_source(
     baskets = len(events) if events.empty_counts else np.count_nonzero(events.baskets.lengths)
     how += f" in sheet {cells.sheet}" if isinstance(cells, Delimited) and cells.sheet else ""
     notes.info(f"{name}: {baskets:,} baskets of {len(events.baskets.names):,} items, from {how}")
-    _note_near_twins(events)
+    _note_near_twins(events.baskets.names)
     return events
 
 
@@ -106,11 +84,10 @@ def _read(
     if isinstance(cells, Delimited):
         if table := _table_in(cells, options):
             return _read(table, options, segment_by, timed)
-        baskets, left_out = plain.read_baskets(cells)
+        baskets, how = plain.read_baskets(cells)
         if segment_by:
             raise InputError(f"it holds only items, so there is no {segment_by} to segment by")
-        how = f"one basket a row, items between {SEPARATORS.get(cells.separator, repr(cells.separator))}"
-        return Events(baskets), how + (f", leaving out {' and '.join(left_out)}" if left_out else "")
+        return Events(baskets), how
     path, inner = options.item_field or "", [getattr(type_, "inner", type_) for type_ in cells.types]
     if pl.Struct in inner and path not in cells.header and (path or "items" in cells.header):
         return _read(cells.body.collect().write_ndjson().split("\n"), options, segment_by, timed)
@@ -132,11 +109,11 @@ def _table_in(text: Delimited, options: FileOptions) -> Table | None:
     if not any(map(any, head)) or (options.layout == "baskets" and by_number and not options.item_field):
         return None
     if not (given or options.layout or options.separator == " ") and (
-        text.separator == " " or plain.id_and_items_header(text) is not None
+        text.separator == " " or plain.has_id_and_items_header(text)
     ):
         return None
-    if (at := find_header(head, options)) is not None:
-        return text.table(at)
+    if text.header_at is not None:
+        return text.table(text.header_at)
     at = unusual_header(head)
     if given and by_number:  # a header shows by having no digit above a column of ids or numbers
         columns = zip(*(row for row in head[at or 0 :] if any(row)), strict=False)
@@ -154,20 +131,16 @@ def _table_in(text: Delimited, options: FileOptions) -> Table | None:
 def _check_limits(events: Events, options: FileOptions) -> None:
     """The daemon's limits hold for files too."""
     if (most := events.baskets.lengths.max(initial=0)) > options.max_basket_items:
-        raise InputError(
-            f"a basket has {most:,} items, and --max-basket-items is {options.max_basket_items:,}"
-        )
+        limit = f"--max-basket-items is {options.max_basket_items:,}"
+        raise InputError(f"a basket has {most:,} items, and {limit}")
     if len(longest := max(events.baskets.names, key=len, default="")) > options.max_name_length:
         limit = f"--max-name-length, {options.max_name_length:,} characters"
         raise InputError(f"the item that starts {longest[:40]!r} is over {limit}")
 
 
-def _note_near_twins(events: Events) -> None:
-    last = dict(zip(map(str.casefold, events.baskets.names), events.baskets.names, strict=True))
-    if len(last) < len(events.baskets.names):
-        twins = [name for name in events.baskets.names if len(name) > 1 and last[name.casefold()] != name]
-        for name in twins[:1]:
-            more = f", as do {len(twins) - 1:,} more such pairs" if len(twins) > 1 else ""
-            notes.warning(
-                f"{name!r} and {last[name.casefold()]!r} differ only in case, and count as two items{more}"
-            )
+def _note_near_twins(items: Sequence[str]) -> None:
+    last = dict(zip(map(str.casefold, items), items, strict=True))
+    if len(last) < len(items) and (twins := [i for i in items if len(i) > 1 and last[i.casefold()] != i]):
+        pair = f"{twins[0]!r} and {last[twins[0].casefold()]!r}"
+        more = f", as do {len(twins) - 1:,} more such pairs" if len(twins) > 1 else ""
+        notes.warning(f"{pair} differ only in case, and count as two items{more}")

@@ -18,30 +18,20 @@ from basketstream.sources import cells, layouts, names
 from basketstream.sources.cells import CellError, as_code, as_text, without_nulls
 from basketstream.sources.columns import Columns
 from basketstream.sources.gathering import by_receipt, by_row, receipt_in, with_stores
-from basketstream.sources.table import Table, UnclearError
+from basketstream.sources.table import SAMPLE_ROWS, Table, UnclearError
 
 _COMMENT = r"^(// ?|[#%] ?)[^\d ]"
+_TOTAL = r"(?i)^\s*(?:(?:grand )?totals?|sum|all)\s*$"
 
 
 class TableReader:
     def __init__(self, table: Table, columns: Columns, layout: layouts.Layout, options: FileOptions) -> None:
-        self.table, self.header, self.columns, self.layout, self.options = (
-            table,
-            table.header,
-            columns,
-            layout,
-            options,
-        )
+        self.table, self.columns, self.layout, self.options = table, columns, layout, options
+        self.header = table.header
         self.quantity = columns.quantity if layout.kind == "column" or options.quantity_field else None
         # Comments start in the first column, and so does a pivot table's row of totals.
-        self.cells = table.fetch(
-            {
-                *columns.places,
-                *layout.places,
-                self.quantity,
-                0 if table.is_text or layout.kind == "onehot" else None,
-            }
-        )
+        first = 0 if table.is_text or layout.kind == "onehot" else None
+        self.cells = table.fetch({*columns.places, *layout.places, self.quantity, first})
         self.size = len(next(iter(self.cells.values()), ()))
         self.used: dict[str, str] = {}  # what each column was taken for
         self.left_out: list[str] = []
@@ -55,19 +45,16 @@ class TableReader:
         bought = self.purchases(filled)
         self.leave_out(filled & ~bought, "with a quantity of 0 or less")
         empty = np.zeros_like(filled) if stated is None else stated & (items.lengths == 0)
-        rows = rows.with_columns(length=items.lengths * bought).filter(
-            wanted & (bought | empty | rows["void"].to_numpy())
-        )
+        counted = wanted & (bought | empty | rows["void"].to_numpy())
+        rows = rows.with_columns(length=items.lengths * bought).filter(counted)
         if self.table.is_text and not self.options.layout:
             self.check_comments(self.cells[0].gather(rows["row"]))
         rows = self.with_times(self.with_ids(rows) if till_lines else rows, timed)
-        kind = (
-            f"one-hot rows of {len(self.layout.places):,} columns"
-            if self.layout.kind == "onehot"
-            else "rows of items"
-        )
+        kind = "till lines" if till_lines else "rows of items"
+        if self.layout.kind == "onehot":
+            kind = f"one-hot rows of {len(self.layout.places):,} columns"
         used = ", ".join(f"{role}: {name}" for role, name in self.used.items())
-        how = f"{len(rows):,} {'till lines' if till_lines else kind}" + (f" ({used})" if used else "")
+        how = f"{len(rows):,} {kind}" + (f" ({used})" if used else "")
         how += f", leaving out {' and '.join(self.left_out)}" if self.left_out else ""
         if not till_lines:
             return replace(by_row(rows, items), empty_counts=bool(empty.any())), how
@@ -87,10 +74,8 @@ class TableReader:
             self.used["id"] = " + ".join(self.header[place] for place in columns.ids)
         for role in ("store", "segment", "version"):
             if (place := getattr(columns, role)) is not None:
-                rows, self.used[role] = (
-                    rows.with_columns(as_code(self.cells[place]).alias(role)),
-                    self.header[place],
-                )
+                rows = rows.with_columns(as_code(self.cells[place]).alias(role))
+                self.used[role] = self.header[place]
         void = np.zeros(self.size, np.bool_)
         for place, condition in columns.voids:
             void, self.used["void"] = void | cells.meets(self.cells[place], condition), self.header[place]
@@ -115,32 +100,28 @@ class TableReader:
                 stated[empty] |= as_text(column.gather(empty)).is_not_null().to_numpy()
             return items, stated
         if self.layout.kind != "column":
-            return cells.without_padding(
-                layouts.from_columns(self.header, self.cells, self.layout, self.size)
-            ), np.zeros(self.size, np.bool_)
+            items = layouts.from_columns(self.header, self.cells, self.layout, self.size)
+            return cells.without_padding(items), np.zeros(self.size, np.bool_)
         # Items without a code are common, so a full column of names beats a patchy one of codes.
         place, *others = self.layout.places
         if others and not self.cells[place].dtype.is_nested():
             place, *others = sorted(self.layout.places, key=lambda at: -as_text(self.cells[at]).count())
         name, column, keys = self.header[place], self.cells[place], rows.select(receipt_in(rows))
-        self.used["item"] = name + "".join(
-            f" (or --item-field {shlex.quote(self.header[at])})" for at in others[:1]
-        )
+        runner_up = f" (or --item-field {shlex.quote(self.header[others[0]])})" if others else ""
+        self.used["item"] = name + runner_up
         repeat = "id" in keys.columns and 2 * keys.drop_nulls("id").is_duplicated().sum() > keys["id"].count()
         if (lists := layouts.as_lists(column, name, repeat, self.options)) is not None:
             are_lines = self.options.layout == "lines" and "id" in rows.columns
             lengths, entries = cells.flattened(lists)
-            return cells.lists_of(
-                lengths, as_text(entries)
-            ), None if are_lines else lists.is_not_null().to_numpy()
+            items = cells.lists_of(lengths, as_text(entries))
+            return items, None if are_lines else lists.is_not_null().to_numpy()
         if "id" not in rows.columns:
             raise UnclearError(f"no column has a usual name for the receipt ({names.listed(self.header)})")
         codes = without_nulls(as_code(column))
         is_header = ((rows["id"] == self.used["id"]) & (codes == name)).fill_null(False)  # of joined exports
         items = cells.lists_of(np.ones(self.size, np.int64), codes.set(is_header, None))
-        self.leave_out(
-            (rows["id"].is_not_null() & ~rows["void"]).filter(items.lengths == 0), "without an item"
-        )
+        sales = rows["id"].is_not_null() & ~rows["void"]
+        self.leave_out(sales.filter(items.lengths == 0), "without an item")
         if self.table.is_text and not self.options.layout:
             self.check_lines(rows["id"].filter(items.lengths > 0).drop_nulls(), items.names)
         return items, None
@@ -151,13 +132,10 @@ class TableReader:
             wanted &= cells.meets(self.cells[place], condition)
         self.leave_out(~wanted, "by the filter")
         if self.layout.unused:
-            self.left_out.append(
-                f"the columns {names.listed([self.header[at] for at in self.layout.unused])}"
-            )
+            unused = [self.header[place] for place in self.layout.unused]
+            self.left_out.append(f"the columns {names.listed(unused)}")
         if self.layout.kind == "onehot" and self.cells[0].dtype == pl.String:
-            totals = (
-                self.cells[0].str.contains(r"(?i)^\s*(?:(?:grand )?totals?|sum|all)\s*$").fill_null(False)
-            )
+            totals = self.cells[0].str.contains(_TOTAL).fill_null(False)
             self.leave_out(totals, "row of totals")
             wanted &= ~totals.to_numpy()
         return wanted
@@ -186,20 +164,15 @@ class TableReader:
         if self.columns.version is not None:
             numbers = rows["version"].cast(pl.Int64, strict=False)
             rows = rows.with_columns(version=self.parsed(rows, "version") if numbers.has_nulls() else numbers)
-        places, receipt = (
-            [at for at in (self.columns.time, self.columns.clock) if at is not None],
-            receipt_in(rows),
-        )
+        places = [at for at in (self.columns.time, self.columns.clock) if at is not None]
         if not places or not len(rows):
             return rows
-        stamps = rows.with_columns(
-            time=cells.as_stamps(*(self.cells[at] for at in places)).gather(rows["row"])
-        )
+        times, receipt = cells.as_stamps(*(self.cells[at] for at in places)), receipt_in(rows)
+        stamps = rows.with_columns(time=times.gather(rows["row"]))
         known = pl.col("time").forward_fill().backward_fill()
         if "id" in receipt and stamps["time"].has_nulls():  # some exports date only a receipt's first line
-            stamps = stamps.with_columns(
-                time=pl.when(pl.col("id").is_null()).then("time").otherwise(known.over(receipt))
-            )
+            shared = pl.when(pl.col("id").is_null()).then("time").otherwise(known.over(receipt))
+            stamps = stamps.with_columns(time=shared)
         if not timed:
             if "id" not in receipt or stamps.n_unique([*receipt, "time"]) == stamps.n_unique(receipt):
                 return rows
@@ -217,26 +190,23 @@ class TableReader:
             raise CellError(firsts["row"][error.row], f"in column {self.used[role]}, {error}") from None
 
     def check_comments(self, starts: pl.Series) -> None:
-        marks = starts.filter(starts.str.head(1).is_in(["#", "%", "/"])).str.extract(_COMMENT).drop_nulls()
+        marked = starts.filter(starts.str.head(1).is_in(["#", "%", "/"]))
+        marks = without_nulls(marked).str.extract(_COMMENT).drop_nulls()
         if 0 < len(marks) < len(starts) / 2:
             raise UnclearError(f"rows that start with {marks[0]!r} may be comments", comment=marks[0])
 
     def check_lines(self, ids: pl.Series, items: Sequence[str]) -> None:
         """Rows of whole baskets would pass for till lines."""
-        in_lists = (
-            4 * sum(bool(re.search(r"\w\w ?[,;|] ?\w\w", item)) for item in items[:200])
-            > len(items[:200])
-            > 1
-        )
+        are_lists = [bool(re.search(r"\w\w ?[,;|] ?\w\w", item)) for item in items[:SAMPLE_ROWS]]
+        in_lists = 4 * sum(are_lists) > len(are_lists) > 1
         numbers_rows = names.folded(self.used["id"]) == "id" and len(ids) >= 20 and not self.options.id_field
         if (in_lists or numbers_rows) and ids.is_unique().all():
             raise UnclearError(f"no {self.used['id']} has two lines, so each basket would hold one item")
 
     def check_receipts(self, rows: pl.DataFrame) -> None:
         for place in self.columns.rival_ids:
-            pairs = (
-                rows.select("id", rival=as_text(self.cells[place]).gather(rows["row"])).drop_nulls().unique()
-            )
+            rival = as_text(self.cells[place]).gather(rows["row"])
+            pairs = rows.select("id", rival=rival).drop_nulls().unique()
             if len(pairs) > min(pairs["id"].n_unique(), pairs["rival"].n_unique()):
                 choices = f"{self.used['id']} or {self.header[place]}"
                 raise InputError(f"either {choices} could name the receipt; choose with --id-field")

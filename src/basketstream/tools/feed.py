@@ -23,7 +23,8 @@ from basketstream.options.mapping import MappingOptions
 from basketstream.options.sending import FeedFileOptions
 from basketstream.sources.demo import demo_events
 from basketstream.sources.jsonl import flat_table
-from basketstream.sources.reading import errors_name, open_cells, read_source
+from basketstream.sources.opening import open_cells
+from basketstream.sources.reading import errors_name, read_source
 from basketstream.tools.sending import Message
 from basketstream.windows.receipts import standing_baskets
 

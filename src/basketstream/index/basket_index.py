@@ -101,7 +101,7 @@ class BasketIndex:
         """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
         log_rows = self.log_rows()
         self._rows, self.arrays.counts[:] = 0, 0
-        self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
+        self.drop_bitmaps()
         self._make_room(len(log_rows), int(self._log.lengths(log_rows).sum()))
         for start in range(0, len(log_rows), _AT_ONCE):
             self._append(log_rows[start : start + _AT_ONCE])
@@ -119,6 +119,9 @@ class BasketIndex:
         words = len(self.arrays.alive) // 64 + 1
         self.arrays = self.arrays._replace(bitmaps=np.zeros((lookup.BITMAPS, words), np.int64))
         lookup.set_bits(self.arrays, 0, self._rows)
+
+    def drop_bitmaps(self) -> None:
+        self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
 
     def rows(self, rows: Ints) -> ItemLists:
         return ItemLists(self.arrays.offsets, self.arrays.items, ()).take(rows)
@@ -207,8 +210,7 @@ class BasketIndex:
         if size > _LARGE:
             release_freed_memory()
         if (size, entries) != (len(self._log_rows), len(self.arrays.items)):
-            # An array that moves is there twice for a moment. The bitmaps make way, and are set anew.
-            self.arrays = self.arrays._replace(bitmaps=_NO_BITMAPS)
+            self.drop_bitmaps()  # an array that moves is there twice for a moment
         self._log_rows = _shifted(self._log_rows, dead, rows, size)
         self.arrays = self.arrays._replace(
             offsets=_shifted(self.arrays.offsets, dead, rows + 1, size + 1),

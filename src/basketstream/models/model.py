@@ -208,6 +208,7 @@ class Model:
 
     def _detach(self) -> None:
         if self._miner:
+            self._index.drop_bitmaps()  # the next trie needs new ones, and their memory holds the rules' copy
             self._set_aside, self._miner = self._miner.detached(), None
 
 

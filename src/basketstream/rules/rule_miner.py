@@ -237,9 +237,8 @@ class RuleMiner:
         negative = np.arange(sides.shape[1]) >= sides.shape[1] - self._negative_table.published
         used = np.zeros(len(self.frequent), np.bool_)
         used[sides] = True
-        return Published(
-            self.frequent.items_of(used.nonzero()[0]), offsets_of(used).take(sides), counts, negative
-        )
+        places = offsets_of(used).astype(np.int32)[sides]
+        return Published(self.frequent.items_of(used.nonzero()[0]), places, counts, negative)
 
     def _resume(self, table: CandidateRules, rows: Ints, published: Published) -> int:
         """Returns how many of these rules the table has among `rows`."""

@@ -1,7 +1,7 @@
 """A rebuild on two shards, killed again and again: `python -m tests.trials.rebuild`."""
 
 from basketstream.daemon.rebuild import rebuild
-from tests.broker import Broker, wait_until
+from tests.broker import Broker
 from tests.daemon.harness import Shop, trade
 
 NEW = {"window": "6h", "slide": "30m", "segment_by": "store", "min_count": 5, "tolerance": 0, "shards": 2}
@@ -41,7 +41,7 @@ def main():
 
         fresh = Shop(broker, partitions=3, input=shop.input, **NEW)
         fresh.run_to_end()
-        new = wait_until(lambda: last_tables(fresh))
+        new = last_tables(fresh)
         added = {model: len(windows) - before.get(model, 0) for model, windows in shop.feed().items()}
         assert added == dict.fromkeys(old.keys() | new.keys(), 1), added
         assert last_tables(shop) == new != old

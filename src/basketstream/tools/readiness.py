@@ -35,7 +35,8 @@ def findings(admin: KafkaAdminClient, options: RunOptions) -> Iterator[str]:
         else:
             provisioning.require_partitions(admin, topics, topic, shards)
             doubt = provisioning.check_settings(admin, topics, topic)
-        _require_rights(f"the topic {topic}", _describe_topic(admin, topic), "READ", "WRITE")
+        rights = {topics.windows: ["WRITE"], topics.retry: ["READ"]}.get(topic, ["READ", "WRITE"])
+        _require_rights(f"the topic {topic}", _describe_topic(admin, topic), *rights)
         if doubt or topic not in missing:
             yield f"note: {topic}: {doubt}" if doubt else f"ok: {topic} is fit for use"
     if missing:

@@ -144,19 +144,25 @@ class Model:
     def _mine(self, budget: Budget, period: int | None) -> RuleMiner:
         wholesale = self._index.changes > max(WHOLESALE * len(self), SMALL_SLIDE)
         expects_slides, self._was_wholesale = not (wholesale and self._was_wholesale), wholesale
-        cut = self.budget_use.cut
-        tries_lower = cut is not None and (period is None or period != self.budget_use.period)
-        if not tries_lower:
-            with suppress(OverBudgetError):
-                return (not wholesale and self._follow(budget)) or self._start_over(
-                    cut, budget, expects_slides
-                )
-        self._choose_cut(budget, period, tries_lower)
+        cut, for_memory = self.budget_use.cut, None
+        if cut is None or (period is not None and period == self.budget_use.period):
+            try:
+                followed = None if wholesale else self._follow(budget)
+                return followed or self._start_over(cut, budget, expects_slides)
+            except OverBudgetError as error:
+                for_memory = not isinstance(error, TooManyRulesError)
+        self._choose_cut(budget, period, for_memory)
         return self._start_over(self.budget_use.cut, budget, expects_slides)
 
-    def _choose_cut(self, budget: Budget, period: int | None, tries_lower: bool) -> None:
-        """Only fresh tries are judged, so the choice follows from the counts and stored state alone."""
-        rungs, for_memory = ladder(self._uncut, self._least_count, len(self)), {}
+    def _choose_cut(self, budget: Budget, period: int | None, failed_for_memory: bool | None) -> None:
+        """Look above the present cut if it has failed, and with None below it.
+
+        Only fresh tries are judged, so the choice follows from the counts and stored state alone.
+        """
+        rungs = ladder(self._uncut, self._least_count, len(self))
+        present, last = rung_of(self.budget_use.cut, rungs), len(rungs) - 1
+        low, guess = (-1, present - 1) if failed_for_memory is None else (min(present, last - 1), present + 1)
+        for_memory = {low: bool(failed_for_memory)}  # each rung that has failed, and why
 
         def fits(rung: int) -> bool:
             try:
@@ -166,11 +172,9 @@ class Model:
             return rung not in for_memory
 
         self._detach()
-        present = rung_of(self.budget_use.cut, rungs)
-        low, guess = (-1, present - 1) if tries_lower else (present - 1, present)
-        chosen = lowest_that_fits(fits, low, len(rungs) - 1, guess)
-        binds = not self._options.by_evidence or budget.nbytes < self._most_to_mine
-        self.budget_use = BudgetUse(rungs[chosen], binds and for_memory.get(chosen - 1, chosen > 0), period)
+        chosen = lowest_that_fits(fits, low, last, guess)
+        is_limit = not self._options.by_evidence or budget.nbytes < self._most_to_mine
+        self.budget_use = BudgetUse(rungs[chosen], is_limit and for_memory[chosen - 1], period)
 
     def _follow(self, budget: Budget) -> RuleMiner | None:
         if not (miner := self._miner):

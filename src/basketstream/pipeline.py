@@ -188,10 +188,13 @@ class Pipeline:
             self._mine_one(name, model)
         added, updated, removed, baskets, rules, in_force = self._mined.pop(name)
         self.segments.due.remove(name)
-        self.allowances.pop(name, None)
-        self.budget_uses[name] = model.budget_use
+        allowance, use = self.allowances.pop(name, self.options.memory_budget), model.budget_use
+        if self.options.segment_by is not None:
+            for_lists = min(self.related.budget_needed(model.index), allowance)
+            use = use._replace(nbytes=max(use.nbytes, for_lists))
+        self.budget_uses[name] = use
         window = self.windows[name] = self.windows.get(name, 0) + 1
-        related = self.related.close(name, model.index, window)
+        related = self.related.close(name, model.index, window, allowance)
         if not self.segments.is_kept(name):
             del self.windows[name], self.budget_uses[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()

@@ -167,8 +167,8 @@ def by_store(**options):
 
 def test_a_quiet_store_gives_memory_back_to_one_that_is_short():
     miner = by_store(window="32h", min_count=5, memory_budget="4MiB", max_length=2)
-    miner.push(order_of("a", 90, 5, hour=0))
-    updates = [update for hour in range(1, 8) for update in miner.push(order_of("b", 40, 5, hour))]
+    miner.push(order_of("a", 100, 5, hour=0))
+    updates = [update for hour in range(1, 8) for update in miner.push(order_of("b", 50, 5, hour))]
     assert [u.over_budget for u in updates if u.model == "store=b"][::5] == [True, False]
 
 
@@ -187,3 +187,9 @@ def test_negative_rules_raise_no_count_for_lack_of_a_border():
     options = {"min_count": 30, "negative_interest": 0.4, "max_length": 2}
     (update,) = bs.Miner(window=3000, memory_budget="100KiB", min_confidence=1, **options).push(baskets)
     assert oracle.table(update.added) == oracle.rules(baskets, min_confidence=1, **options) != {}
+
+
+def test_lists_that_do_not_fit_the_budget_go_to_the_most_bought_items():
+    pairs = [[f"left {n}", f"right {n}"] for n in range(30) for _ in range(n + 2)]
+    (update,) = bs.Miner(window=len(pairs), max_length=2, memory_budget="64KiB").push(pairs)
+    assert set(update.related) == {f"{side} {n}" for side in ("left", "right") for n in range(18, 30)}

@@ -8,7 +8,7 @@ from pydantic import ByteSize
 from basketstream.errors import OverBudgetError
 
 NODE_BYTES, MEMBER_BYTES, COUNTER_BYTES = 68, 20, 4
-RULE_BYTES = 180  # its row in the table, two rules that do not pass, and its record on the way out
+RULE_BYTES = 144  # its row in the table, two rules that do not pass, and its record on the way out
 _RULES_SHARE = 2 / 5
 BUDGET_A_MEMBER = round(RULE_BYTES / _RULES_SHARE)  # enough, even if each member of each itemset gives a rule
 _MOST = 2**31 - 2  # positions are int32

@@ -39,6 +39,7 @@ class Slide(NamedTuple):
     window: int
     first_row: int  # in the log, of the baskets that arrived
     afresh: bool = False  # recount and publish every list
+    least_sold: int = 1  # an item in fewer baskets gets no list, to save memory
 
 
 class RelatedMiner:
@@ -54,7 +55,7 @@ class RelatedMiner:
         """The lists that have changed enough to be published. An empty one is removed."""
         table, counts = self.table, index.counts
         numbers = index.arrays.vocabulary_number[: index.known]
-        least = self._settings.limits(len(index)).min_count
+        least = max(self._settings.limits(len(index)).min_count, slide.least_sold)
         hashes = self._products.hashes_of(numbers)
         due = self._has_turn(hashes, index, slide)
         due[_grown(index, slide.first_row)] = True
@@ -68,7 +69,7 @@ class RelatedMiner:
         heads, entries = self._count(index, np.arange(len(items) + 1), items, are_categories=False)
         if self._with_categories:
             category = self._products.category.take(numbers)
-            may_borrow = (category != NO_CATEGORY) & (counts > 0)
+            may_borrow = (category != NO_CATEGORY) & (counts >= slide.least_sold)
             gets_list[:-1] |= may_borrow
             borrowed = np.zeros(len(counts) + 1, np.bool_)
             borrowed[owners] = table.heads[:, CATEGORY] != NO_CATEGORY

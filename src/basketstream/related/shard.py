@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 
+import numpy as np
 from pydantic import BaseModel
 from pydantic_core import to_json
 
@@ -13,8 +14,9 @@ from basketstream.options.windows import StreamOptions
 from basketstream.related.miner import RelatedMiner, Slide
 from basketstream.related.products import Products
 from basketstream.related.settings import ListSettings
-from basketstream.related.table import ITEM, OWNER, ListTable, NamedLists
+from basketstream.related.table import ITEM, OWNER, ListTable, NamedLists, blank
 
+_BUDGET_A_BYTE = 8  # lists take an eighth of a model's memory at most
 _SHAPING = ("min_support", "min_count", "max_basket", "max_p", "level")  # besides the width and the limits
 
 
@@ -35,6 +37,7 @@ class ShardLists:
         shaping = [settings.width, repr(settings.limits(1)), [getattr(options, name) for name in _SHAPING]]
         shaping += [sorted(set(options.ignore)), sorted(set(options.never_recommend))]
         self._digest = sha256(to_json([shaping, sorted(categories.items())])).hexdigest()[:16]
+        self._budget_a_list = _BUDGET_A_BYTE * sum(part.nbytes for part in blank(1, settings.width))
         self._afresh: set[str] = set()
         self.first_row = 0
 
@@ -56,9 +59,14 @@ class ShardLists:
         width = max(self._settings.width, 1)
         self._miner(model).table = ListTable.of(published, width, self._vocabulary, self._products.categories)
 
-    def close(self, model: str, index: BasketIndex, window: int) -> NamedLists | dict[str, None]:
-        """The model's lists that change with this window."""
-        slide = Slide(window, self.first_row, model in self._afresh)
+    def close(
+        self, model: str, index: BasketIndex, window: int, allowance: int
+    ) -> NamedLists | dict[str, None]:
+        """The model's lists that change with this window. If not all fit, the rarest items go without."""
+        most, least_sold = allowance // self._budget_a_list, 1
+        if index.known > most:
+            least_sold += int(np.partition(index.counts, -most - 1)[-most - 1])
+        slide = Slide(window, self.first_row, model in self._afresh, least_sold)
         self._afresh.discard(model)
         if not self._settings.width and model not in self._miners:
             return {}
@@ -66,6 +74,10 @@ class ShardLists:
         if not len(miner.table):
             del self._miners[model]
         return changed
+
+    def budget_needed(self, index: BasketIndex) -> int:
+        """The allowance under which every item of this model can have its list."""
+        return int(np.count_nonzero(index.counts)) * self._budget_a_list if self._settings.width else 0
 
     def published(self, model: str) -> Lists | None:
         """None if lists are turned off."""

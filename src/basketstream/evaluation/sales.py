@@ -25,7 +25,8 @@ from basketstream.related.snapshot import SnapshotLists
 from basketstream.sources import Source, names, read
 from basketstream.sources.delimited import Delimited
 from basketstream.sources.headers import find_header
-from basketstream.sources.reading import errors_name, open_cells, read_source
+from basketstream.sources.opening import open_cells
+from basketstream.sources.reading import errors_name, read_source
 from basketstream.sources.table import Table
 
 

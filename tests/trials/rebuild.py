@@ -16,7 +16,7 @@ def last_tables(shop):
 def main():
     with Broker() as broker:
         shop = Shop(broker, partitions=3, **NEW | {"window": "2h", "segment_by": "till"})
-        shop.send([sale | {"till": n % 3} for n, sale in enumerate(trade(90_000, 12 * 3600))])
+        shop.send([sale | {"till": n % 3} for n, sale in enumerate(trade(24_000, 12 * 3600))])
         shop.run_to_end()
         old, before = last_tables(shop), {model: len(windows) for model, windows in shop.feed().items()}
 

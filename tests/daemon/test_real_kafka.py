@@ -53,11 +53,12 @@ def test_an_empty_control_batch_stops_no_reader_of_any_topic(broker):
     open_transaction(shop, topics).close()
     open_transaction(shop, []).close()  # its restart aborts the transaction
 
+    removed_rule = b'{"model":"all","antecedent":["x"],"consequent":["y"],"negative":false}'
     with closing(clients.producer(shop.connection)) as producer:
 
         def emptied():
             for topic in topics:  # the cleaner leaves the newest segment alone
-                producer.send(topic, None, b'{"model":"none"}', [("window", b"0")]).get(30)
+                producer.send(topic, None, removed_rule, [("window", b"0")]).get(30)
             return all(stops_the_plain_client(broker, topic) for topic in topics)
 
         wait_until(emptied)

@@ -123,7 +123,7 @@ def test_a_wrong_address_is_named(broker):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["run"], "give min_count or min_support"),
+        (["run", "--max-rules", "0"], "max_rules"),
         (["run", "--min-count", "5", "--listen", "everywhere"], "listen: must be a port"),
         (["rebuild", "--since", "last week"], "since: give a time"),
         (["rebuild", "--since", "28"], "an age such as 28d"),

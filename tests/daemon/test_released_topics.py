@@ -48,6 +48,9 @@ def test_the_feed_goes_on_from_the_topics_of_0_1_0_as_if_never_interrupted(broke
     feed, expected = upgraded.feed(), whole.feed()
     assert feed.keys() == expected.keys() == {"all", "store=s0", "store=s1"}
     for model, windows in feed.items():
+        assert windows[WINDOWS][1]["related"]  # all the first lists, so these differ from the other feed's
+        for _, line in windows + expected[model]:
+            del line["related"]
         assert windows[WINDOWS:] == expected[model][WINDOWS:] != []
         for (changes, line), (same_changes, new_line) in zip(windows, expected[model], strict=True):
             assert changes == same_changes and line.items() <= new_line.items()  # lines have gained fields

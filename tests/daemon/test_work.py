@@ -13,6 +13,7 @@ from basketstream.daemon.restore import shard_of
 from basketstream.daemon.writer import Writer
 from basketstream.errors import OptionError
 from basketstream.events.mapping_check import MappingError
+from basketstream.events.reading import Reason
 from basketstream.options.daemon import RunOptions
 from tests.broker import wait_until
 from tests.daemon.harness import Shop, event, trade
@@ -70,7 +71,8 @@ def test_every_event_is_accounted_for(broker):
 
     outcomes = {"counted": 3, "replaced": 1, "voided": 1, "skipped": 2, "dead_letter": 3}
     assert totals("basketstream_events_total", "outcome") == outcomes
-    assert totals("basketstream_dead_letters_total", "reason") == {"not_json": 1, "future": 1, "late": 1}
+    dead = dict.fromkeys(Reason, 0) | {"not_json": 1, "future": 1, "late": 1}
+    assert totals("basketstream_dead_letters_total", "reason") == dead
     assert totals("basketstream_lag_events", "shard") == {"0": 0}
     letter = shop.records(shop.topics.dead)[0]
     assert letter.value == b"\xff not JSON" and dict(letter.headers)["offset"] == b"6"

@@ -47,6 +47,6 @@ def test_every_measure_of_every_standing_record_is_within_its_bound(seed):
 def test_an_interest_that_changes_sign_is_published_although_no_measure_has_moved_far():
     before = [["x", "y"]] * 26 + [["x"]] * 24 + [["y"]] * 24 + [["z"]] * 26
     after = [["x", "y"]] * 24 + [["x"]] * 26 + [["y"]] * 26 + [["z"]] * 24
-    first, second = bs.Miner(window=100).push(before + after)
+    first, second = bs.Miner(window=100, min_count=5).push(before + after)
     assert [rule.interest for rule in first.added] == [0.02, 0.02]
     assert [rule.interest for rule in second.updated] == [-0.02, -0.02]

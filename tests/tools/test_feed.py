@@ -19,7 +19,7 @@ def published(shop):
         for changes, line in windows:
             removed = {"type": "removed", "model": model, "window": line["window"]}
             lines += [json.loads(value) if value else json.loads(key) | removed for key, value, _ in changes]
-            lines.append({key: value for key, value in line.items() if key != "popular"})
+            lines.append({key: value for key, value in line.items() if key not in ("popular", "related")})
     return lines
 
 

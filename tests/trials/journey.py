@@ -78,7 +78,7 @@ def check_journey(broker, days=400):
     for changes, line in windows:
         removal = {"type": "removed", "window": line["window"]}
         published += [json.loads(value) if value else json.loads(key) | removal for key, value, _ in changes]
-        published.append({name: value for name, value in line.items() if name != "popular"})
+        published.append({name: value for name, value in line.items() if name not in ("popular", "related")})
     assert published == list(map(json.loads, replay.stdout.splitlines())), "the feed differs from replay's"
     return len(receipts), len(windows), len(published) - len(windows)
 

@@ -4,14 +4,16 @@ IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 # Set if .venv is missing, half made, or from a Python that is too old or gone.
 NEEDS_VENV := $(shell test -x $(BIN)/pip && $(BIN)/python $(IS_NEW_ENOUGH) 2>/dev/null || echo venv)
 
-.PHONY: venv docs demo test check broker bench faults trials
+.PHONY: venv docs demo test kernels check broker bench faults trials
 
 demo: .venv/has-base  ## the main job on a built-in store, with no broker
 	@$(BIN)/basketstream demo
 
-test: .venv/has-dev
+test: kernels
+	$(BIN)/pytest -n 4 --dist worksteal  # the Kafka tests mostly wait
+
+kernels: .venv/has-dev  ## compile them once, and not in each of the tests' processes
 	$(BIN)/python -m basketstream.cli.precompile
-	$(BIN)/pytest -n 2  # the Kafka tests mostly wait
 
 check: .venv/has-dev
 	$(BIN)/ruff check .

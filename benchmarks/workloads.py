@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks.chain import Chain
-from benchmarks.datasets import journey_baskets, public_baskets
+from benchmarks.datasets import journey_baskets, online_retail_baskets, public_baskets
 
 CONFIDENCE, MAX_LENGTH = 0.3, 4
 
@@ -38,5 +38,7 @@ WORKLOADS = [
     Workload("Complete Journey by type", lambda: journey_baskets("product_type"), 100_000, 50),
     Workload("T10I4D100K", lambda: public_baskets("T10I4D100K.dat"), 50_000, 25),
     Workload("mushroom", lambda: public_baskets("mushroom.dat"), 5_000, 250),
+    Workload("Online Retail", online_retail_baskets, 10_000, 100),
+    Workload("Online Retail", online_retail_baskets, 10_000, 60),
     Workload("wholesale", lambda: Chain(4_000, mean_size=29, spread=1.2).rows(40_000), 20_000, 100),
 ]

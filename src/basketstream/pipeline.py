@@ -49,7 +49,7 @@ class Pipeline:
             mined = categories.keys() - set(options.ignore)
             self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}
         self.windows: dict[str, int] = {}  # each model's last window
-        self.inherited: set[str] = set()  # models from before a rebuild, due with the first slide after it
+        self.old_models: set[str] = set()  # from before a rebuild, due with the first slide after it
         self.rebuilding = False  # slides close, but windows do not, until `end_rebuild`
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
@@ -123,8 +123,8 @@ class Pipeline:
     def end_rebuild(self) -> Iterator[Update]:
         """One window for every model, old and new, from the slides that have closed so far."""
         self.rebuilding = False
-        self.segments.due.update(self.models, self.inherited)
-        self.inherited.clear()
+        self.segments.due.update(self.models, self.old_models)
+        self.old_models.clear()
         return self.advance()
 
     def replay(self, events: Events) -> Iterator[Update]:
@@ -154,7 +154,7 @@ class Pipeline:
                 baskets = {name: self.segments.model(name).baskets for name in due}
                 self.allowances = allowances(budget, baskets, self.budget_uses)
             if self.rebuilding:
-                self.segments.skip_windows(keep=self.inherited)
+                self.segments.skip_windows(keep=self.old_models)
             if len(due) > 1:
                 self._mine(sorted(due - self._mined.keys()))
             for name in sorted(due):
@@ -167,8 +167,8 @@ class Pipeline:
             if len(resolved.rows):
                 self.segments.arrive(resolved.rows)
                 if not self.rebuilding:
-                    due |= self.inherited
-                    self.inherited.clear()
+                    due |= self.old_models
+                    self.old_models.clear()
             for outcome, count in resolved.outcomes.items():
                 self.tally[outcome] += count
             self.expire()

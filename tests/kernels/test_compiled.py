@@ -9,9 +9,9 @@ FILES = {
     "columns/factor.py": "FACTOR = 2\n",
     "itemsets/scaling.py": """
 from basketstream.columns.factor import FACTOR
-from basketstream.kernels.compiled import step
+from basketstream.kernels.compiled import inlined
 
-@step
+@inlined
 def scaled(number):
     return FACTOR * number
 """,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
 from basketstream.kernels.hash_table import ABSENT, home, probe
 from basketstream.kernels.intrinsics import AHEAD, prefetch
 
@@ -86,7 +86,7 @@ def sort_rows(index: IndexArrays, ends: Array) -> None:
             ends[row] += 1
 
 
-@step
+@inlined
 def prefetch_rows(index: IndexArrays, rows: Array, place: int) -> None:
     """For a loop that is at `rows[place]`."""
     prefetch(index.offsets, rows[min(place + 2 * AHEAD, len(rows) - 1)])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists, Vocabulary
-from basketstream.kernels.compiled import Array, int64, kernel, kernel_with_gil, resized, step, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, kernel_with_gil, resized, uint64
 from basketstream.kernels.cpython import (
     NULL,
     append_string,
@@ -141,7 +141,7 @@ def _number(
     return len(numbers), used
 
 
-@step
+@inlined
 def _fetch(lists: int, offsets: Array, row: int, start: int, names: Array, places: Array) -> int:
     """Describe the names from `start` on, and begin to load their places. Returns the last one's row."""
     done, last = 0, len(offsets) - 2
@@ -171,20 +171,20 @@ def _fetch(lists: int, offsets: Array, row: int, start: int, names: Array, place
     return row
 
 
-@step
+@inlined
 def _words(name: Any) -> int:
     """How many words a name takes, with the zero that ends it."""
     return int64(name.size >> 3) + 1
 
 
-@step
+@inlined
 def _word(name: Any, word: int) -> int:
     """Eight of a name's bytes, with zeros beyond its end."""
     half = 4 * min(name.size - 8 * word, 8)  # a shift by all 64 bits is undefined
     return word_at(name.bytes + 8 * word) & ((1 << half << half) - 1)
 
 
-@step
+@inlined
 def _find(places: Array, spellings: Array, name: Any) -> int:
     """The name's place, or the empty one that it would take."""
     at: int = name.home
@@ -197,7 +197,7 @@ def _find(places: Array, spellings: Array, name: Any) -> int:
         at = (at + 1) & (len(places) - 1)
 
 
-@step
+@inlined
 def _is_spelled(spellings: Array, start: int, name: Any) -> bool:
     if spellings[start] != name.size:
         return False
@@ -207,7 +207,7 @@ def _is_spelled(spellings: Array, start: int, name: Any) -> bool:
     return True
 
 
-@step
+@inlined
 def _keep_spelling(spellings: Array, used: int, name: Any) -> int:
     if name.key > 0:
         return used

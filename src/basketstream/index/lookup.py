@@ -6,7 +6,7 @@ many rows for one item reads just two short arrays, and only the rows that pass 
 """
 
 from basketstream.index.arrays import IndexArrays, prefetch_rows
-from basketstream.kernels.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, Full, inlined, int64, kernel, uint64
 from basketstream.kernels.hash_table import scramble
 from basketstream.kernels.intrinsics import AHEAD, prefetch
 
@@ -14,7 +14,7 @@ OWN_BITMAPS, SHARED_BITMAPS = 128, 128
 BITMAPS = OWN_BITMAPS + SHARED_BITMAPS
 
 
-@step
+@inlined
 def find_rows(index: IndexArrays, itemset: Array, rows: Array) -> int:
     """Write the live rows that hold the itemset into `rows`, and return how many there are."""
     rarest = 0
@@ -108,7 +108,7 @@ def shift_bitmaps(bitmaps: Array, first: int) -> None:
             target[word] = source[word] if word < len(source) else 0
 
 
-@step
+@inlined
 def _bitmaps_of(item: int) -> tuple[int, int]:
     random = scramble(int64(item))
     first, second = random & (SHARED_BITMAPS - 1), (random >> 32) & (SHARED_BITMAPS - 1)

@@ -35,7 +35,7 @@ from basketstream.itemsets.trie import (
     partner_item,
 )
 from basketstream.itemsets.workspace import Workspace
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64, view
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, returns_view, uint64
 from basketstream.kernels.hash_table import ABSENT
 
 
@@ -114,7 +114,7 @@ def propose_whole_border(trie: Trie, index: IndexArrays, work: Workspace) -> Non
             propose(work, node, int64(ALL_PARTNERS))
 
 
-@view
+@returns_view
 def join(trie: Trie, node: int, partner: int, itemset: Array) -> Array:
     """The candidate that a node makes with an earlier sibling: they differ only in their last items."""
     members = members_of(trie, node)
@@ -124,7 +124,7 @@ def join(trie: Trie, node: int, partner: int, itemset: Array) -> Array:
     return itemset[: len(members) + 1]
 
 
-@step
+@inlined
 def prune(trie: Trie, candidate: Array) -> bool:
     """Does the candidate have a subset that is not frequent? Then it is not, and need not be counted."""
     key = 0
@@ -137,7 +137,7 @@ def prune(trie: Trie, candidate: Array) -> bool:
     return False
 
 
-@step
+@inlined
 def _count_if_frequent(trie: Trie, index: IndexArrays, work: Workspace, node: int, partner: int) -> int:
     threshold = min_count_of_joins(trie, node)
     counter, is_own = counter_of(trie, node, partner)
@@ -151,7 +151,7 @@ def _count_if_frequent(trie: Trie, index: IndexArrays, work: Workspace, node: in
     return int64(trie.counters[counter]) if trie.counters[counter] >= threshold else 0
 
 
-@step
+@inlined
 def _recount_joins(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool) -> None:
     """Give a node whose buckets overflow new counters, to fit its baskets as they are now."""
     partners = work.partners[: tally_joins(trie, index, work, node, rows_sorted)[2]]

@@ -33,8 +33,8 @@ from basketstream.itemsets.negative_border import (
 )
 from basketstream.itemsets.trie import NO_SLOT, ROOT, Trie, child_of
 from basketstream.itemsets.workspace import BASKETS_AT_ONCE, JOINS_AT_ONCE, Joins, Visits, Workspace
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
-from basketstream.kernels.intrinsics import AHEAD, LANES, copy_lanes, prefetch
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
+from basketstream.kernels.intrinsics import AHEAD, VECTOR_SIZE, copy_vector, prefetch
 
 UNREACHABLE = 2**31 - 1  # more than any count
 
@@ -82,7 +82,7 @@ def count_baskets(
     return joins_met
 
 
-@step
+@inlined
 def _visit_items(trie: Trie, index: IndexArrays, work: Workspace, rows: Array, proposes: bool) -> int:
     """The first level: a visit for each item that is in the trie. Returns how many there are."""
     visits, size, min_count = work.visits, uint64(0), trie.min_counts[1]
@@ -98,7 +98,7 @@ def _visit_items(trie: Trie, index: IndexArrays, work: Workspace, rows: Array, p
     return int64(size)
 
 
-@step
+@inlined
 def _sort_siblings(trie: Trie, visits: Visits, start: int, stop: int) -> None:
     """Sort each run of siblings by node, and so by slot. A visit's partners are then those before it."""
     first = start
@@ -117,7 +117,7 @@ def _sort_siblings(trie: Trie, visits: Visits, start: int, stop: int) -> None:
         visits.is_hashed[uint64(visit)] = record.hash_mask != UNHASHED
 
 
-@step
+@inlined
 def _list_joins(
     trie: Trie, visits: Visits, joins: Joins, visit: int, stop: int, part: int, parts: int
 ) -> tuple[int, int]:
@@ -132,10 +132,10 @@ def _list_joins(
             True
         ):  # as many partners as one vector holds; the next visit writes over what lies beyond the last
             to, source = size + done, first + done
-            copy_lanes(joins.counter, to, visits.slot, source, hash_mask, first_counter)
-            copy_lanes(joins.partner, to, visits.slot, source, -1, 0)  # the slots as they are
-            copy_lanes(joins.visit, to, visits.slot, source, 0, visit)  # `visit` in every lane
-            done += LANES
+            copy_vector(joins.counter, to, visits.slot, source, hash_mask, first_counter)
+            copy_vector(joins.partner, to, visits.slot, source, -1, 0)  # the slots as they are
+            copy_vector(joins.visit, to, visits.slot, source, 0, visit)  # `visit` throughout
+            done += VECTOR_SIZE
             if done >= partners:
                 break
         size += partners
@@ -143,7 +143,7 @@ def _list_joins(
     return visit, size
 
 
-@step
+@inlined
 def _count_joins(counters: Array, joins: Joins, size: int, change: int, propose_at: int) -> int:
     """Count each join whose counter holds a count. For most, that is all there is to do.
 
@@ -160,7 +160,7 @@ def _count_joins(counters: Array, joins: Joins, size: int, change: int, propose_
     return int64(unsettled)
 
 
-@step
+@inlined
 def _follow_joins(trie: Trie, work: Workspace, unsettled: int, end: int, change: int, propose_at: int) -> int:
     """Follow links, and propose joins at the threshold. Those in the trie become visits, from `end` on."""
     visits, joins, counters, size = work.visits, work.joins, trie.counters, uint64(end)

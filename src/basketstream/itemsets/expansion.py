@@ -19,11 +19,11 @@ from basketstream.itemsets.trie import (
     partner_item,
 )
 from basketstream.itemsets.workspace import Workspace
-from basketstream.kernels.compiled import Full, int64, long_step, step, uint64
+from basketstream.kernels.compiled import Full, inlined, int64, not_inlined, uint64
 from basketstream.kernels.intrinsics import popcount
 
 
-@long_step
+@not_inlined
 def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool) -> None:
     if length_of(trie, node) == trie.state[0].max_length:
         return
@@ -49,7 +49,7 @@ def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sort
     _descend(trie, work, node, words)
 
 
-@long_step
+@not_inlined
 def tally_joins(
     trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool
 ) -> tuple[int, int, int]:
@@ -80,7 +80,7 @@ def tally_joins(
     return baskets, int64(pairs), int64(distinct)
 
 
-@step
+@inlined
 def _add_children(trie: Trie, work: Workspace, node: int, distinct: int) -> bool:
     """Turn the tally into children, whose partners it leaves in `work.partners`. Can they join in turn?"""
     state, partners, tally = trie.state[0], work.partners, work.tally
@@ -106,7 +106,7 @@ def _add_children(trie: Trie, work: Workspace, node: int, distinct: int) -> bool
     return children > 1 and length_of(trie, node) + 1 < state.max_length
 
 
-@step
+@inlined
 def _descend(trie: Trie, work: Workspace, top: int, words: int) -> None:
     bitmaps, tally, frames = work.bitmaps, work.tally, work.frames
     frames[0].node, frames[0].start, frames[0].words, frames[0].next = top, 0, words, 1

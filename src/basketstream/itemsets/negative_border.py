@@ -13,7 +13,7 @@ one number for each candidate: that read is what it waits for.
 
 from basketstream.itemsets.trie import Trie, min_count_of_joins
 from basketstream.itemsets.workspace import Workspace
-from basketstream.kernels.compiled import Array, Full, int64, step, uint64
+from basketstream.kernels.compiled import Array, Full, inlined, int64, uint64
 
 UNHASHED = -1  # the mask that leaves a partner as it is
 PARTNER, OWN, REST = range(3)  # an entry: whose it is, its own counter, and the rest of the bucket
@@ -21,22 +21,22 @@ SPREAD = 8  # a new bucket's sum is about the threshold divided by this
 ALL_PARTNERS = -1  # proposed in place of one partner: the node's joins are best counted afresh
 
 
-@step
+@inlined
 def link_to(target: int) -> int:
     return ~target
 
 
-@step
+@inlined
 def is_link(value: int) -> bool:
     return value < 0
 
 
-@step
+@inlined
 def target_of(link: int) -> int:
     return ~link
 
 
-@step
+@inlined
 def counter_of(trie: Trie, node: int, partner: int) -> tuple[int, bool]:
     """The counter of a candidate, and whether it is the candidate's own."""
     record = trie.nodes[node]
@@ -44,7 +44,7 @@ def counter_of(trie: Trie, node: int, partner: int) -> tuple[int, bool]:
     return (counter, True) if record.hash_mask == UNHASHED else search_bucket(trie.counters, counter, partner)
 
 
-@step
+@inlined
 def search_bucket(counters: Array, bucket: int, partner: int) -> tuple[int, bool]:
     while is_link(counters[uint64(bucket)]):
         entry = target_of(counters[uint64(bucket)])
@@ -54,7 +54,7 @@ def search_bucket(counters: Array, bucket: int, partner: int) -> tuple[int, bool
     return bucket, False
 
 
-@step
+@inlined
 def add_entry(trie: Trie, bucket: int, partner: int, count: int) -> int:
     """Give a candidate a counter of its own, and return it. Its count must not be in the bucket."""
     counters, entry = trie.counters, _claim_counters(trie, int64(REST + 1))
@@ -67,7 +67,7 @@ def add_entry(trie: Trie, bucket: int, partner: int, count: int) -> int:
     return entry + OWN
 
 
-@step
+@inlined
 def write_counters(trie: Trie, node: int, partners: Array, tally: Array) -> None:
     """Give a node new counters, from the count in `tally` of each partner that occurs with it."""
     min_count, record, counters = min_count_of_joins(trie, node), trie.nodes[node], trie.counters
@@ -92,7 +92,7 @@ def write_counters(trie: Trie, node: int, partners: Array, tally: Array) -> None
             add_entry(trie, counter, int64(partner), int64(tally[partner]))
 
 
-@step
+@inlined
 def link_to_node(trie: Trie, child: int) -> None:
     """Make the counter of a candidate that has become frequent link to its node."""
     partner = int64(trie.nodes[child].partner)
@@ -103,7 +103,7 @@ def link_to_node(trie: Trie, child: int) -> None:
     trie.counters[counter] = link_to(child)
 
 
-@step
+@inlined
 def propose(work: Workspace, node: int, partner: int) -> None:
     """List a candidate that may be frequent: a node and its partner, or ROOT and an item."""
     size = work.to_promote_size[0]
@@ -113,7 +113,7 @@ def propose(work: Workspace, node: int, partner: int) -> None:
     work.to_promote_size[0] += 1
 
 
-@step
+@inlined
 def report_overflow(trie: Trie, work: Workspace, node: int, partner: int) -> None:
     """This candidate's bucket has reached the threshold. When that is common, the node needs more buckets."""
     record = trie.nodes[node]
@@ -123,7 +123,7 @@ def report_overflow(trie: Trie, work: Workspace, node: int, partner: int) -> Non
         propose(work, node, partner if record.overflows < patience else ALL_PARTNERS)
 
 
-@step
+@inlined
 def _claim_counters(trie: Trie, size: int) -> int:
     state = trie.state[0]
     first: int = state.counters

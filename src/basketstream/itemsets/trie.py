@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basketstream.itemsets.budget import Room
-from basketstream.kernels.compiled import Array, Full, int64, kernel, resized, step, uint64, view
+from basketstream.kernels.compiled import Array, Full, inlined, int64, kernel, resized, returns_view, uint64
 from basketstream.kernels.hash_table import enter, probe, scramble
 
 ROOT = 0
@@ -84,54 +84,54 @@ def empty_trie(room: Room, items: int, max_length: int, min_counts: Array, *, ha
     )
 
 
-@view
+@returns_view
 def members_of(trie: Trie, node: int) -> Array:
     return trie.members[trie.offsets[node] : trie.offsets[node + 1]]
 
 
-@step
+@inlined
 def length_of(trie: Trie, node: int) -> int:
     return int64(trie.offsets[node + 1] - trie.offsets[node])
 
 
-@step
+@inlined
 def min_count_of_joins(trie: Trie, node: int) -> int:
     return int64(trie.min_counts[length_of(trie, node) + 1])
 
 
-@step
+@inlined
 def item_key(trie: Trie, item: int) -> int:
     return scramble(item + trie.state[0].seed)
 
 
-@step
+@inlined
 def node_with(trie: Trie, key: int) -> int:
     """The indexed node with this key, or ABSENT."""
     return int64(trie.table[probe(trie.table, trie.keys, key)])
 
 
-@step
+@inlined
 def partner_item(trie: Trie, node: int, partner: int) -> int:
     """The item that a node gains by joining the sibling in slot `partner`."""
     return int64(trie.children[trie.nodes[trie.nodes[node].parent].first_child + partner].item)
 
 
-@step
+@inlined
 def child_of(trie: Trie, node: int, slot: int) -> int:
     return int64(trie.children[trie.nodes[node].first_child + slot].node)
 
 
-@step
+@inlined
 def add_node(trie: Trie, parent: int, partner: int, item: int, count: int) -> int:
     node: int = trie.state[0].nodes
-    start, inherited = trie.offsets[node], members_of(trie, parent)
-    if node == len(trie.nodes) or start + len(inherited) >= len(trie.members) or len(inherited) == LONGEST:
+    start, prefix = trie.offsets[node], members_of(trie, parent)
+    if node == len(trie.nodes) or start + len(prefix) >= len(trie.members) or len(prefix) == LONGEST:
         raise Full
     trie.state[0].nodes += 1
-    for i in range(len(inherited)):
-        trie.members[start + i] = inherited[i]
-    trie.members[start + len(inherited)] = item
-    trie.offsets[node + 1] = start + len(inherited) + 1
+    for i in range(len(prefix)):
+        trie.members[start + i] = prefix[i]
+    trie.members[start + len(prefix)] = item
+    trie.offsets[node + 1] = start + len(prefix) + 1
     trie.counts[node] = count
     trie.keys[node] = trie.keys[parent] + item_key(trie, item)
 
@@ -160,7 +160,7 @@ def merge(trie: Trie, other: Trie) -> None:
         add_node(trie, parent, int64(record.partner), item, int64(other.counts[node]))
 
 
-@step
+@inlined
 def index_new_nodes(trie: Trie) -> None:
     state = trie.state[0]
     enter(trie.table, trie.keys, state.indexed, state.nodes)

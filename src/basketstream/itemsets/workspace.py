@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from basketstream.index.arrays import IndexArrays
 from basketstream.itemsets.trie import LONGEST, NO_SLOT
 from basketstream.kernels.compiled import Array
-from basketstream.kernels.intrinsics import LANES
+from basketstream.kernels.intrinsics import VECTOR_SIZE
 
 BASKETS_AT_ONCE, JOINS_AT_ONCE = 32, 2048  # see counting.py
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
@@ -85,7 +85,7 @@ scratch = _Scratch()
 
 
 def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    joins = JOINS_AT_ONCE + items + 4 * LANES
+    joins = JOINS_AT_ONCE + items + 4 * VECTOR_SIZE
     visits, u32, i32 = BASKETS_AT_ONCE * nodes + joins, np.uint32, np.int32
     return Workspace(
         to_promote=_reserved(entries + 2**16, (i32, 2)),

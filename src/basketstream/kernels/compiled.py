@@ -1,7 +1,7 @@
 """How kernels are compiled.
 
 Kernels never allocate. Python hands them arrays with room to spare, and they raise `Full` when it runs
-out. That lets Numba leave out reference counting, which is dear for steps that pass many arrays around.
+out. That lets Numba leave out reference counting, which is dear for functions that pass many arrays around.
 """
 
 import re
@@ -21,7 +21,7 @@ from basketstream.notes import notes
 Array: TypeAlias = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Casts for kernels. Numba compiles a step again for each mix of integer types, so arguments are widened;
+# Casts for kernels. Numba compiles a function again for each mix of integer types, so arguments are widened;
 # an unsigned index saves the test for counting from the end.
 int64: Callable[[Any], int] = cast(Any, np.int64)
 uint64: Callable[[Any], int] = cast(Any, np.uint64)
@@ -72,7 +72,7 @@ def _cached(function: Function, nogil: bool) -> Function:
 
 @cache
 def _cache_key(file: Path) -> str:
-    """Numba notices a change to a kernel's own file, but not to the steps and constants that it imports.
+    """Numba notices a change to a kernel's own file, but not to the functions and constants that it imports.
 
     So the key covers every file of ours that this one imports, directly or not.
     """
@@ -86,18 +86,18 @@ def _cache_key(file: Path) -> str:
     return digest.hexdigest()[:8]
 
 
-def step(function: Function) -> Function:
+def inlined(function: Function) -> Function:
     """Compile a function that only kernels call. It is inlined, since passing many arrays is dear."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function))
 
 
-def long_step(function: Function) -> Function:
-    """A step that runs long enough to be worth a call. Its loops then have the registers to themselves."""
+def not_inlined(function: Function) -> Function:
+    """The same, for one that runs long enough to be worth a call. Its loops then have all the registers."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
 
 
-def view(function: Function) -> Function:
-    """A step that returns part of an array, which it can only do if Numba itself inlines it."""
+def returns_view(function: Function) -> Function:
+    """The same, for one that returns part of an array, which it can only do if Numba itself inlines it."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -9,7 +9,7 @@ from typing import cast
 
 from numba import types
 
-from basketstream.kernels.compiled import step
+from basketstream.kernels.compiled import inlined
 from basketstream.kernels.intrinsics import prefetch_at, word_at
 
 NULL = 0
@@ -30,7 +30,7 @@ _new_string = _api("PyUnicode_FromStringAndSize", types.intp, 2)
 _release = _api("Py_DecRef", types.void, 1)
 
 
-@step
+@inlined
 def append_string(one_list: int, text: int, size: int) -> None:
     string = _new_string(text, size)
     failed = string == NULL or _list_append(one_list, string) != 0
@@ -39,14 +39,14 @@ def append_string(one_list: int, text: int, size: int) -> None:
         raise MemoryError
 
 
-@step
+@inlined
 def prefetch_items(one_list: int) -> None:
     first = word_at(one_list + _LIST_ITEMS)
     prefetch_at(first)
     prefetch_at(first + 64)
 
 
-@step
+@inlined
 def prefetch_string(string: int) -> None:
     prefetch_at(string)
     prefetch_at(string + _STRING_TEXT)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basketstream.kernels.compiled import Array, Full, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, Full, inlined, int64, kernel, uint64
 from basketstream.kernels.intrinsics import AHEAD, prefetch
 
 ABSENT = -1
@@ -21,7 +21,7 @@ def positions(table: Array, keys: Array, wanted: Array) -> Array:
     return found
 
 
-@step
+@inlined
 def scramble(number: int) -> int:
     """64 bits that look random: the SplitMix64 finaliser."""
     bits = uint64(number) + uint64(0x9E3779B97F4A7C15)
@@ -30,13 +30,13 @@ def scramble(number: int) -> int:
     return int64(bits ^ (bits >> uint64(31)))
 
 
-@step
+@inlined
 def home(table: Array, key: int) -> int:
     """Fibonacci hashing, under which numbers that run 0, 1, 2... hardly collide."""
     return int64((uint64(key) * uint64(0x9E3779B97F4A7C15) >> uint64(32)) * uint64(len(table)) >> uint64(32))
 
 
-@step
+@inlined
 def probe(table: Array, keys: Array, key: int) -> int:
     """The place in the table that holds this key's position, or would."""
     place = home(table, key)

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from basketstream.kernels.compiled import Array
 
-LANES = 16
+VECTOR_SIZE = 16  # values that `copy_vector` copies at once
 AHEAD = 8  # how many steps before its use to prefetch something
 
 
@@ -42,20 +42,21 @@ def _word_at(_typing: Any, _address: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-def _copy_lanes(_typing: Any, target: Any, _to: Any, source: Any, _start: Any, _mask: Any, _add: Any) -> Any:
-    """`target[to:][:LANES] = (source[start:][:LANES] & mask) + add` for 32-bit arrays, in the vector unit."""
-    lanes = ir.VectorType(cgutils.int32_t, LANES)
+def _copy_vector(_typing: Any, target: Any, _to: Any, source: Any, _at: Any, _mask: Any, _add: Any) -> Any:
+    """`target[to:][:VECTOR_SIZE] = (source[at:][:VECTOR_SIZE] & mask) + add`, for 32-bit arrays."""
+    vector = ir.VectorType(cgutils.int32_t, VECTOR_SIZE)
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
         def place(*array_and_index: Any) -> Any:
-            return builder.bitcast(_address(context, builder, *array_and_index), lanes.as_pointer())
+            return builder.bitcast(_address(context, builder, *array_and_index), vector.as_pointer())
 
-        def in_every_lane(value: Any) -> Any:
-            first = builder.insert_element(lanes(None), builder.trunc(value, lanes.element), lanes.element(0))
-            return builder.shuffle_vector(first, first, lanes(None))
+        def repeated(value: Any) -> Any:
+            narrow = builder.trunc(value, vector.element)
+            first = builder.insert_element(vector(None), narrow, vector.element(0))
+            return builder.shuffle_vector(first, first, vector(None))
 
-        values = builder.and_(builder.load(place(source, *args[2:4]), align=4), in_every_lane(args[4]))
-        builder.store(builder.add(values, in_every_lane(args[5])), place(target, *args[:2]), align=4)
+        values = builder.and_(builder.load(place(source, *args[2:4]), align=4), repeated(args[4]))
+        builder.store(builder.add(values, repeated(args[5])), place(target, *args[:2]), align=4)
 
     return types.void(target, types.int64, source, *[types.int64] * 3), generate
 
@@ -71,7 +72,7 @@ def _emit_prefetch(builder: Any, pointer: Any) -> None:
     builder.call(function, [pointer, for_reading, keep_cached, is_data])
 
 
-copy_lanes: Callable[[Array, int, Array, int, int, int], None] = intrinsic(_copy_lanes)
+copy_vector: Callable[[Array, int, Array, int, int, int], None] = intrinsic(_copy_vector)
 popcount: Callable[[int], int] = intrinsic(_popcount)
 prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
 prefetch_at: Callable[[int], None] = intrinsic(_prefetch_at)

@@ -17,9 +17,9 @@ ALL = "all"
 
 
 class Segments:
-    """Every shard follows every segment's size, so all agree on which have a place among `max_models`.
+    """Every shard follows every segment's size, so all agree on which `max_models` of them have a model.
 
-    Only the owner of a model keeps its items and mines it. A segment without a place waits, and gets a model
+    Only the owner of a model keeps its items and mines it. Any further segment waits, and gets a model
     of its whole window when another segment has emptied.
     """
 
@@ -28,7 +28,7 @@ class Segments:
         self.due: set[str] = set()  # models whose baskets changed since their last window
         self.values = Vocabulary()  # numbers the values of the `segment_by` field
         self.values.numbers([""])  # NO_SEGMENT
-        self.placed: dict[int, str] = {}  # each segment that has a model, here or in another shard
+        self.modelled: dict[int, str] = {}  # each segment that has a model, here or in another shard
         self.waiting: dict[int, int] = {}  # each other segment, with its first row
         self.baskets = 0
         self.owns = owns
@@ -52,7 +52,7 @@ class Segments:
         if name == ALL:
             return self._has_all
         value = name.removeprefix(f"{self._options.segment_by}=")
-        return self.placed.get(self.values.get(value, NO_SEGMENT)) == name
+        return self.modelled.get(self.values.get(value, NO_SEGMENT)) == name
 
     def number(self, values: NDArray[np.object_]) -> Ints:
         return self.values.numbers(np.where(np.equal(values, np.array(None)), "", values).tolist())
@@ -85,17 +85,17 @@ class Segments:
             self._mark_due(True, self._store.log.facts.take(rows, "segment") if self._segmented else None)
 
     def review(self, gone: int) -> None:
-        """After a slide's changes: give the places of emptied segments to the largest that wait."""
+        """After a slide's changes: as segments empty, give models to the largest that wait."""
         if not self._segmented:
             return
-        for segment in (self.placed.keys() | self.waiting.keys()) - self._sizes.keys():
-            self.placed.pop(segment, None)
+        for segment in (self.modelled.keys() | self.waiting.keys()) - self._sizes.keys():
+            self.modelled.pop(segment, None)
             self.waiting.pop(segment, None)
-        free = self._options.max_models - len(self.placed)
+        free = self._options.max_models - len(self.modelled)
         if chosen := nsmallest(free, self.waiting, lambda one: (-self._sizes[one], self.values.names[one])):
             rows = self._store.standing(min(self.waiting.pop(segment) for segment in chosen), gone)
             for segment in chosen:
-                self._place(segment)
+                self._give_model(segment)
             rows = rows[np.isin(self._store.log.facts.take(rows, "segment"), chosen)]
             for _, model, own in self._by_segment(rows):
                 if model is not None:
@@ -111,21 +111,21 @@ class Segments:
                 self.models.pop(name, None)
         self.due.clear()
 
-    def reload(self, gone: int, placed: list[str]) -> None:
-        """Give the models the baskets of a restored log, with a place for each of these segments."""
-        for value in placed:
-            self._place(self.values[value])
+    def reload(self, gone: int, modelled: list[str]) -> None:
+        """Give the models the baskets of a restored log, with a model for each of these segments."""
+        for value in modelled:
+            self._give_model(self.values[value])
         self._add(self._store.standing(0, gone))
 
     def _mark_due(self, all_changed: bool, segments: Ints | None) -> None:
         if all_changed and self._has_all:
             self.due.add(ALL)
         if segments is not None:
-            names = (self.placed.get(segment, "") for segment in _distinct(segments))
+            names = (self.modelled.get(segment, "") for segment in _distinct(segments))
             self.due.update(name for name in names if name in self.models)
 
-    def _place(self, segment: int) -> None:
-        name = self.placed[segment] = self._name(segment)
+    def _give_model(self, segment: int) -> None:
+        name = self.modelled[segment] = self._name(segment)
         if self.owns(name):
             self.model(name)
 
@@ -137,7 +137,7 @@ class Segments:
             self._sizes[segment] += len(own)
             if model is not None:
                 model.add(own)
-            elif segment not in self.placed:
+            elif segment not in self.modelled:
                 self.waiting.setdefault(segment, own.item(0))
 
     def _remove(self, rows: Ints) -> None:
@@ -161,7 +161,7 @@ class Segments:
         rows = rows[order]
         for segment, start, stop in runs(segments[order]):
             if segment != NO_SEGMENT:
-                yield segment, self.models.get(self.placed.get(segment, "")), rows[start:stop]
+                yield segment, self.models.get(self.modelled.get(segment, "")), rows[start:stop]
 
     def _owned(self, segments: Ints) -> Mask:
         present = _distinct(segments)

@@ -16,14 +16,14 @@ from basketstream.columns.related import (
     SUBSTITUTE_DISCOUNT,
 )
 from basketstream.index.arrays import IndexArrays, prefetch_rows
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
 from basketstream.kernels.hash_table import ABSENT, probe
 from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, SCORE
 
 WEIGHT_UNITS = 2**24
 _BASKETS, _WEIGHT = range(2)
 
-_score = step(related.score)
+_score = inlined(related.score)
 
 
 class Limits(NamedTuple):
@@ -67,7 +67,7 @@ def count_lists(
             scratch.in_group[member] = False
 
 
-@step
+@inlined
 def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
     """Returns the count and weight of the baskets that hold some member, and how many items they hold."""
     together, baskets, total_weight, met = scratch.together, 0, 0, uint64(0)
@@ -93,7 +93,7 @@ def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tup
     return baskets, total_weight, int64(met)
 
 
-@step
+@inlined
 def _members_in(basket: Array, in_group: Array) -> tuple[int, int]:
     """The first of them, and how many there are."""
     first, held = -1, 0
@@ -103,7 +103,7 @@ def _members_in(basket: Array, in_group: Array) -> tuple[int, int]:
     return first, held
 
 
-@step
+@inlined
 def _choose(
     index: IndexArrays,
     scratch: Scratch,
@@ -142,13 +142,13 @@ def _choose(
             entries[place, COUNT], entries[place, CONSEQUENT_COUNT] = count, sold
 
 
-@step
+@inlined
 def _category_chance(expected: float, sold: int) -> float:
     """Best sellers would fill every category's list, so only what is well above the expected count counts."""
     return max(CHANCE, expected, min(CATEGORY_LIFT * expected, sold / 2))
 
 
-@step
+@inlined
 def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
     return (
         count / baskets >= limits.min_confidence
@@ -157,7 +157,7 @@ def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
     )
 
 
-@step
+@inlined
 def _is_better(score: int, name_hash: int, entry: Array, hashes: Array) -> bool:
     return bool(score > entry[SCORE] or (score == entry[SCORE] and name_hash < hashes[entry[ITEM]]))
 

@@ -7,7 +7,7 @@ publish or withdraw a rule is to swap it across that boundary.
 import numpy as np
 
 from basketstream.columns.items import Ints, Mask
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64, with_room
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64, with_room
 from basketstream.kernels.hash_table import ABSENT, positions, table_of
 
 # The columns of `nodes`. EXTENDED is 1 once the rule's longer consequents are in the table too.
@@ -111,7 +111,7 @@ def _publish(
         _swap(published_counts, int64(gap), published)
 
 
-@step
+@inlined
 def _swap(columns: Array, one: int, other: int) -> None:
     first, second = uint64(one), uint64(other)
     for column in range(COLUMNS):

@@ -6,7 +6,7 @@ item to the right can only lower confidence, so a longer consequent enters only 
 
 from basketstream.columns.items import Ints
 from basketstream.itemsets.trie import ROOT, Trie, child_of, item_key, length_of, members_of, node_with
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
 from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, EXTENDED, ITEMSET, CandidateRules
 
 
@@ -49,7 +49,7 @@ def _add_longer_consequents(nodes: Array, size: int, trie: Trie, rows: Array, ma
     return size
 
 
-@step
+@inlined
 def _append(nodes: Array, size: int, itemset: int, antecedent: int, consequent: int) -> int:
     row = uint64(size)
     nodes[ITEMSET, row], nodes[ANTECEDENT, row], nodes[CONSEQUENT, row] = itemset, antecedent, consequent

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from basketstream.columns.items import Ints
-from basketstream.kernels.compiled import Array, int64, kernel, step, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
 from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.thresholds import Thresholds, meets
 
@@ -19,7 +19,7 @@ BLOCK = 512  # rules that are screened at once
 
 Counts: TypeAlias = tuple[Any, Any, Any, Any]  # of the itemset, its two sides, and all baskets
 
-_meets = step(meets)
+_meets = inlined(meets)
 
 
 def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: int, stop: int) -> Ints:
@@ -87,7 +87,7 @@ def _find_moved_and_failing(
     return int64(moves), int64(failures)
 
 
-@step
+@inlined
 def _screen(
     current: Array,
     baskets: int,
@@ -123,29 +123,29 @@ def _screen(
     return int64(doubts)
 
 
-@step
+@inlined
 def _counts_at(columns: Array, row: int, baskets: int) -> Counts:
     at = uint64(row)
     return columns[ITEMSET, at], columns[ANTECEDENT, at], columns[CONSEQUENT, at], np.int32(baskets)
 
 
-@step
+@inlined
 def _published_at(published_counts: Array, row: int) -> Counts:
     return _counts_at(published_counts, row, int64(published_counts[BASKETS, uint64(row)]))
 
 
-@step
+@inlined
 def counts_now(nodes: Array, counts: Array, row: int, baskets: int) -> Counts:
     itemset, antecedent, consequent = nodes[ITEMSET, row], nodes[ANTECEDENT, row], nodes[CONSEQUENT, row]
     return _floats((counts[itemset], counts[antecedent], counts[consequent], np.int32(baskets)))
 
 
-@step
+@inlined
 def counts_published(published_counts: Array, row: int) -> Counts:
     return _floats(_published_at(published_counts, row))
 
 
-@step
+@inlined
 def _has_moved(now: Counts, then: Counts, tolerance: float) -> bool:
     if tolerance == 0:
         return now != then
@@ -154,19 +154,19 @@ def _has_moved(now: Counts, then: Counts, tolerance: float) -> bool:
     return has_changed_sign | measures_moved(_floats(now), _floats(then), limit, limit)
 
 
-@step
+@inlined
 def _sign_of_interest(counts: Counts) -> int:
     count, x, y, baskets = counts
     return int64(np.sign(int64(count) * baskets - int64(x) * y))
 
 
-@step
+@inlined
 def _floats(counts: Counts) -> Counts:
     count, x, y, baskets = counts
     return np.float64(count), np.float64(x), np.float64(y), np.float64(baskets)
 
 
-@step
+@inlined
 def measures_moved(now: Counts, then: Counts, tolerance: Any, confidence_tolerance: Any) -> bool:
     """Each test compares two fractions, multiplied out."""
     (count, x, y, baskets), (old, old_x, old_y, old_baskets) = now, then
@@ -180,6 +180,6 @@ def measures_moved(now: Counts, then: Counts, tolerance: Any, confidence_toleran
     return support | confidence | lift | bool(abs(interest - old_interest) > scale * tolerance)
 
 
-@step
+@inlined
 def _is_off(now: float, then: float, tolerance: float) -> bool:
     return abs(now - then) > then * tolerance

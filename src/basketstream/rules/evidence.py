@@ -11,7 +11,7 @@ import numpy as np
 from basketstream.columns.items import Ints, Mask
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.itemsets.trie import ROOT, Trie, length_of
-from basketstream.kernels.compiled import Array, int64, kernel, step
+from basketstream.kernels.compiled import Array, inlined, int64, kernel
 from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.diff import ROUNDING, counts_now, counts_published, measures_moved
 
@@ -77,7 +77,7 @@ def _test_rules(trie: Trie, nodes: Array, baskets: int, rows: Array, test: _Test
         )
 
 
-@step
+@inlined
 def _each_item_matters(trie: Trie, itemset: int, antecedent: int, errors: float) -> bool:
     """Among the baskets with the rest of the antecedent, each of its items must go with the consequent."""
     counts = trie.counts
@@ -93,7 +93,7 @@ def _each_item_matters(trie: Trie, itemset: int, antecedent: int, errors: float)
     return True
 
 
-@step
+@inlined
 def _go_together(both: float, x: float, y: float, baskets: float, errors: float) -> bool:
     """Is the count of baskets with both over its expected value, by this many standard errors?
 

@@ -57,10 +57,10 @@ class StoredState:
             slides=pipeline.slides.count,
             closed=pipeline.slides.closed,
             logs={name: (log.first, log.stop) for name, log in logs.items()},
-            placed=sorted(segments.values.names[segment] for segment in segments.placed),
+            placed=sorted(segments.values.names[segment] for segment in segments.modelled),
             windows=pipeline.windows,
             due=sorted(segments.due),
-            inherited=sorted(pipeline.inherited),
+            inherited=sorted(pipeline.old_models),
             rebuilding=pipeline.rebuilding,
             related=pipeline.related.state,
             budget_uses=pipeline.budget_uses,
@@ -103,18 +103,18 @@ class StoredState:
             self._unsent = dict.fromkeys(key for key in records if key.startswith(PREFIX)) | self._unsent
             self._parts.clear()
             pipeline.rebuilding = True
-            pipeline.inherited.update(pipeline.windows)
+            pipeline.old_models.update(pipeline.windows)
             pipeline.related.restore(RelatedState(), {*pipeline.windows, *(lists or ())})
         for name, related in (lists or {}).items():
             if related and pipeline.segments.owns(name):
                 pipeline.related.resume(name, related)
                 if name not in pipeline.windows:
-                    pipeline.inherited.add(name)
+                    pipeline.old_models.add(name)
         for name, rules in published.items():
             if len(rules) and pipeline.segments.owns(name):
                 pipeline.segments.model(name).resume(rules)
                 if name not in pipeline.windows:
-                    pipeline.inherited.add(name)
+                    pipeline.old_models.add(name)
 
     def _save(self, name: str, log: RowLog) -> None:
         saved = self._chunks.setdefault(name, deque())
@@ -187,16 +187,16 @@ class StoredState:
                 slides.reopen(int(name.removeprefix(_OPEN)), log)
 
         slides.closed, pipeline.rebuilding = saved.closed, saved.rebuilding
-        pipeline.inherited.update(saved.inherited)
+        pipeline.old_models.update(saved.inherited)
         pipeline.related.restore(saved.related, saved.windows)
         if saved.closed is not None:
             slides.store.expire(gone := saved.closed - saved.slides)
             segments.reload(gone, saved.placed)
             segments.due.update(saved.due)
             if saved.related.settings not in ("", pipeline.related.state.settings):
-                segments.due.update(saved.windows.keys() - pipeline.inherited)
+                segments.due.update(saved.windows.keys() - pipeline.old_models)
             if saved.has_mining(self._mining):
                 pipeline.budget_uses, pipeline.allowances = saved.budget_uses, saved.allowances
             else:
-                segments.due.update(saved.windows.keys() - pipeline.inherited)
+                segments.due.update(saved.windows.keys() - pipeline.old_models)
             pipeline.expire()  # the window may be shorter now, or have places for more segments

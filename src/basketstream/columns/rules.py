@@ -1,29 +1,32 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from basketstream.columns import listing
 from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, offsets_of, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
-from basketstream.columns.recommend import ModelLists, Suggestion, recommend
-from basketstream.columns.related import Lists, RelatedItem, lists_of_rules
+from basketstream.columns.recommend import ModelLists, Suggestion, checked_k, recommend
+from basketstream.columns.related import Lists, lists_of_rules
+from basketstream.columns.related_items import RelatedItems
 from basketstream.columns.rule import Rule as Rule
 from basketstream.errors import OptionError
-from basketstream.extras import require
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from basketstream.columns.plots import Plot
 
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 _COLUMNS = ("antecedents", "consequents", "negative", *COUNTS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rules(Measures[Floats]):
+class Rules(Measures[Floats], listing.Listing):
     """Row `i` of each column is rule `i`. Columns are in no set order; iterating and frames are sorted."""
 
     antecedents: ItemLists
@@ -72,8 +75,43 @@ class Rules(Measures[Floats]):
     def __repr__(self) -> str:
         return f"<{len(self):,} rules>"
 
-    def take(self, rows: Ints) -> "Rules":
-        return Rules(
+    def _repr_html_(self) -> str:
+        rows = [
+            {"antecedent": rule.antecedent}
+            | {"consequent": [f"not {item}" if rule.negative else item for item in rule.consequent]}
+            | listing.fields(rule, "count", *USUAL)
+            for rule in self._best(listing.SHOWN_ROWS, "lift")
+        ]
+        return listing.html_table(listing.caption(len(rows), len(self), "Rules by lift"), rows)
+
+    def plot(self, k: int = listing.PLOTTED_ROWS, by: str = "lift") -> "Plot":
+        """The k rules with the greatest `by`, which is `count` or a measure, as a Matplotlib figure."""
+        if by not in (known := ["count", *USUAL, *(name for name in ON_REQUEST if name != "p_value")]):
+            raise OptionError(f"cannot plot by {by!r}; choose from {', '.join(known)}")
+        bars = [
+            (
+                listing.rule_lines(rule.antecedent, rule.consequent, rule.negative),
+                getattr(rule, by),
+                f"{rule.count:,} baskets, confidence {rule.confidence:.0%}",
+            )
+            for rule in self._best(k, by)
+        ]
+        return listing.new_plot(listing.caption(len(bars), len(self), f"Rules by {by}")).bars(bars, by)
+
+    def _best(self, k: int, by: str) -> list[Rule]:
+        """Ties go by count, and then by the items. Only the rules that may be among the k are sorted."""
+        values = np.nan_to_num(getattr(self, by), nan=-np.inf)
+        least = np.partition(values, -k)[-k] if 0 < checked_k(k) < len(self) else -np.inf
+        rules = self.take(np.flatnonzero(values >= least)).sorted
+        return rules.at(np.lexsort((-rules.count, -getattr(rules, by)))[:k])
+
+    def _where(self, is_wanted: Callable[[str], bool]) -> Self:
+        wanted = np.fromiter(map(is_wanted, self.antecedents.names), np.bool_)
+        left, right = (side.only(wanted[side.items]).lengths for side in (self.antecedents, self.consequents))
+        return self.take(np.flatnonzero(left + right))
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(
             *(getattr(self, name).take(rows) for name in _COLUMNS), popular=self.popular, lists=self.lists
         )
 
@@ -94,9 +132,9 @@ class Rules(Measures[Floats]):
             rest = (getattr(self, name)[rows] for name in _COLUMNS[2:])
             yield replace(self, **dict[str, Any](zip(_COLUMNS, (*sides, *rest), strict=True)))
 
-    def related(self, item: Any) -> list[RelatedItem]:
+    def related(self, item: Any) -> RelatedItems:
         """The items that go best with this one, best first."""
-        return self._model.related(item)
+        return RelatedItems(self._model.related(item), item)
 
     def recommend(
         self, cart: Iterable[Any], k: int = 10, *, exclude: Iterable[Any] = (), history: Iterable[Any] = ()
@@ -127,7 +165,7 @@ class Rules(Measures[Floats]):
 
     def to_pandas(self, measures: Sequence[str] = ()) -> Any:
         """The frame of `to_polars`, with each side as a tuple, which pandas can compare and group by."""
-        return _as_pandas(self.to_polars(measures))
+        return listing.as_pandas(self.to_polars(measures))
 
 
 def _ranked_by_name(left: ItemLists, right: ItemLists) -> tuple[list[str], Ints, Ints]:
@@ -181,14 +219,4 @@ class Itemsets:
         return pl.DataFrame({"items": self.sorted.items.to_polars(), "count": self.sorted.count})
 
     def to_pandas(self) -> Any:
-        return _as_pandas(self.to_polars())
-
-
-def _as_pandas(frame: "pl.DataFrame") -> Any:
-    """Without needing pyarrow."""
-    require("pandas", "to_pandas")
-    import pandas as pd
-
-    return pd.DataFrame(
-        {c.name: list(map(tuple, c.to_list())) if c.dtype.is_nested() else c.to_numpy() for c in frame}
-    )
+        return listing.as_pandas(self.to_polars())

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basketstream.columns.recommend import ModelLists, Suggestion
-from basketstream.columns.related import Lists, RelatedItem, RelatedList, lists_of_rules
+from basketstream.columns.related import Lists, RelatedList, lists_of_rules
+from basketstream.columns.related_items import RelatedItems
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError
 from basketstream.options.serving import ControlOptions
@@ -143,9 +144,9 @@ class Table:
             cart, k, exclude, history
         )
 
-    def related(self, item: Any, *, model: str = "all") -> list[RelatedItem]:
+    def related(self, item: Any, *, model: str = "all") -> RelatedItems:
         """The items in stock that go best with this one, by the list of `model` or else that of `all`."""
-        return self.recommender(model, ControlOptions()).related(item)[1]
+        return RelatedItems(self.recommender(model, ControlOptions()).related(item)[1], item)
 
     def recommender(self, model: str, controls: ControlOptions) -> Recommender:
         return Recommender(self.models, model, self.catalog, controls)

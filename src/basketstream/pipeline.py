@@ -12,9 +12,9 @@ from basketstream.columns.items import Ints, Vocabulary
 from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.kernels.cores import side_by_side
-from basketstream.models.allowances import allowances, holding_too_much
 from basketstream.models.model import BudgetUse, Model
 from basketstream.models.segments import Segments
+from basketstream.models.shared_budget import SharedBudget
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
 from basketstream.related.shard import ShardLists
@@ -49,12 +49,11 @@ class Pipeline:
             mined = categories.keys() - set(options.ignore)
             self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}
         self.windows: dict[str, int] = {}  # each model's last window
-        self.old_models: set[str] = set()  # from before a rebuild, due with the first slide after it
+        self.old_models: set[str] = set()  # published before a rebuild; due with the next slide
         self.rebuilding = False  # slides close, but windows do not, until `end_rebuild`
         # Events by outcome: counted, replaced, merged, voided, skipped or late. The rest are `waiting`.
         self.tally: Counter[str] = Counter()
-        self.budget_uses: dict[str, BudgetUse] = {}  # as of each model's last window
-        self.allowances: dict[str, int] = {}  # each due model's part of memory_budget, if there are segments
+        self.budget = SharedBudget(options.memory_budget)
         self._mined: dict[str, Changes] = {}  # of models that are due
         self._by_time = options.by_time
         self._names_kept = _FEW_NAMES
@@ -148,11 +147,9 @@ class Pipeline:
     def _updates(self, clock: int | None, ending: bool) -> Iterator[Update]:
         due = self.segments.due
         while True:
-            if self.options.segment_by is not None and not due <= self.allowances.keys():
-                budget = self.options.memory_budget
-                due.update(holding_too_much(budget, due, self.budget_uses, self._period))
-                baskets = {name: self.segments.model(name).baskets for name in due}
-                self.allowances = allowances(budget, baskets, self.budget_uses)
+            if self.options.segment_by is not None and not due <= self.budget.allowances.keys():
+                due.update(self.budget.holding_too_much(due, self._period))
+                self.budget.allow({name: self.segments.model(name).baskets for name in due})
             if self.rebuilding:
                 self.segments.skip_windows(keep=self.old_models)
             if len(due) > 1:
@@ -175,12 +172,11 @@ class Pipeline:
 
     def _mine(self, names: list[str]) -> None:
         """Close these models' windows side by side. None counts as closed until its update is taken."""
-
         side_by_side(inf, [partial(self._mine_one, name, self.segments.model(name)) for name in names])
 
     def _mine_one(self, name: str, model: Model) -> None:
-        model.budget_use = self.budget_uses.get(name) or BudgetUse()
-        self._mined[name] = model.close(self.allowances.get(name), self._period)
+        model.budget_use = self.budget.uses.get(name) or BudgetUse()
+        self._mined[name] = model.close(self.budget.allowances.get(name), self._period)
 
     def _close(self, name: str) -> Update:
         model = self.segments.model(name)
@@ -188,15 +184,12 @@ class Pipeline:
             self._mine_one(name, model)
         added, updated, removed, baskets, rules, in_force = self._mined.pop(name)
         self.segments.due.remove(name)
-        allowance, use = self.allowances.pop(name, self.options.memory_budget), model.budget_use
-        if self.options.segment_by is not None:
-            for_lists = min(self.related.budget_needed(model.index), allowance)
-            use = use._replace(nbytes=max(use.nbytes, for_lists))
-        self.budget_uses[name] = use
+        for_lists = self.related.budget_needed(model.index) if self.options.segment_by else 0
+        allowance = self.budget.settle(name, model.budget_use, for_lists)
         window = self.windows[name] = self.windows.get(name, 0) + 1
         related = self.related.close(name, model.index, window, allowance)
         if not self.segments.is_kept(name):
-            del self.windows[name], self.budget_uses[name], self.segments.models[name]
+            del self.windows[name], self.budget.uses[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()
         which = name, window, start, end
         return Update(*which, added, updated, removed, baskets, rules, popular, *in_force, related)

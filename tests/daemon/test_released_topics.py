@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from basketstream.broker import clients
-from basketstream.daemon.end_offsets import input_id
+from basketstream.broker.topics import describe, topic_id
 from basketstream.daemon.provisioning import prepare_topics
 from tests.daemon.harness import Shop
 
@@ -27,7 +27,7 @@ def write_released_topics(shop):
             for key, value, headers in records:
                 key, value = b64decode(key), value and b64decode(value)
                 if key == b"checkpoint":  # Kafka gives every topic an id of its own
-                    moved = {"input": shop.input, "input_id": input_id(admin, shop.options())}
+                    moved = {"input": shop.input, "input_id": topic_id(describe(admin, shop.input))}
                     value = json.dumps(json.loads(value) | moved).encode()
                 headers = [(name, b64decode(text)) for name, text in headers]
                 sends.append(producer.send(getattr(shop.topics, topic), value, key, headers, partition=0))

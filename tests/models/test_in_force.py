@@ -7,9 +7,9 @@ from collections import Counter, defaultdict
 import pytest
 
 import basketstream as bs
-from basketstream.models.allowances import allowances
 from basketstream.models.cuts import lowest_that_fits
 from basketstream.models.model import BudgetUse
+from basketstream.models.shared_budget import SharedBudget
 from basketstream.options.windows import StreamOptions
 from basketstream.outputs import feed
 from tests import oracle
@@ -143,9 +143,13 @@ def test_mine_leaves_out_long_baskets_only_when_asked():
 
 def test_models_share_one_budget_and_the_modest_leave_theirs_to_the_hungry():
     budget, stores = 2**30, {f"store={number}": 100 for number in range(50)}
-    last = dict.fromkeys(stores, BudgetUse(nbytes=1000)) | {"closed": BudgetUse(nbytes=budget // 4)}
-    first = allowances(budget, stores | {"all": 5000}, {})
-    later = allowances(budget, stores | {"all": 5000}, last | {"all": BudgetUse(over_budget=True, nbytes=1)})
+    shared = SharedBudget(budget)
+    shared.allow(stores | {"all": 5000})
+    first = shared.allowances
+    shared.uses = dict.fromkeys(stores, BudgetUse(nbytes=1000))
+    shared.uses |= {"closed": BudgetUse(nbytes=budget // 4), "all": BudgetUse(over_budget=True, nbytes=1)}
+    shared.allow(stores | {"all": 5000})
+    later = shared.allowances
     assert 0.99 * budget < sum(first.values()) <= budget
     assert sum(later.values()) <= 3 * budget // 4 and later["all"] > 2 * first["all"]
 

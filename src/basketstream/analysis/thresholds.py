@@ -11,7 +11,7 @@ from basketstream.columns.rules import Rules
 from basketstream.errors import OverBudgetError
 from basketstream.models.snapshot import Snapshot
 from basketstream.notes import notes
-from basketstream.options.mining import FeedOptions, MiningOptions
+from basketstream.options.mining import MiningOptions
 
 MOST_RESULTS = 10_000
 LEAST_COUNT = 5  # what fewer baskets show is mostly chance
@@ -27,11 +27,6 @@ def trial(baskets: ItemLists, options: MiningOptions, **changes: Any) -> Snapsho
     """Mine with some options changed, under a budget that makes an explosion end early."""
     budget = min(options.memory_budget, _TRIAL_BUDGET + _TRIAL_BYTES_AN_ITEM * len(baskets.items))
     return Snapshot(baskets, options.model_copy(update={**changes, "memory_budget": ByteSize(budget)}))
-
-
-def for_a_model(options: MiningOptions, **changes: Any) -> FeedOptions:
-    """Just the mining options, as the daemon's `Model` takes them."""
-    return FeedOptions(**{name: getattr(options, name) for name in MiningOptions.model_fields} | changes)
 
 
 def with_threshold(baskets: ItemLists, options: SomeOptions, itemsets: str | None = None) -> SomeOptions:

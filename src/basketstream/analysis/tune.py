@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basketstream.analysis.thresholds import LEAST_COUNT, for_a_model, top_count
+from basketstream.analysis.thresholds import LEAST_COUNT, top_count
 from basketstream.columns.items import ItemLists, Vocabulary
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Rules
 from basketstream.models.model import Model
-from basketstream.options.mining import MiningOptions
+from basketstream.options.mining import FeedOptions, MiningOptions
 
 SAMPLE = 8192  # baskets, for coverage: within about a percentage point
 NEAR_THE_BEST = 0.95
@@ -69,7 +69,7 @@ def _try(baskets: ItemLists, options: MiningOptions, count: int, confidence: flo
     """None if it is over the budget."""
     log = BasketLog(Vocabulary())
     baskets = log.vocabulary.adopt(baskets)
-    model = Model(for_a_model(options, min_count=count, min_support=None, min_confidence=confidence), log)
+    model = Model(FeedOptions.of(options, min_count=count, min_support=None, min_confidence=confidence), log)
     model.add(log.append(baskets))
     if model.close().in_force.over_budget:
         return None

@@ -57,6 +57,11 @@ def describe(admin: KafkaAdminClient, topic: str) -> dict[str, Any]:
     return description
 
 
+def topic_id(description: Mapping[str, Any]) -> str:
+    """It changes when the topic is deleted and created again."""
+    return str(description.get("topic_id"))
+
+
 def partitions_of(admin: KafkaAdminClient, topic: str) -> list[TopicPartition]:
     return [TopicPartition(topic, number) for number in range(len(describe(admin, topic)["partitions"]))]
 

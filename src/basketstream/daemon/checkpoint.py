@@ -8,7 +8,8 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from basketstream.broker.errors import explained
 from basketstream.broker.reading import log_ends
-from basketstream.daemon.end_offsets import input_id, sources_of
+from basketstream.broker.topics import describe, topic_id
+from basketstream.daemon.end_offsets import sources_of
 from basketstream.daemon.logs import log
 from basketstream.errors import BasketstreamError
 from basketstream.events.mapping_check import MappingStats
@@ -25,11 +26,11 @@ class ResumeError(BasketstreamError):
     """The daemon cannot go on from its stored state."""
 
 
-class Position(BaseModel):
+class Position(BaseModel, validate_by_name=True, serialize_by_alias=True):
     offset: int  # of the next record
-    mark: int = NEVER  # the partition's watermark there; see windows.clock
+    watermark: int = Field(NEVER, alias="mark")  # the partition's, there; see windows.clock
     newest: int = NEVER  # the time of its newest event
-    heard: int = 0  # the wall time at which that arrived
+    arrived: int = Field(0, alias="heard")  # the wall time at which that came
 
 
 class Checkpoint(BaseModel):
@@ -45,7 +46,8 @@ class Checkpoint(BaseModel):
 
     @staticmethod
     def first(admin: KafkaAdminClient, options: RunOptions, shards: int) -> "Checkpoint":
-        return Checkpoint(input=options.input, input_id=input_id(admin, options), shards=shards)
+        input_id = topic_id(describe(admin, options.input))
+        return Checkpoint(input=options.input, input_id=input_id, shards=shards)
 
     @staticmethod
     def read(stored: bytes, shards: int) -> "Checkpoint":

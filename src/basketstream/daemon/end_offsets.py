@@ -12,7 +12,7 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from basketstream.broker import clients
 from basketstream.broker.reading import log_ends
-from basketstream.broker.topics import Topics, describe, partitions_of
+from basketstream.broker.topics import Topics, describe, topic_id
 from basketstream.daemon.logs import log
 from basketstream.daemon.watchdog import discard, within
 from basketstream.events.future import wall_time
@@ -35,12 +35,12 @@ class EndOffsets:
 
 def sources_of(admin: KafkaAdminClient, options: RunOptions) -> list[TopicPartition]:
     """The partitions that bring events."""
-    return [TopicPartition(Topics(options.name).retry, 0), *partitions_of(admin, options.input)]
+    return _with_retries(options, len(describe(admin, options.input)["partitions"]))
 
 
-def input_id(admin: KafkaAdminClient, options: RunOptions) -> str:
-    """It changes when the topic is deleted and created again."""
-    return str(describe(admin, options.input).get("topic_id"))
+def _with_retries(options: RunOptions, partitions: int) -> list[TopicPartition]:
+    inputs = (TopicPartition(options.input, number) for number in range(partitions))
+    return [TopicPartition(Topics(options.name).retry, 0), *inputs]
 
 
 class EndOffsetPoller(threading.Thread):
@@ -90,12 +90,12 @@ class EndOffsetPoller(threading.Thread):
     def _ask(self, last: EndOffsets | None) -> EndOffsets:
         asked = wall_time()
         admin = self._admin = self._admin or clients.admin(self._options)
-        offsets = log_ends(admin, sources_of(admin, self._options))
         topic = describe(admin, self._options.input)
         leaders = {partition["partition_index"]: partition["leader_id"] for partition in topic["partitions"]}
+        offsets = log_ends(admin, _with_retries(self._options, len(leaders)))
         now = wall_time()
         since = now if last is None else reachable_since(last, leaders, now)
-        return EndOffsets(asked, offsets, leaders, str(topic.get("topic_id")), since, now - asked)
+        return EndOffsets(asked, offsets, leaders, topic_id(topic), since, now - asked)
 
 
 def reachable_since(last: EndOffsets, leaders: dict[int, int], now: int) -> int:

@@ -19,7 +19,7 @@ class Report:
         self._metrics = metrics
         self._status = status
         self._tally = Counter(pipeline.tally)  # as last committed
-        self._over_budget = {name for name, last in pipeline.budget_uses.items() if last.over_budget}
+        self._over_budget = {name for name, last in pipeline.budget.uses.items() if last.over_budget}
         self._cut_short = 0
         self._slide_time = metrics.slide_time.labels(shard)
         metrics.start_at_zero(shard)

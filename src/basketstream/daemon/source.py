@@ -110,17 +110,17 @@ class Source:
     def positions(self) -> dict[int, Position]:
         positions = {}
         for number, offset in zip(self._sources, self.offsets().values(), strict=True):
-            mark, (newest, heard) = self._merge.watermarks[number], self._clock.newest_in(number)
-            positions[number] = Position(offset=offset, mark=mark, newest=newest, heard=heard)
+            watermark, (newest, arrived) = self._merge.watermarks[number], self._clock.newest_in(number)
+            positions[number] = Position(offset=offset, watermark=watermark, newest=newest, arrived=arrived)
         return positions
 
     def _follow(self, positions: dict[int, Position]) -> None:
         retry = TopicPartition(Topics(self._options.name).retry, 0)
         for number, position in positions.items():
             self._sources[number] = retry if number == RETRY else TopicPartition(self._options.input, number)
-            self._received[number], self._merge.watermarks[number] = position.offset, position.mark
-            newest = Newest(max(position.newest, position.mark), position.heard)
-            self._clock.watch(number, position.offset, position.mark, newest, awaited=number != RETRY)
+            self._received[number], self._merge.watermarks[number] = position.offset, position.watermark
+            newest = Newest(max(position.newest, position.watermark), position.arrived)
+            self._clock.watch(number, position.offset, position.watermark, newest, awaited=number != RETRY)
         self._partitions.follow({self._sources[number]: at.offset for number, at in positions.items()})
 
     def _end(self, number: int) -> int:

@@ -20,9 +20,7 @@ class Snapshot:
     """The frequent itemsets of some baskets. Raises `OverBudgetError` as soon as they do not fit."""
 
     def __init__(self, baskets: ItemLists, options: MiningOptions) -> None:
-        given = {name: getattr(options, name) for name in MiningOptions.model_fields}
-        given["min_count"] = options.min_count or 1
-        self._options = FeedOptions.model_construct(**given)
+        self._options = FeedOptions.of(options, min_count=options.min_count or 1)
         self._budget = Budget.of(options.memory_budget)
         index = BasketIndex(log := BasketLog(baskets), options.ignore)
         index.add(log.append(baskets))

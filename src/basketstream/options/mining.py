@@ -104,6 +104,12 @@ class FeedOptions(MiningOptions):
     )
     max_rules: int = Field(200_000, ge=1, description="Without thresholds, the most rules of one model.")
 
+    @classmethod
+    def of(cls, options: MiningOptions, **changes: Any) -> "FeedOptions":
+        """Just the mining options among these. They have been checked, and their doubts told."""
+        given = {name: getattr(options, name) for name in MiningOptions.model_fields}
+        return cls.model_construct(**given | changes)
+
     @property
     def by_evidence(self) -> bool:
         """Whether each model chooses its rules for itself."""

@@ -21,10 +21,10 @@ class Manifest(BaseModel):
     slides: int  # in a window
     closed: int | None
     logs: dict[str, tuple[int, int]]  # the first row and the stop of each
-    placed: list[str]
+    placed: list[str]  # the segments that have a model
     windows: dict[str, int]
     due: list[str]
-    inherited: list[str]
+    inherited: list[str]  # the pipeline's `old_models`
     rebuilding: bool = False
     related: RelatedState = RelatedState()  # 0.1.0 had no lists
     budget_uses: dict[str, BudgetUse] = {}

@@ -9,8 +9,9 @@ A logged row needs no rewriting, so saving writes only new ones. Counts are not 
 """
 
 from collections import defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sized
 from itertools import pairwise
+from typing import TypeVar
 
 from basketstream.columns.related import Lists
 from basketstream.columns.rules import Rules
@@ -27,6 +28,8 @@ LARGEST_RECORD = 2**19  # bytes; the rare longer value is cut into parts
 _CLOSED, _OPEN = "held", "open:"
 # The weight of some rows is about half their bytes before compression.
 _ROW_WEIGHT, _LIGHT, _FULL = 8, 2_000, 200_000
+
+Output = TypeVar("Output", bound=Sized)
 
 
 class StoredState:
@@ -63,8 +66,8 @@ class StoredState:
             inherited=sorted(pipeline.old_models),
             rebuilding=pipeline.rebuilding,
             related=pipeline.related.state,
-            budget_uses=pipeline.budget_uses,
-            allowances=pipeline.allowances,
+            budget_uses=pipeline.budget.uses,
+            allowances=pipeline.budget.allowances,
         )
         if (text := manifest.model_dump_json().encode()) != self._manifest:
             self._write("checkpoint", text)
@@ -105,16 +108,15 @@ class StoredState:
             pipeline.rebuilding = True
             pipeline.old_models.update(pipeline.windows)
             pipeline.related.restore(RelatedState(), {*pipeline.windows, *(lists or ())})
-        for name, related in (lists or {}).items():
-            if related and pipeline.segments.owns(name):
-                pipeline.related.resume(name, related)
-                if name not in pipeline.windows:
-                    pipeline.old_models.add(name)
-        for name, rules in published.items():
-            if len(rules) and pipeline.segments.owns(name):
-                pipeline.segments.model(name).resume(rules)
-                if name not in pipeline.windows:
-                    pipeline.old_models.add(name)
+        self._resume(pipeline.related.resume, lists or {})
+        self._resume(lambda name, rules: pipeline.segments.model(name).resume(rules), published)
+
+    def _resume(self, resume: Callable[[str, Output], None], by_model: Mapping[str, Output]) -> None:
+        for name, output in by_model.items():
+            if len(output) and self._pipeline.segments.owns(name):
+                resume(name, output)
+                if name not in self._pipeline.windows:
+                    self._pipeline.old_models.add(name)
 
     def _save(self, name: str, log: RowLog) -> None:
         saved = self._chunks.setdefault(name, deque())
@@ -193,10 +195,8 @@ class StoredState:
             slides.store.expire(gone := saved.closed - saved.slides)
             segments.reload(gone, saved.placed)
             segments.due.update(saved.due)
-            if saved.related.settings not in ("", pipeline.related.state.settings):
+            if same_rules := saved.has_mining(self._mining):
+                pipeline.budget.uses, pipeline.budget.allowances = saved.budget_uses, saved.allowances
+            if not same_rules or saved.related.settings not in ("", pipeline.related.state.settings):
                 segments.due.update(saved.windows.keys() - pipeline.old_models)
-            if saved.has_mining(self._mining):
-                pipeline.budget_uses, pipeline.allowances = saved.budget_uses, saved.allowances
-            else:
-                segments.due.update(saved.windows.keys() - pipeline.old_models)
-            pipeline.expire()  # the window may be shorter now, or have places for more segments
+            pipeline.expire()  # the window may be shorter now, or allow more models

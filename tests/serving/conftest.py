@@ -3,8 +3,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from basketstream import cli
 from basketstream.options.serving import ServerOptions
-from basketstream.serving import follower, rule_table
+from basketstream.serving import follower, liveness, rule_table
 from basketstream.serving.server import Server
 from tests.serving.publishing import Publisher
 
@@ -18,8 +19,19 @@ def publisher(broker):
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(follower, "CHECK_EVERY", 0.1)
+    monkeypatch.setattr(liveness, "CHECK_EVERY", 0.2)
     monkeypatch.setattr("basketstream.broker.reading.COMMIT_WAIT", 0.5)
     monkeypatch.setattr(rule_table, "RETRY_AFTER", 0.05)
+
+
+@pytest.fixture
+def call(capsys):
+    def call(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            cli.main(list(arguments))
+        return ended.value.code, *capsys.readouterr()
+
+    return call
 
 
 @pytest.fixture

@@ -5,21 +5,10 @@ import threading
 
 import pytest
 
-from basketstream import cli
 from basketstream.outputs import feed
 from tests.broker import free_port
 from tests.serving.publishing import Story, json_lines, listed, rule
 from tests.serving.test_api import get
-
-
-@pytest.fixture
-def call(capsys):
-    def call(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            cli.main(list(arguments))
-        return ended.value.code, *capsys.readouterr()
-
-    return call
 
 
 @pytest.fixture

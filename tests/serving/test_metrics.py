@@ -34,6 +34,7 @@ def test_the_table_and_the_requests_are_counted_without_what_callers_wrote(serve
         ("loaded",): 1,
         ("catalog_outdated",): 0,
         ("behind_seconds",): 0,
+        ("daemon_running",): 1,
         ("rules",): 2,
         ("request_seconds_count", "/api/recommend", "200"): 2,
         ("request_seconds_count", "/api/rules", "404"): 1,

@@ -13,7 +13,8 @@ from kafka.admin import (
     ResourceType,
 )
 
-from tests.broker import Broker
+import basketstream as bs
+from tests.broker import Broker, wait_until
 from tests.daemon.harness import Shop, command
 
 NEEDED = [
@@ -30,9 +31,7 @@ class GuardedBroker(Broker):
         return f"{super()._settings()}authorizer.class.name={authorizer}\nsuper.users=User:ANONYMOUS\n"
 
 
-def run_with(broker, grants):
-    shop = Shop(broker, window=2, min_count=1, until_end=True)
-    shop.send([{"items": ["a", "b"]}] * 2 + [b"no event"])
+def allow(broker, shop, grants):
     names, acls = {"input": shop.input, "own": f"{shop.name}.", "group": shop.name}, []
     for kind, name, operation in grants:
         match = ACLResourcePatternType.LITERAL if name == "input" else ACLResourcePatternType.PREFIXED
@@ -42,6 +41,34 @@ def run_with(broker, grants):
         )
     with closing(broker.admin()) as admin:
         admin.create_acls(acls)
+
+
+def check_what_a_reader_knows(broker):
+    shop = Shop(broker, window=2, min_count=1)
+    shop.send([{"items": ["a", "b"]}] * 2)
+    shop.run_to_end()
+    shop.send([{"items": ["a"]}])
+    login = {"sasl_mechanism": "PLAIN", "sasl_username": broker.username, "sasl_password": broker.password}
+
+    def known():
+        with closing(bs.RuleTable(broker.sasl, name=shop.name, tls_ca=broker.ca, **login)) as table:
+            wait_until(lambda: table.loaded and "Kafka has not said" not in table.status.daemon_problem)
+            print(f"a reader: {table.status.daemon_problem}")
+            return table.status.daemon, table.status.waiting
+
+    for grant, expected in [
+        (("TOPIC", "own", "READ"), ("unknown", None)),
+        (("GROUP", "group", "DESCRIBE"), ("stopped", None)),
+        (("TOPIC", "input", "DESCRIBE"), ("stopped", 1)),
+    ]:
+        allow(broker, shop, [grant])
+        wait_until(lambda expected=expected: known() == expected)
+
+
+def run_with(broker, grants):
+    shop = Shop(broker, window=2, min_count=1, until_end=True)
+    shop.send([{"items": ["a", "b"]}] * 2 + [b"no event"])
+    allow(broker, shop, grants)
     login = {"sasl_mechanism": "PLAIN", "sasl_username": broker.username, "tls_ca": broker.ca}
     secret = os.environ | {"BASKETSTREAM_SASL_PASSWORD": broker.password}
     check = command("check", shop.defaults | login | {"bootstrap": broker.sasl})
@@ -58,6 +85,7 @@ def main():
         assert status == 0 and len(shop.windows()) == 1 and shop.group_offsets() == [3], log
         warnings = [line for line in log if line["level"] == "warning"]
         assert [line["message"] for line in warnings] == ["events refused"], warnings
+        check_what_a_reader_knows(broker)
         for missing in NEEDED:
             status, log, _ = run_with(broker, [grant for grant in NEEDED if grant != missing])
             print(f"without {missing}: {log[-1]['message']}")

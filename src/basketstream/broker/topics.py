@@ -41,6 +41,11 @@ class Topics:
         return f"{self.name}.state"
 
     @property
+    def shards_group(self) -> str:
+        """The consumer group of the daemon's instances."""
+        return f"{self.name}.shards"
+
+    @property
     def all(self) -> tuple[str, ...]:
         return self.rules, self.related, self.windows, self.dead, self.retry, self.state
 

@@ -56,7 +56,7 @@ def recommend(
             _say_no_list(item, views, table.catalog)
     for_people = chosen(options.format) == "table"
     write_rows([_suggestion_row(one, table.catalog, for_people) for one in found], options.format)
-    say_freshness(views)
+    say_freshness(table, views)
 
 
 def related(
@@ -86,7 +86,7 @@ def related(
     while some := list(islice(every, _ROWS_AT_ONCE)):
         write_rows(some, options.format, header)
         header = False
-    say_freshness([table.models[model] for model in models])
+    say_freshness(table, [table.models[model] for model in models])
 
 
 def _loaded(options: RelatedOptions, models: list[str]) -> "Table":

@@ -16,7 +16,7 @@ from basketstream.options.serving import ModelOptions, ProductOptions
 from basketstream.spelling import did_you_mean, tidy
 
 if TYPE_CHECKING:
-    from basketstream.serving.model_views import ModelView
+    from basketstream.serving.model_views import ModelView, Table
 
 _RULES_AT_ONCE = 20_000
 
@@ -57,7 +57,7 @@ def rules(
     )
     if not write_results(parts, options) and views:
         say("no rules: the window is still too small for the daemon's thresholds, or they are too high")
-    say_freshness([views[name] for name in shown if name in views])
+    say_freshness(table, [views[name] for name in shown if name in views])
 
 
 def _follow(options: RulesOptions, models: list[str] | None) -> None:
@@ -92,7 +92,9 @@ def no_window(model: str) -> str:
     return f"the model {model!r} has published no window"
 
 
-def say_freshness(views: list["ModelView"]) -> None:
+def say_freshness(table: "Table", views: list["ModelView"]) -> None:
+    if (status := table.status).waiting and status.daemon_problem:
+        say(status.daemon_problem)
     if not views:
         say("no window has been published yet")
         return

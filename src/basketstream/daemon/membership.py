@@ -18,12 +18,9 @@ from basketstream.daemon.watchdog import discard
 from basketstream.options.daemon import RunOptions
 
 
-def group_of(name: str) -> str:
-    return f"{name}.shards"
-
-
 def describe_group(admin: KafkaAdminClient, name: str) -> dict[str, Any]:
-    description: dict[str, Any] = admin.describe_groups([group_of(name)])[group_of(name)]
+    group = Topics(name).shards_group
+    description: dict[str, Any] = admin.describe_groups([group])[group]
     return description
 
 
@@ -48,7 +45,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self._stable_at = time.monotonic()
         self._consumer = clients.consumer(
             options,
-            group_id=group_of(options.name),
+            group_id=Topics(options.name).shards_group,
             partition_assignment_strategy=[StickyPartitionAssignor],  # eager; a newcomer takes only its share
             auto_offset_reset="latest",
             session_timeout_ms=session,

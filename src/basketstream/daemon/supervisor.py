@@ -6,10 +6,11 @@ import time
 from contextlib import ExitStack
 
 from basketstream.broker import clients
+from basketstream.broker.topics import Topics
 from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.endpoints import listening
 from basketstream.daemon.logs import log
-from basketstream.daemon.membership import Member, group_of
+from basketstream.daemon.membership import Member
 from basketstream.daemon.metrics import Metrics
 from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.shard import Instance, Shard
@@ -108,7 +109,8 @@ class Supervisor:
                 self._in_group_at = time.monotonic()
         except Exception as error:
             if not is_transient(error):
-                raise as_fatal(error, f"join the group {group_of(self._options.name)}") from error
+                group = Topics(self._options.name).shards_group
+                raise as_fatal(error, f"join the group {group}") from error
             log.warning("joining the group anew", error=str(error))
             member, self._member = self._member, None
             if member:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, model_v
 from basketstream.columns.rules import Rule
 from basketstream.options.serving import ControlOptions
 from basketstream.serving.contract import RelatedEntry, RuleKey, RuleNumbers, RuleValue, WindowLine
+from basketstream.serving.liveness import DaemonState
 
 MOST_ITEMS = 5_000
 _MOST_SUGGESTIONS = 100_000
@@ -34,6 +35,11 @@ class TableStatus(BaseModel):
     )
     age: float | None = Field(description="Seconds since the newest window of any model was published.")
     problem: str | None = Field(description="Why the table is not following the topic just now.")
+    daemon: DaemonState = Field(
+        description="`stalled`: it has committed nothing for 5 min, with events waiting."
+    )
+    waiting: int | None = Field(description="Records of the input that the daemon has not committed.")
+    daemon_problem: str | None = Field(description="In words, why `daemon` is not `running`.")
     models: list[ModelStatus]
     products: int = Field(description="How many the catalog lists.")
     catalog_problem: str | None = Field(description="Why the catalog in use is older than its file.")

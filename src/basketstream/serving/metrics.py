@@ -37,10 +37,12 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         status = self._table.status
         rules = sum(view.line.rules for view in self._table.models.values()) if status.loaded else None
+        running = None if status.daemon == "unknown" else status.daemon == "running"
         for name, value, text in [
             ("loaded", status.loaded, "1 once the table has loaded."),
             ("behind_seconds", status.behind, "Time since the table was known to be up to date."),
             ("window_age_seconds", status.age, "Time since the table's newest window was published."),
+            ("daemon_running", running, "0 while the daemon is stopped or stalled. Absent if unknown."),
             ("rules", rules, "Rules in the table."),
             ("catalog_outdated", bool(self._table.catalog_problem), "1 while the catalog cannot be read."),
         ]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import chain
 from operator import attrgetter
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from basketstream.outputs.update import Update
 from basketstream.serving.catalog import Catalog
 from basketstream.serving.contract import WindowLine, WindowValue
 from basketstream.serving.recommender import Recommender
+
+if TYPE_CHECKING:
+    from basketstream.serving.liveness import DaemonState
 
 HISTORY = 240  # window lines kept for each model
 NEWS = 100  # and as many of the rules that last appeared, and that last vanished
@@ -97,6 +100,9 @@ class Status(NamedTuple):
     behind: float | None  # seconds since the table was last known to hold all that was published
     age: float | None  # seconds since the newest window of any model was published
     problem: str | None  # why it is not following the topic just now
+    daemon: "DaemonState" = "running"
+    waiting: int | None = 0  # records of the input that the daemon has not committed
+    daemon_problem: str | None = None
 
 
 class Table:

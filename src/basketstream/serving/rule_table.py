@@ -13,6 +13,7 @@ from basketstream.options.connection import ConnectionOptions
 from basketstream.options.serving import ProductOptions
 from basketstream.serving.catalog import Catalog, CatalogWatch
 from basketstream.serving.follower import Follower
+from basketstream.serving.liveness import DaemonWatch
 from basketstream.serving.model_views import ModelView, Status, Table, Window
 from basketstream.serving.recommender import check_model
 
@@ -64,6 +65,8 @@ class RuleTable(Table):
         self._tried, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._follow, name="basketstream-rules", daemon=True)
         self._thread.start()
+        self._daemon = DaemonWatch(self._options)
+        threading.Thread(target=self._daemon.watch, args=(self._closing,), daemon=True).start()
         if self._watch:
             threading.Thread(target=self._watch.watch, args=(self._closing,), daemon=True).start()
 
@@ -88,6 +91,7 @@ class RuleTable(Table):
             raise NotLoadedError(f"the rules have not loaded within {timeout:g} s")
         if (failure := self._failure) and not self.loaded:
             raise failure.with_traceback(None)
+        self._daemon.tried.wait(1)  # it began with the load, so it is seldom later
         return self
 
     @property
@@ -98,7 +102,8 @@ class RuleTable(Table):
     def status(self) -> Status:
         behind = None if self._current_at is None else max(time.time() - self._current_at, 0)
         problem = "the table is closed" if self._closing.is_set() else self._failure
-        return Status(self.loaded, behind, super().status.age, str(problem) if problem else None)
+        age = super().status.age
+        return Status(self.loaded, behind, age, str(problem) if problem else None, *self._daemon.liveness)
 
     @property
     def models(self) -> Mapping[str, ModelView]:

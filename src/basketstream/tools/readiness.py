@@ -10,7 +10,6 @@ from kafka.errors import CoordinatorLoadInProgressError, CoordinatorNotAvailable
 from basketstream.broker.errors import BrokerError, MissingTopicError, explained
 from basketstream.broker.topics import Topics, partitions_of
 from basketstream.daemon import provisioning
-from basketstream.daemon.membership import group_of
 from basketstream.daemon.writer import transactional_producer
 from basketstream.options.daemon import RunOptions
 
@@ -41,7 +40,7 @@ def findings(admin: KafkaAdminClient, options: RunOptions) -> Iterator[str]:
             yield f"note: {topic}: {doubt}" if doubt else f"ok: {topic} is fit for use"
     if missing:
         yield f"note: `run` will create {', '.join(missing)}"
-    for group in (options.name, group_of(options.name)):
+    for group in (options.name, Topics(options.name).shards_group):
         _require_rights(f"the group {group}", _describe_group(admin, group), "READ")
     provisioning.require_transactions(admin)
     _ask_for_a_transaction(options)

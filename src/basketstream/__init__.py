@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
+    from basketstream.columns.news import News as News
     from basketstream.columns.recommend import Suggestion as Suggestion
     from basketstream.columns.related import RelatedItem as RelatedItem
     from basketstream.columns.rules import Itemsets as Itemsets
@@ -30,6 +31,7 @@ _HOMES = {
     "InputError": "errors",
     "Itemsets": "columns.rules",
     "Miner": "miner",
+    "News": "columns.news",
     "NotLoadedError": "serving.rule_table",
     "OptionError": "errors",
     "OverBudgetError": "errors",

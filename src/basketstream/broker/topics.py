@@ -25,6 +25,10 @@ class Topics:
         return f"{self.name}.related"
 
     @property
+    def news(self) -> str:
+        return f"{self.name}.news"
+
+    @property
     def windows(self) -> str:
         return f"{self.name}.windows"
 
@@ -47,7 +51,7 @@ class Topics:
 
     @property
     def all(self) -> tuple[str, ...]:
-        return self.rules, self.related, self.windows, self.dead, self.retry, self.state
+        return self.rules, self.related, self.news, self.windows, self.dead, self.retry, self.state
 
 
 def describe(admin: KafkaAdminClient, topic: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from basketstream.broker.internals.fetching import Record
 from basketstream.broker.internals.producing import Outgoing
 from basketstream.broker.topics import Topics
 from basketstream.events.dead_letters import dead_letter, rebuild_note
-from basketstream.outputs import feed, related
+from basketstream.outputs import feed, news, related
 from basketstream.outputs.update import Update
 
 
@@ -56,6 +56,7 @@ class Outbox:
     def add_window(self, update: Update) -> None:
         line = feed.window_line(update, popular=True).encode()
         self._encoded.append(Outgoing(self.topics.windows, self._shard, update.model.encode(), line))
+        self._encoded += [Outgoing(self.topics.news, self._shard, *record) for record in news.records(update)]
         self._updates.append(update)
         self.changes.update(added=len(update.added), updated=len(update.updated), removed=len(update.removed))
 

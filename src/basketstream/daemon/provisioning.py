@@ -109,7 +109,8 @@ def allowed_settings(
 
 def _layout(topics: Topics, topic: str, shards: int) -> tuple[int, dict[str, Any]]:
     """The partitions and settings that a topic should have."""
-    sharded = {topics.state: _STATE, topics.rules: _RULES, topics.related: _RULES, topics.windows: _WINDOWS}
+    sharded = {topics.state: _STATE, topics.rules: _RULES, topics.related: _RULES}
+    sharded |= {topics.news: _WINDOWS, topics.windows: _WINDOWS}
     return (shards, sharded[topic]) if topic in sharded else (1, _LETTERS)
 
 

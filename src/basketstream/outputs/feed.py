@@ -62,7 +62,11 @@ def window_line(update: Update, *, popular: bool = False) -> str:
     if popular:
         line["related"] = len(update.related)
         line["popular"] = [{"item": item, "count": count} for item, count in update.popular]
-    return json.dumps(line, ensure_ascii=False, separators=(",", ":")).translate(_CONTROLS)
+    return json_line(line)
+
+
+def json_line(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).translate(_CONTROLS)
 
 
 def quoted(name: str) -> str:

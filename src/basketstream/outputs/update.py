@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from basketstream.columns.news import News
 from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rules
 
@@ -50,3 +51,4 @@ class Update:
     over_budget: bool = False
     # Each item whose list of related items has changed. None: it no longer has one.
     related: Mapping[str, RelatedList | None] = field(default_factory=dict)
+    news: Sequence[News] = ()  # the strongest first

@@ -63,6 +63,32 @@ class RelatedValue(RelatedKey):
     related: list[RelatedEntry] = Field(min_length=1, description="Best first.")
 
 
+class NewsKey(BaseModel):
+    """The key of a record in NAME.news."""
+
+    model: str = Field(description="`all`, or `FIELD=value` for a segment.")
+    items: list[str] = Field(min_length=1, max_length=2, description="An item or a pair, by code point.")
+
+
+class NewsValue(NewsKey):
+    """The value of a record in NAME.news. It replaces the last one with its key. There are no tombstones."""
+
+    type: Literal["rising", "falling", "ended"]
+    window: int = Field(ge=1, description="The window that told this.")
+    recent_count: int = Field(ge=0, description="Baskets with the items, from `began` to `ended` or `told`.")
+    recent_baskets: int = Field(ge=0, description="All baskets of that time.")
+    earlier_count: int = Field(ge=0, description="Baskets with the items before `began`, in `first_window`.")
+    earlier_baskets: int = Field(ge=1, description="All baskets of that time.")
+    expected: float = Field(ge=0, description="What recent_count would be with no change.")
+    p_value: float = Field(ge=0, le=1, description="Of the change, when it was first told.")
+    direction: Literal["rising", "falling"] = Field(description="Of the story, also once it has ended.")
+    first_window: int = Field(ge=1, description="The window that first told the story.")
+    began: datetime | None = Field(description="When the change most likely began. Null in a count window.")
+    told: datetime | None = Field(description="The end of `window`. Null in a count window.")
+    ended: datetime | None = Field(description="When it likely ended. Null before, or in a count window.")
+    lasting: bool = Field(description="It ended as news only: the change has become the usual.")
+
+
 class WindowLine(BaseModel):
     type: Literal["window"]
     model: str
@@ -103,6 +129,8 @@ def schemas() -> dict[str, str]:
         "rule": RuleValue,
         "related-key": RelatedKey,
         "related": RelatedValue,
+        "news-key": NewsKey,
+        "news": NewsValue,
         "window": WindowValue,
     }
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -97,8 +97,11 @@ class BasketIndex:
         self.arrays.alive[self._rows_at(leaving)] = False
         return np.concatenate([self._log_rows[: self._rows][self.arrays.alive[: self._rows]], arriving])
 
-    def rebuild(self) -> None:
-        """Take in the changes, read all rows anew, number the items from the most bought down, and sort."""
+    def rebuild(self, last: Ints | None = None) -> None:
+        """Take in the changes, read all rows anew, number the items from the most bought down, and sort.
+
+        The items `last`, in the vocabulary's numbers, are numbered after all the others.
+        """
         log_rows = self.log_rows()
         self._rows, self.arrays.counts[:] = 0, 0
         self.drop_bitmaps()
@@ -107,6 +110,8 @@ class BasketIndex:
             self._append(log_rows[start : start + _AT_ONCE])
 
         order = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+        if last is not None:
+            order = order[np.isin(self.arrays.vocabulary_number[order], last).argsort(kind="stable")]
         numbers = np.zeros(self.known, np.uint32)
         numbers[order] = np.arange(len(order))
         renumber(self.arrays.items[: self.arrays.offsets[self._rows]], numbers)

@@ -40,14 +40,29 @@ class FrequentItemsets:
     trie: Trie
 
     def __init__(
-        self, index: BasketIndex, threshold: int, lengths: Lengths, budget: Budget, *, follows: bool
+        self,
+        index: BasketIndex,
+        threshold: int,
+        lengths: Lengths,
+        budget: Budget,
+        *,
+        follows: bool,
+        holding: Ints | None = None,
     ) -> None:
-        """Mine an index from scratch. Only with `follows` can the result follow slides."""
+        """Mine an index from scratch. Only with `follows` can the result follow slides.
+
+        With `holding`, an itemset of two or more must hold one of these items of the vocabulary. Such a trie
+        lacks some subsets, so it gives no rules.
+        """
         self.index, self.threshold, self.lengths = index, threshold, lengths
         first, more = lengths.min_counts[0], LONGEST + 1 - len(lengths.min_counts)
         self._by_length = np.array([first, first, *lengths.min_counts, *[lengths.min_counts[-1]] * more])
         self._joins_a_basket = 0.0  # in the last slide
-        index.rebuild()
+        index.rebuild(last=holding)
+        # An item is joined only with earlier ones, so those before `holding` need not be expanded.
+        self._first_expanded = (
+            0 if holding is None else index.known - int((index.numbers(holding) >= 0).sum())
+        )
         self._most_items = GROWTH * index.known + 2**10  # beyond that, most may have left the window
         self._most_baskets = len(index) * 5 // 4 + 2**10  # beyond that, the rows and their order fit poorly
         if follows:
@@ -159,13 +174,14 @@ class FrequentItemsets:
             np.maximum(self._by_length, self.threshold),
             self.lengths.longest or LONGEST + 1,
         )
-        index, items = self.index.arrays, np.arange(np.count_nonzero(self.index.counts >= min_counts[1]))
+        last_frequent = np.flatnonzero(self.index.counts >= min_counts[1]).max(initial=-1)
+        index, items = self.index.arrays, np.arange(last_frequent + 1)
         candidates = np.column_stack([np.full(len(items), ROOT), items]).astype(np.int32)
 
         def build_part(part: int, parts: int) -> Trie:
             trie = empty_trie(room, len(index.counts), max_length, min_counts, has_border=follows)
             with scratch(index) as work:
-                promote_candidates(trie, index, work, candidates, True, part, parts)
+                promote_candidates(trie, index, work, candidates, True, self._first_expanded + part, parts)
             return trie
 
         # A border cannot be merged.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from basketstream.columns.items import ItemLists
+from basketstream.columns.items import Ints, ItemLists
 from basketstream.columns.log import BasketLog
 from basketstream.columns.rules import Itemsets, Rules
 from basketstream.index.basket_index import BasketIndex
@@ -19,14 +19,14 @@ from basketstream.rules.rule_miner import RuleMiner
 class Snapshot:
     """The frequent itemsets of some baskets. Raises `OverBudgetError` as soon as they do not fit."""
 
-    def __init__(self, baskets: ItemLists, options: MiningOptions) -> None:
+    def __init__(self, baskets: ItemLists, options: MiningOptions, holding: Ints | None = None) -> None:
         self._options = FeedOptions.of(options, min_count=options.min_count or 1)
         self._budget = Budget.of(options.memory_budget)
         index = BasketIndex(log := BasketLog(baskets), options.ignore)
         index.add(log.append(baskets))
         least, follows = options.least_count(len(baskets)), bool(options.negative_interest)
         self._frequent = FrequentItemsets(
-            index, least, Lengths(options.max_length), self._budget, follows=follows
+            index, least, Lengths(options.max_length), self._budget, follows=follows, holding=holding
         )
 
     def rules(self) -> Rules:

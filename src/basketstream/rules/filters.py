@@ -60,6 +60,10 @@ def _tests(
         consequents = frequent.items_of(rules[CONSEQUENT])
         barred = frequent.index.vocabulary.numbers(options.never_recommend)
         yield consequents.without(barred).lengths == consequents.lengths
+    yield from tests_of_measures(counts, options)
+
+
+def tests_of_measures(counts: Measures[Floats], options: MiningOptions) -> Iterator[Mask]:
     if options.min_lift is not None:
         yield counts.lift >= options.min_lift
     if options.min_interest is not None:

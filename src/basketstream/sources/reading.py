@@ -67,7 +67,7 @@ def read_source(
         except UnclearError as problem:
             assert not isinstance(cells, list)
             raise InputError(advise(problem, cells, options, _read)) from None
-        _check_limits(events, options)
+        check_limits(events, options)
     baskets = len(events) if events.empty_counts else np.count_nonzero(events.baskets.lengths)
     how += f" in sheet {cells.sheet}" if isinstance(cells, Delimited) and cells.sheet else ""
     notes.info(f"{name}: {baskets:,} baskets of {len(events.baskets.names):,} items, from {how}")
@@ -128,7 +128,7 @@ def _table_in(text: Delimited, options: FileOptions) -> Table | None:
     return table if layout and layout.kind == "onehot" else None
 
 
-def _check_limits(events: Events, options: FileOptions) -> None:
+def check_limits(events: Events, options: FileOptions) -> None:
     """The daemon's limits hold for files too."""
     if (most := events.baskets.lengths.max(initial=0)) > options.max_basket_items:
         limit = f"--max-basket-items is {options.max_basket_items:,}"

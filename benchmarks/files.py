@@ -104,7 +104,7 @@ def time_writing(count: int) -> dict[str, tuple[int, float]]:
         rules = random_rules(count)
         with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
             start = time.perf_counter()
-            write_results(rules.to_polars(), ResultOptions(format=format))
+            write_results([rules.to_polars()], ResultOptions(format=format))
             found[f"write {format}"] = count, time.perf_counter() - start
     return found
 

@@ -1,5 +1,6 @@
 """What goes to stdout: results as a table, JSON Lines or CSV. It loads Polars, so import it late."""
 
+import io
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -32,16 +33,23 @@ def write_frame(frame: pl.DataFrame, format: Format | None, header: bool = True)
             write_text(_table(frame, header))
         return
     for start in range(0, max(len(frame), 1), _ROWS_AT_ONCE):
-        part = frame.slice(start, _ROWS_AT_ONCE)
-        text = _csv(part, header and not start) if format == "csv" else part.write_ndjson()
+        part, data = frame.slice(start, _ROWS_AT_ONCE), io.BytesIO()
+        if format == "csv":
+            _for_csv(part).write_csv(data, include_header=header and not start)
+        else:
+            part.write_ndjson(data)
         if sys.stdout.isatty():
-            text = re.sub(UNPRINTABLE, lambda match: f"\\u{ord(match[0]):04x}", text)
-        write_text(text)
+            write_text(re.sub(UNPRINTABLE, lambda match: f"\\u{ord(match[0]):04x}", data.getvalue().decode()))
+        else:
+            _write_bytes(data.getbuffer())
 
 
 def write_text(text: str) -> None:
     """UTF-8 and bare line feeds on every system: the same input gives the same bytes."""
-    rest = memoryview(text.encode())
+    _write_bytes(memoryview(text.encode()))
+
+
+def _write_bytes(rest: memoryview) -> None:
     try:
         sys.stdout.flush()
         while rest:  # an unbuffered stdout may take only a part
@@ -51,11 +59,11 @@ def write_text(text: str) -> None:
         sys.exit(0)  # the reader has all that it wanted
 
 
-def _csv(frame: pl.DataFrame, header: bool) -> str:
+def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
     """A list is a JSON array, and text that a spreadsheet would run gets an apostrophe before it."""
     lists = [_as_json(name) for name, dtype in frame.schema.items() if dtype.is_nested()]
     texts = cs.string().str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
-    return frame.with_columns(texts, *lists).write_csv(include_header=header)
+    return frame.with_columns(texts, *lists)
 
 
 def _as_json(name: str) -> pl.Expr:

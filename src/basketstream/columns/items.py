@@ -131,8 +131,8 @@ class ItemLists:
         import polars as pl
 
         matrix = self.padded()
-        names = pl.Series([*self.names, None], dtype=pl.String).gather(matrix.ravel())  # -1 is the None
-        return names.reshape(matrix.shape).arr.to_list().list.drop_nulls()
+        names = pl.Series([*self.names, ""], dtype=pl.String).gather(matrix.ravel())  # -1 is the ""
+        return names.reshape(matrix.shape).arr.to_list().list.head(pl.lit(pl.Series(self.lengths)))
 
     def to_tuples(self) -> list[tuple[str, ...]]:
         flat = tuple(map(self.names.__getitem__, self.items.tolist()))

@@ -1,7 +1,7 @@
 """Rows to events. The till lines of one receipt become one event.
 
-A row has the columns `row` (its place in `items`), `length` and `void`, and any of `id`, `store`, `segment`,
-`time` and `version`.
+A row has the columns `row` (its place in the table), `start` and `length` (of its items among all) and
+`void`, and any of `id`, `store`, `segment`, `time` and `version`.
 """
 
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from basketstream.columns.items import Ints, ItemLists, offsets_of
+from basketstream.columns.items import Ints, ItemLists, spans
 from basketstream.events.batch import Events
 from basketstream.options.files import FileOptions
 
@@ -67,9 +67,8 @@ def by_row(rows: pl.DataFrame, items: ItemLists) -> Events:
 
 def _items_of(rows: pl.DataFrame, items: ItemLists) -> ItemLists:
     """A void holds no items."""
-    sold = ~rows["void"].to_numpy()
-    bought = items.take(rows["row"].to_numpy()[sold])
-    return replace(bought, offsets=offsets_of(rows["length"].to_numpy() * sold))
+    offsets, places = spans(rows["start"].to_numpy(), rows["length"].to_numpy() * ~rows["void"].to_numpy())
+    return ItemLists(offsets, items.items[places], items.names)
 
 
 def _events(rows: pl.DataFrame, baskets: ItemLists) -> Events:

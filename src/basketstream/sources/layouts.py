@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -121,7 +121,9 @@ def _by_row(holders: list[Ints], rows: int) -> tuple[Ints, Ints]:
     return offsets_of(np.bincount(owners, minlength=rows)), np.argsort(owners, kind="stable")
 
 
-def as_lists(column: pl.Series, name: str, ids_repeat: bool, options: FileOptions) -> pl.Series | None:
+def as_lists(
+    column: pl.Series, name: str, ids_repeat: Callable[[], bool], options: FileOptions
+) -> pl.Series | None:
     """The column as lists, if each of its cells holds a whole basket."""
     if isinstance(column.dtype, pl.List | pl.Array):
         return column.arr.to_list() if column.dtype == pl.Array else column
@@ -137,12 +139,12 @@ def as_lists(column: pl.Series, name: str, ids_repeat: bool, options: FileOption
         return pl.select(pl.when(lists.list.len() > 0).then(lists)).to_series()
     if options.item_separator:
         return text.str.split(options.item_separator)
-    listed_so = not ids_repeat and text.head(1_000).str.contains(r"^[({].*,.*[)}]$|^frozenset").any()
+    listed_so = text.head(1_000).str.contains(r"^[({].*,.*[)}]$|^frozenset").any() and not ids_repeat()
     if listed_so and text.str.contains(r"(?s)^(?:[({].*[)}]|(?:frozen)?set\(.*\))$").all():
         text = "[" + text.str.extract(r"(?s)^(?:(?:frozen)?set\(\{?|[({])(.*?),?(?:\}\)|[)}])$") + "]"
     if (text.str.starts_with("[") & text.str.ends_with("]")).all():
         return pl.Series([_literal(row, cell) for row, cell in enumerate(text)], dtype=pl.List(pl.String))
-    if ids_repeat or not is_plural:
+    if not is_plural or ids_repeat():
         return None
     cells_with = {mark: text.str.contains(mark, literal=True).sum() for mark in "\n|;,"}
     return text.str.split(max(cells_with, key=cells_with.__getitem__))

@@ -1,5 +1,5 @@
 import threading
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 
@@ -34,17 +34,20 @@ def call(capsys):
     return call
 
 
+@contextmanager
+def serving(table, **settings):
+    """Serves a table on a free port, and gives its address."""
+    with closing(Server(ServerOptions(port=0, **settings))) as server:
+        thread = threading.Thread(target=server.run, args=(table,))
+        thread.start()
+        try:
+            yield server.url
+        finally:
+            server.stop()
+            thread.join()
+
+
 @pytest.fixture
 def served():
-    """Serves a table on a free port, and gives its address."""
     with ExitStack() as stack:
-
-        def serve(table, **settings):
-            server = stack.enter_context(closing(Server(ServerOptions(port=0, **settings))))
-            thread = threading.Thread(target=server.run, args=(table,))
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(server.stop)
-            return server.url
-
-        yield serve
+        yield lambda table, **settings: stack.enter_context(serving(table, **settings))

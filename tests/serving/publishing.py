@@ -2,9 +2,11 @@
 
 import json
 import uuid
+from dataclasses import replace
 
 from basketstream.broker import clients
 from basketstream.broker.topics import Topics
+from basketstream.columns.news import News
 from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rule, Rules
 from basketstream.daemon.outbox import Outbox
@@ -24,13 +26,20 @@ def listed(category=None, **scores):
     return RelatedList.of([(item, score, 10, 30) for item, score in scores.items()], 20, 100, category)
 
 
+def told(items, count=30, expected=10, **fields):
+    """News of these items, which were in `count` of 100 recent baskets."""
+    direction = "rising" if count > expected else "falling"
+    counts = count, 100, round(3 * expected), 300, expected
+    return replace(News(direction, "all", 1, tuple(items.split()), *counts, 1e-9, direction, 1), **fields)
+
+
 class Story:
     """Turns one table after another into a model's updates."""
 
     def __init__(self, model="all"):
         self.model, self.window, self.table = model, 0, {}
 
-    def next(self, *rules, baskets=100, popular=(), over_budget=False, **lists):
+    def next(self, *rules, baskets=100, popular=(), over_budget=False, news=(), **lists):
         """`lists` are the lists that change, with None for one that goes."""
         old, self.table = self.table, {(r.antecedent, r.consequent, r.negative): r for r in rules}
         self.window += 1
@@ -49,6 +58,7 @@ class Story:
             list(popular),
             over_budget=over_budget,
             related=lists,
+            news=[replace(one, model=self.model, window=self.window) for one in news],
         )
 
 

@@ -91,6 +91,29 @@ def test_shows_neighbours_news_history_and_status(url):
     assert get(url, "/api/items", search="A")[1][0] == "bag"
 
 
+def test_a_rule_that_came_back_has_not_vanished(served):
+    story, table = Story(), Table()
+    back, gone = rule("a > b"), rule("a > c")
+    table.apply(Window.of(story.next(*rules)) for rules in ([back, gone], [], [back, gone], [back]))
+    news = get(served(table), "/api/news")[1]
+    assert (texts(news["appeared"]), texts(news["vanished"])) == (["a > b"], ["a > c"])
+
+
+def test_finds_items_by_their_words_in_any_order(served):
+    names = ["BOX OF 16 EGGS", "Crème fraîche, 1,5 l", "EGGS, BOX OF 6", "EGGS", "JUMBO BAG RED RETROSPOT"]
+    table = Table()
+    table.apply(map(Window.of, [Story().next(popular=[(name, 9) for name in names]), Story("s=1").next()]))
+    url = served(table)
+    for search, places in {
+        "red  jumbo": [4],
+        "creme 1,5": [1],
+        "box of 6": [2, 0],
+        "eggs": [3, 0, 2],
+        "red eggs": [],
+    }.items():
+        assert get(url, "/api/items", search=search, model="s=1")[1] == [names[place] for place in places]
+
+
 def test_a_model_without_rules_answers_everywhere(served):
     table = Table()
     table.apply([Window.of(Story().next())])

@@ -52,8 +52,9 @@ def read_to_end(
     partitions: Collection[TopicPartition],
     patience: float = 90,
     ends: dict[TopicPartition, int] | None = None,
+    starts: dict[TopicPartition, int] | None = None,
 ) -> Iterator[list[Any]]:
-    """Every committed record up to the present end, or to `ends`, in batches from one partition each.
+    """Every committed record, or those from `starts` and to `ends`, in batches from one partition each.
 
     It assigns the partitions to the consumer and waits for open transactions to end. While it waits it
     yields empty batches, so that the caller can give up; it does so itself after `patience` seconds
@@ -63,6 +64,8 @@ def read_to_end(
     with explained(f"read {_named(partitions)}"):
         consumer.assign(list(partitions))
         consumer.seek_to_beginning(*partitions)
+        for partition, start in (starts or {}).items():
+            consumer.seek(partition, start)
         deadline = time.monotonic() + patience
         while not all(has_reached(consumer, partition, end) for partition, end in ends.items()):
             before, batches = positions(consumer), consumer.poll(timeout_ms=50)

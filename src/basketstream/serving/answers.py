@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, model_v
 
 from basketstream.columns.rules import Rule
 from basketstream.options.serving import ControlOptions
-from basketstream.serving.contract import RelatedEntry, RuleKey, RuleNumbers, RuleValue, WindowLine
+from basketstream.serving.contract import NewsValue, RelatedEntry, RuleKey, RuleNumbers, RuleValue, WindowLine
 from basketstream.serving.liveness import DaemonState
 
 MOST_ITEMS = 5_000
@@ -122,9 +122,17 @@ class Neighbours(BaseModel):
     rules: list[ShownRule] = Field(description="The pair rules among the item and its neighbours.")
 
 
+class Story(NewsValue):
+    excess: float = Field(description="Baskets gained, or if negative lost: recent_count minus expected.")
+    ratio: float | None = Field(description="recent_count / expected. Null if none was expected.")
+
+
 class News(BaseModel):
-    appeared: list[RuleValue] = Field(description="Newest first, with the numbers that they appeared with.")
-    vanished: list[RuleKey] = Field(description="Newest first.")
+    stories: list[Story] = Field(description="The changes that chance cannot explain, the greatest first.")
+    total: int = Field(description="How many stories there are, with those beyond `limit`.")
+    problem: str | None = Field(description="Why the news topic cannot be read. There are no stories then.")
+    appeared: list[RuleValue] = Field(description="Present rules, newest first, with their first numbers.")
+    vanished: list[RuleKey] = Field(description="Rules that are gone, the last to go first.")
 
 
 class Problem(BaseModel):

@@ -13,9 +13,10 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 
 import basketstream
+from basketstream.broker import BrokerError, UnreachableError
 from basketstream.errors import OptionError
 from basketstream.options.serving import ControlOptions
-from basketstream.outputs.rule_records import RuleRecords
+from basketstream.outputs.rule_records import RuleRecords, first_and_last_rows
 from basketstream.serving import answers, queries
 from basketstream.serving.answers import ShownRule
 from basketstream.serving.contract import RuleKey, RuleValue, WindowLine
@@ -185,7 +186,7 @@ def rules(
     offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
 ) -> answers.RulePage:
-    """One page of rules. Each `search` must be part of the name of an item on that `side`."""
+    """One page of rules. The words of each `search` must all be in one item's name on that `side`."""
     rows = queries.ranked(
         view.rules, queries.search(view.rules, search, side, table.catalog), sort, descending
     )
@@ -197,8 +198,9 @@ def rules(
 def items(
     table: Loaded, view: View, search: str = "", limit: Annotated[int, Query(ge=1, le=1000)] = 20
 ) -> list[str]:
-    """Items that are popular, have a list or are in some rule, the most bought first."""
-    return queries.items_like(view.rules, search, limit, table.catalog)
+    """Items of the model, of `all` or of the catalog, whose names hold each word of `search`."""
+    models = {view.line.model: view.rules, "all": table.rules()}
+    return queries.items_like(list(models.values()), search, limit, table.catalog)
 
 
 @_api.get("/neighbours", responses=_NO_MODEL)
@@ -209,20 +211,31 @@ def neighbours(view: View, item: str, limit: Annotated[int, Query(ge=1, le=50)] 
 
 
 @_api.get("/news", responses=_NO_MODEL)
-def news(view: View) -> answers.News:
-    """The rules that last appeared and last vanished."""
-
-    def fields(parts: Sequence[RuleRecords]) -> Iterator[dict[str, Any]]:
-        records = RuleRecords.concat(parts)
-        rules = records.rules.at(np.arange(min(len(records), NEWS)))
-        for rule, window in zip(rules, records.windows.tolist(), strict=False):
-            names = RuleValue.model_fields.keys() - {"type", "model", "window"}
-            yield {name: getattr(rule, name) for name in names} | {"model": view.line.model, "window": window}
-
+def news(table: Loaded, view: View, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> answers.News:
+    """What has really changed. Also the rules that last appeared and vanished, often by chance."""
+    try:
+        stories, problem = table.news(view.line.model), None
+    except UnreachableError as error:
+        raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
+    except BrokerError as error:
+        stories, problem = [], str(error)
     return answers.News(
-        appeared=[RuleValue(type="added", **one) for one in fields(view.appeared)],
-        vanished=list(map(RuleKey.model_validate, fields(view.vanished))),
+        stories=[answers.Story.model_validate(one, from_attributes=True) for one in stories[:limit]],
+        total=len(stories),
+        problem=problem,
+        appeared=[RuleValue(type="added", **one) for one in _last_rules(view, view.appeared, present=True)],
+        vanished=list(map(RuleKey.model_validate, _last_rules(view, view.vanished, present=False))),
     )
+
+
+def _last_rules(view: ModelView, parts: Sequence[RuleRecords], present: bool) -> Iterator[dict[str, Any]]:
+    """Each rule once, and none that has changed back since."""
+    records, held = RuleRecords.concat(parts), view.log.present if view.log else RuleRecords.concat([])
+    first, last = first_and_last_rows([records, held])
+    rows = np.sort(first[(first < len(records)) & ((last >= len(records)) == present)])[:NEWS]
+    names = RuleValue.model_fields.keys() - {"type", "model", "window"}
+    for rule, window in zip(records.rules.at(rows), records.windows[rows].tolist(), strict=True):
+        yield {name: getattr(rule, name) for name in names} | {"model": view.line.model, "window": window}
 
 
 @_api.get("/windows", responses=_NO_MODEL)

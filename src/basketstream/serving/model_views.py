@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from basketstream.columns.news import News
 from basketstream.columns.recommend import ModelLists, Suggestion
 from basketstream.columns.related import Lists, RelatedList, lists_of_rules
 from basketstream.columns.related_items import RelatedItems
@@ -27,6 +28,7 @@ from basketstream.outputs.update import Update
 from basketstream.serving.catalog import Catalog
 from basketstream.serving.contract import WindowLine, WindowValue
 from basketstream.serving.recommender import Recommender
+from basketstream.serving.stories import Stories
 
 if TYPE_CHECKING:
     from basketstream.serving.liveness import DaemonState
@@ -44,13 +46,15 @@ class Window(NamedTuple):
     changes: Sequence[RuleRecords] | None  # None for a reader that leaves out the rules
     lists: Sequence[Mapping[str, RelatedList | None]]
     published: float  # seconds since the epoch
+    news: Sequence[News] = ()  # only where no topic lies between, as in the demo
 
     @staticmethod
     def of(update: Update) -> "Window":
         value = feed.window_line(update, popular=True).encode()
         changes = list(feed.records(update))
         decoded = RuleRecords.decode([key for key, _ in changes], [value for _, value in changes])
-        return Window(WindowLine.model_validate_json(value), value, [decoded], [update.related], time.time())
+        line = WindowLine.model_validate_json(value)
+        return Window(line, value, [decoded], [update.related], time.time(), update.news)
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +112,7 @@ class Status(NamedTuple):
 class Table:
     def __init__(self) -> None:
         self._views: dict[str, ModelView] = {}
+        self._stories = Stories()
 
     @property
     def models(self) -> Mapping[str, ModelView]:
@@ -125,6 +130,13 @@ class Table:
     def rules(self, model: str = "all") -> Rules:
         """Empty for a model that has not published."""
         return view.rules if (view := self.models.get(model)) else Rules.of([])
+
+    def news(self, model: str = "all") -> list[News]:
+        """The latest word on each story of the model's window, or of the last week. The greatest first."""
+        return self._told().current(view.line) if (view := self.models.get(model)) else []
+
+    def _told(self) -> Stories:
+        return self._stories
 
     @property
     def catalog(self) -> Catalog:
@@ -159,8 +171,9 @@ class Table:
 
     def apply(self, windows: Iterable[Window], afresh: bool = False) -> None:
         """Make these windows visible, all at once. With `afresh`, they replace everything."""
-        by_model = defaultdict(list)
+        by_model, stories = defaultdict(list), Stories() if afresh else self._stories
         for window in windows:
+            stories.add(window.news)
             by_model[window.line.model].append(window)
         views = {} if afresh else dict(self._views)
         for model, its_windows in by_model.items():
@@ -171,7 +184,7 @@ class Table:
             if not afresh and its_windows[0].changes is not None:
                 _check_sum(views.get(model), its_windows)
             views[model] = _next_view(views.get(model), its_windows)
-        self._views = views
+        self._stories, self._views = stories, views
 
 
 def _check_sum(view: ModelView | None, windows: Sequence[Window]) -> None:

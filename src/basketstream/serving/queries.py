@@ -1,7 +1,11 @@
 """Looking through one model's rules. All of it works on columns, so that large tables stay quick."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from heapq import nsmallest
+from itertools import chain, compress
 from typing import Literal, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -14,9 +18,11 @@ from basketstream.spelling import tidy
 Order: TypeAlias = Literal["count", "support", "confidence", "lift", "interest"]
 Side: TypeAlias = Literal["either", "antecedent", "consequent"]
 
+_ACCENTS = re.compile(r"[\u0300-\u036f]")
+
 
 def search(rules: Rules, terms: Sequence[str], side: Side, catalog: Catalog) -> Ints:
-    """The rows in which each term is part of some item's name, in any case."""
+    """The rows in which, for each term, some item's name holds all its words."""
     sides = {"antecedent": [rules.antecedents], "consequent": [rules.consequents]}
     searched = sides.get(side, [rules.antecedents, rules.consequents])
     found = np.ones(len(rules), np.bool_)
@@ -31,12 +37,19 @@ def ranked(rules: Rules, rows: Ints, by: Order, descending: bool = True) -> Ints
     return rows[np.argsort(-values if descending else values, kind="stable")]
 
 
-def items_like(rules: Rules, text: str, limit: int, catalog: Catalog) -> list[str]:
-    """Names that hold the text: an exact match first, then the most bought."""
-    names = list(dict.fromkeys([*dict(rules.popular), *(rules.lists or ()), *rules.antecedents.names]))
-    text = tidy([text])[0]
-    found = [names[number] for number in np.flatnonzero(_containing(names, text, catalog)).tolist()]
-    return sorted(found, key=lambda name: text not in (name, catalog.name(name)))[:limit]
+def items_like(models: Sequence[Rules], text: str, limit: int, catalog: Catalog) -> list[str]:
+    """Items whose names hold each word: an exact match first, then whole words, then the most bought."""
+    items = list(dict.fromkeys(chain(*map(_by_sales, models), sorted(catalog.items))))
+    (text,) = tidy([text])
+    found = list(compress(items, _containing(items, text, catalog)))
+    words = _words(text)
+
+    def distance(item: str) -> tuple[bool, bool, bool]:
+        name = catalog.name(item)
+        own = _words(name)
+        return text not in (item, name), words not in (own, _words(item)), not set(words) <= set(own)
+
+    return nsmallest(limit, found, key=distance) if words else found[:limit]
 
 
 def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[Rule]]:
@@ -56,11 +69,28 @@ def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[R
     return [rules.antecedents.names[number] for number in near], rules.at(rows[among])
 
 
+def _by_sales(rules: Rules) -> Iterable[str]:
+    lists = rules.lists or {}
+    listed = sorted(lists, key=lambda item: -lists[item].antecedent_count)
+    return chain(dict(rules.popular), listed, rules.antecedents.names)
+
+
+def _words(text: str) -> list[str]:
+    return _plain(text).split()
+
+
+def _plain(text: str) -> str:
+    """As people type when they search: without case or accents."""
+    return text.lower() if text.isascii() else _ACCENTS.sub("", normalize("NFKD", text).casefold())
+
+
 def _containing(items: Sequence[str], text: str, catalog: Catalog) -> Mask:
-    """In the item, or in its name."""
-    text = text.casefold()
-    found = (text in f"{item}\n{catalog.name(item)}".casefold() for item in items)
-    return np.fromiter(found, np.bool_, len(items))
+    """Each word of the text is in the item, or in its name."""
+    names = [_plain(f"{item} {catalog.name(item)}") for item in items]
+    found = np.ones(len(items), np.bool_)
+    for word in set(_words(text)):
+        found[found] = [word in name for name in compress(names, found.tolist())]
+    return found
 
 
 def _holding(lists: ItemLists, wanted: Mask) -> Mask:

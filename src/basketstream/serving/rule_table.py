@@ -15,7 +15,9 @@ from basketstream.serving.catalog import Catalog, CatalogWatch
 from basketstream.serving.follower import Follower
 from basketstream.serving.liveness import DaemonWatch
 from basketstream.serving.model_views import ModelView, Status, Table, Window
+from basketstream.serving.news_reader import NewsReader
 from basketstream.serving.recommender import check_model
+from basketstream.serving.stories import Stories
 
 RETRY_AFTER = 1.0
 
@@ -60,6 +62,7 @@ class RuleTable(Table):
         for model in self._wanted or ():
             check_model(model, {})
         self._watch = CatalogWatch(products.catalog, products) if products.catalog else None
+        self._news = NewsReader(self._options, self._wanted)
         self._current_at: float | None = None
         self._failure: Exception | None = None
         self._tried, self._closing = threading.Event(), threading.Event()
@@ -118,6 +121,10 @@ class RuleTable(Table):
     @property
     def catalog_problem(self) -> str | None:
         return self._watch.problem if self._watch else None
+
+    def _told(self) -> Stories:
+        newest = max((view.published for view in self.models.values()), default=0)
+        return self._news.stories(newest, may_be_old=bool(self.status.problem))
 
     def _follow(self) -> None:
         while not self._closing.is_set():

@@ -1,41 +1,51 @@
-// Elements and number formats. Item names only ever become text nodes and attribute values.
+// Elements. Item names only ever become text nodes and attribute values.
+
+import { queryOf } from "./address.js";
+import { catalog } from "./api.js";
 
 export const byId = (id) => document.getElementById(id);
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
+// An attribute or a child that is false or missing is left out.
+export function html(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) if (value || value === 0) element.setAttribute(name, value);
+  element.append(...children.flat().filter(Boolean));
   return element;
 }
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-// Leaves an unchanged part alone, so that it keeps its focus and its scroll position.
-export function show(id, children) {
-  const parent = byId(id);
-  const same = parent.childNodes.length === children.length &&
-    children.every((child, place) => child.isEqualNode(parent.childNodes[place]));
-  if (!same) parent.replaceChildren(...children);
+// Leaves an unchanged part alone. Otherwise the focus goes to the same control, or else to the panel's heading.
+export function show(parent, ...children) {
+  const fresh = html("div", {}, ...children).childNodes;
+  const old = parent.childNodes;
+  if (old.length === fresh.length && [...fresh].every((child, place) => child.isEqualNode(old[place]))) return;
+  const focused = parent !== document.activeElement && parent.contains(document.activeElement) && document.activeElement;
+  parent.replaceChildren(...fresh);
+  if (!focused) return;
+  const same = [...parent.querySelectorAll("[data-action]:not(:disabled)")].find(
+    ({ dataset }) => dataset.action === focused.dataset.action && dataset.value === focused.dataset.value);
+  (same ?? parent.closest("section")?.querySelector("h2"))?.focus({ preventScroll: true });
 }
 
-// The catalog's names, as far as they have been asked for.
-export const names = new Map();
-export const nameOf = (item) => names.get(item) ?? item;
+export const quiet = (...children) => html("p", { class: "quiet" }, ...children);
+export const tag = (text, kind = "") => html("span", { class: `tag ${kind}` }, text);
 
-export const chip = (item, action = "centre", kind = "") =>
-  html("button", { class: `chip ${kind}`, type: "button", title: item, [`data-${action}`]: item }, html("bdi", {}, nameOf(item)));
+export const button = (action, value, attributes, ...children) =>
+  html("button", { type: "button", "data-action": action, "data-value": value, ...attributes }, ...children);
 
-export const whole = (number) => number.toLocaleString("en");
-export const percent = (share) =>
-  share.toLocaleString("en", { style: "percent", ...(Math.abs(share) < 0.01 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 1 }) });
-export const moment = (time) =>
-  new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const nameOf = (item) => catalog.names.get(item) ?? item;
 
-export function duration(seconds) {
-  for (const [unit, size] of [["d", 86400], ["h", 3600], ["min", 60]]) {
-    if (seconds >= 2 * size) return `${Math.floor(seconds / size)} ${unit}`;
-  }
-  return `${Math.floor(seconds)} s`;
+// The whole name, isolated from the direction of the text around it. Products may share a name, but not a code.
+export const label = (item) => [
+  html("bdi", {}, nameOf(item)),
+  ...(nameOf(item) === item ? [] : [" ", html("bdi", { class: "code" }, item)]),
+];
+
+export const productLink = (item, model) =>
+  html("a", { class: "product", href: `?${queryOf({ model, product: item })}`, "data-action": "product", "data-value": item }, label(item));
+
+// A bar that fills this share of its track.
+export function bar(share, kind = "") {
+  const filled = html("i");
+  filled.style.width = `${100 * share}%`;
+  return html("span", { class: `bar ${kind}`, "aria-hidden": "true" }, filled);
 }

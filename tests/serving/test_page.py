@@ -92,7 +92,7 @@ def test_tells_a_stopped_daemon_from_a_closed_shop_in_plain_words(shop, page):
     page.goto("/")
     expect(page.locator("#notice")).to_have_text("No window has closed yet.")
     shop.apply([Window.of(Story().next(over_budget=True))._replace(published=0)])
-    expect(page.locator("#verdict")).to_contain_text(re.compile("Running.*shops were quiet.*memory budget"))
+    expect(page.locator("#verdict")).to_contain_text(re.compile("Running.*shops are closed.*memory budget"))
     expect(page.locator("#notice")).to_be_hidden()
     raw = "KafkaTimeoutError: node 1"
     for changes, tone, words in [

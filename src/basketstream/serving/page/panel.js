@@ -5,13 +5,22 @@
 
 import { byId, html, show } from "./dom.js";
 
+export function isOnScreen(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return top < innerHeight && bottom > 0;
+}
+
+// A touch screen has no pointer to show where the eyes are.
+const isBeingRead = (answer) =>
+  answer.matches(":hover, :has(:focus-visible)") || (matchMedia("(pointer: coarse)").matches && isOnScreen(answer));
+
 export class Panel {
   #section; #answer; #offer; #failure; #parts;
   #wanted; #shown; #loading;
 
   // `question` takes the user's choices, `load` the question, and `draw` the answer and the question.
   constructor(id, parts) {
-    this.#parts = { isBeingRead: (answer) => answer.matches(":hover, :has(:focus-visible)"), ...parts };
+    this.#parts = { isBeingRead, ...parts };
     this.#section = byId(id);
     this.#answer = this.#section.querySelector(".answer");
     this.#offer = html("button", { class: "offer", type: "button", hidden: true }, "Show newer figures");

@@ -3,7 +3,7 @@
 import { ORDERS } from "./address.js";
 import { ask } from "./api.js";
 import { button, html, productLink, quiet, tag } from "./dom.js";
-import { Panel } from "./panel.js";
+import { isOnScreen, Panel } from "./panel.js";
 import { percent, times, whole } from "./words.js";
 
 const PAGE = 20;
@@ -17,10 +17,7 @@ const MEASURES = {
 
 export const rulesPanel = new Panel("rules", {
   question: ({ search, side, sort, order, page }) => ({ search, side, sort, order, page }),
-  isBeingRead(answer, { page }) {
-    const { top, bottom } = answer.getBoundingClientRect();
-    return page > 1 || (top < innerHeight && bottom > 0) || answer.matches(":focus-within");
-  },
+  isBeingRead: (answer, { page }) => page > 1 || isOnScreen(answer) || answer.matches(":focus-within"),
   async load({ page, order, ...query }) {
     const turnTo = async (page) =>
       ({ page, ...(await ask("rules", { ...query, descending: order === "descending", offset: (page - 1) * PAGE, limit: PAGE })) });

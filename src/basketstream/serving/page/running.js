@@ -24,7 +24,7 @@ export function verdict(status) {
     return ["unsure", "Status unknown", "The server cannot see the daemon. If the last update is old, the shops may be closed, or the daemon may have stopped."];
   }
   if (status.waiting > BACKLOG) return ["unsure", "Catching up", `The daemon is working through a backlog.${waiting}`];
-  const idle = status.waiting === 0 ? " No sales are waiting, so an old update only means that the shops were quiet." : "";
+  const idle = status.waiting === 0 ? " None are waiting. Updates pause while the shops are closed." : "";
   return ["good", "Running", `The daemon is counting sales as they come.${idle}`];
 }
 

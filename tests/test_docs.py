@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from basketstream.cli import main
+from tests.analysis.test_compare import PRICED
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -73,6 +74,16 @@ def test_python_examples_without_a_broker(page, tmp_path, monkeypatch):
     Path("groceries.csv").write_text("milk,bread\nmilk,tea,jam\n" * 10)
     assert blocks(page, "python")
     follow(page, USUAL_ADDRESS, "python")
+
+
+def test_the_page_on_comparing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "sales.csv", "may.csv", "june.csv":
+        PRICED.write_csv(name)
+    for arguments in (call for _, text in blocks("docs/compare.md", "sh") for call in commands(text)):
+        with pytest.raises(SystemExit, match="0"):
+            main(arguments)
+    follow("docs/compare.md", USUAL_ADDRESS, "python")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -4,8 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from basketstream.analysis.compare import compare as compare
     from basketstream.analysis.mine import mine as mine
     from basketstream.analysis.mine import mine_itemsets as mine_itemsets
+    from basketstream.analysis.trend import trend as trend
+    from basketstream.columns.comparison import Comparison as Comparison
     from basketstream.columns.news import News as News
     from basketstream.columns.recommend import Suggestion as Suggestion
     from basketstream.columns.related import RelatedItem as RelatedItem
@@ -28,6 +31,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that the command line starts without NumPy or Numba.
 _HOMES = {
     "BasketstreamError": "errors",
+    "Comparison": "columns.comparison",
     "InputError": "errors",
     "Itemsets": "columns.rules",
     "Miner": "miner",
@@ -41,9 +45,11 @@ _HOMES = {
     "Rules": "columns.rules",
     "Suggestion": "columns.recommend",
     "Update": "outputs.update",
+    "compare": "analysis.compare",
     "evaluate": "evaluation.commands",
     "mine": "analysis.mine",
     "mine_itemsets": "analysis.mine",
+    "trend": "analysis.trend",
     "tune": "evaluation.commands",
 }
 

@@ -27,7 +27,7 @@ def read_catalog(path: Path, items: Sequence[str], options: CatalogOptions) -> d
         found = catalog.categories()
     else:
         pairs = catalog.pairs(shown).unique("item", keep="first", maintain_order=True)
-        found = dict(catalog.wanted(_told_apart(pairs, items)).iter_rows())
+        found = dict(catalog.wanted(told_apart(pairs, items)).iter_rows())
     if items and not found:
         raise InputError(
             f"{path}: column {header[catalog.key]} holds none of the items, such as {items[0]!r}; "
@@ -38,7 +38,7 @@ def read_catalog(path: Path, items: Sequence[str], options: CatalogOptions) -> d
     return found
 
 
-def _told_apart(pairs: pl.DataFrame, items: Sequence[str]) -> pl.DataFrame:
+def told_apart(pairs: pl.DataFrame, items: Sequence[str]) -> pl.DataFrame:
     """A name that could mean another item is followed by its code."""
     item, name = pl.col("item"), pl.col("value")
     shared = name.is_duplicated() | (name.is_in(items) & (name != item))

@@ -29,10 +29,8 @@ class Explanation:
 
 
 def explain(study: Study, antecedent: Sequence[str], consequent: Sequence[str]) -> Explanation:
-    baskets, left, right = study.baskets, _items(study, antecedent), _items(study, consequent)
-    if shared := set(left) & set(right):
-        raise OptionError(f"{min(shared)!r} is on both sides of the rule")
-    with_left, with_right = _holding(baskets, left), _holding(baskets, right)
+    baskets, (left, right) = study.baskets, rule_sides(study, antecedent, consequent)
+    with_left, with_right = holding(baskets, left), holding(baskets, right)
     counts = (int(found.sum()) for found in (with_left & with_right, with_left, with_right))
     rule = Rule(left, right, False, next(counts), next(counts), next(counts), len(baskets))
 
@@ -45,6 +43,13 @@ def explain(study: Study, antecedent: Sequence[str], consequent: Sequence[str]) 
     return Explanation(replace(rule, antecedent=left, consequent=right), checks, negative_checks)
 
 
+def rule_sides(study: Study, antecedent: Sequence[str], consequent: Sequence[str]) -> list[tuple[str, ...]]:
+    left, right = _items(study, antecedent), _items(study, consequent)
+    if shared := set(left) & set(right):
+        raise OptionError(f"{min(shared)!r} is on both sides of the rule")
+    return [left, right]
+
+
 def _items(study: Study, given: Sequence[str]) -> tuple[str, ...]:
     """Each by its code or its name in the catalog. A text that is no item may list several, with commas."""
     codes = {name: code for code, name in study.labels.items()} | {code: code for code in study.baskets.names}
@@ -55,17 +60,17 @@ def _items(study: Study, given: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted({codes[name] for name in names}))
 
 
-def _holding(lists: ItemLists, items: Sequence[str]) -> Mask:
+def holding(lists: ItemLists, items: Sequence[str]) -> Mask:
     """The lists that hold all these items."""
-    holding = np.ones(len(lists), np.bool_)
+    found = np.ones(len(lists), np.bool_)
     for item in items:
         places = np.flatnonzero(lists.items == (lists.names.index(item) if item in lists.names else -1))
-        holding &= np.diff(np.searchsorted(places, lists.offsets)) > 0
-    return holding
+        found &= np.diff(np.searchsorted(places, lists.offsets)) > 0
+    return found
 
 
 def _are(lists: ItemLists, items: Sequence[str]) -> Mask:
-    result: Mask = _holding(lists, items) & (lists.lengths == len(items))
+    result: Mask = holding(lists, items) & (lists.lengths == len(items))
     return result
 
 

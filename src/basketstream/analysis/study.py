@@ -33,7 +33,8 @@ class Study:
         return Study.of_events(read(source, options, timed=timed), options)
 
     @staticmethod
-    def of_events(events: Events, options: AnalysisOptions) -> "Study":
+    def of_events(events: Events, options: AnalysisOptions, labels: dict[str, str] | None = None) -> "Study":
+        """`labels` are names for the items that the catalog does not name."""
         if events.ids is not None:
             from basketstream.windows.receipts import standing_baskets
 
@@ -45,9 +46,10 @@ class Study:
             events = events.take(np.flatnonzero(lengths))
         if options.max_basket:
             events = events.take(np.flatnonzero(events.baskets.as_sets().lengths <= options.max_basket))
-        study = Study(events.baskets, events.times, options, events.segments)
+        study = Study(events.baskets, events.times, options, events.segments, labels or {})
         if options.catalog:
             study = study._with_catalog(options.catalog)
+        study = study._with_codes()
         study._note_unknown_items(events.baskets)
         return study
 
@@ -61,18 +63,17 @@ class Study:
         if options.level:
             ignored = set(options.ignore)
             categories = ["" if item in ignored else found.get(item, item) for item in items]
-            return replace(self, baskets=renamed(self.baskets, categories))
-        codes = {name: code for code, name in found.items()}
+            return replace(self, baskets=renamed(self.baskets, categories), labels={})
+        return replace(self, labels=self.labels | found, categories=read_categories(options, items))
+
+    def _with_codes(self) -> "Study":
+        if not (codes := {name: code for code, name in self.labels.items()}):
+            return self
         as_codes = {
-            option: tuple(codes.get(name, name) for name in getattr(options, option))
+            option: tuple(codes.get(name, name) for name in getattr(self.options, option))
             for option in ("ignore", "never_recommend")
         }
-        return replace(
-            self,
-            options=options.model_copy(update=as_codes),
-            labels=found,
-            categories=read_categories(options, items),
-        )
+        return replace(self, options=self.options.model_copy(update=as_codes))
 
     def _note_unknown_items(self, as_read: ItemLists) -> None:
         """A misspelt item would otherwise do nothing, in silence."""

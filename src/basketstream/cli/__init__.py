@@ -24,7 +24,8 @@ from basketstream.errors import BasketstreamError, OptionError
 
 # Each command's module, under the headings of the help page. The function has the command's name.
 _SECTIONS = {
-    "With no broker": {name: name for name in ("demo", "mine", "tune", "explain", "replay", "evaluate")},
+    "With no broker": {name: name for name in ("demo", "mine", "tune", "explain", "replay", "evaluate")}
+    | {"compare": "compare", "trend": "compare"},
     "Into Kafka": {
         "feed": "feed",
         "check": "check",

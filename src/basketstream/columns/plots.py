@@ -1,6 +1,7 @@
 """Charts whose labels are real product names. It loads Matplotlib, so use `listing.new_plot`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from textwrap import fill
 from typing import Any, Self
@@ -21,7 +22,7 @@ class Plot(Figure):
 
     def __init__(self, title: str) -> None:
         super().__init__((_WIDTH, 4), dpi=110, layout="constrained")
-        self.suptitle(_literal(fill(title, 100)), x=0.01, ha="left", fontsize=11)
+        self.suptitle(_literal(fill(title, 112)), x=0.01, ha="left", fontsize=11)
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := BytesIO(), format="png")
@@ -46,14 +47,12 @@ class Plot(Figure):
         self.set_figheight(1.2 + _LINE_HEIGHT * heights.sum())
         return self
 
-    def shares(
-        self, times: Any, share: Any, interval: tuple[Any, Any], usual: Any, names: Sequence[str]
-    ) -> Self:
-        """A share over time with its interval, beside the usual share. `names` are those of these three."""
+    def shares(self, times: Any, lines: Mapping[str, Any], low: Any, high: Any) -> Self:
+        """One or two shares over time, the first with its interval."""
         axes = self._axes()
-        axes.plot(times, share, ".-", color=BLUE, label=names[0])
-        axes.fill_between(times, *interval, color=BLUE, alpha=0.15, linewidth=0, label=names[1])
-        axes.plot(times, usual, color=GREY, label=names[2])
+        for (name, shares), colour in zip(lines.items(), (BLUE, GREY), strict=False):
+            axes.plot(times, shares, ".-", color=colour, label=name)
+        axes.fill_between(times, low, high, color=BLUE, alpha=0.15, linewidth=0, label="95% interval")
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.xaxis.set_major_locator(locator := AutoDateLocator())  # type: ignore[no-untyped-call]
@@ -68,5 +67,5 @@ class Plot(Figure):
 
 
 def _literal(text: str) -> str:
-    """Matplotlib takes what stands between two dollar signs for a formula."""
-    return text.replace("$", r"\$")
+    """Matplotlib takes what stands between two dollar signs for a formula, and copies controls into SVG."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f]", "\ufffd", text).replace("$", r"\$")

@@ -8,8 +8,16 @@ from basketstream.columns.log import BasketLog
 USUAL_MAX_BASKET = 50
 
 
+def usual_limit(sizes: Ints, baskets: int) -> int:
+    """It doubles for as long as it would leave out most baskets. `sizes` may lack the short ones."""
+    limit = USUAL_MAX_BASKET
+    while 2 * np.count_nonzero(sizes > limit) > baskets:
+        limit *= 2
+    return limit
+
+
 class LongBaskets:
-    """Unless `max_basket` is given, the limit doubles for as long as it would leave out most baskets."""
+    """Unless `max_basket` is given, the limit is the usual one."""
 
     def __init__(self, log: BasketLog[Vocabulary], max_basket: int | None) -> None:
         self._log, self._adapts = log, max_basket is None
@@ -42,10 +50,7 @@ class LongBaskets:
         return counted
 
     def due_limit(self, counted: int) -> int:
-        baskets, limit = counted + self.left_out, self._least_limit
-        while self._adapts and 2 * np.count_nonzero(self._sizes > limit) > baskets:
-            limit *= 2
-        return limit
+        return usual_limit(self._sizes, counted + self.left_out) if self._adapts else self._least_limit
 
     def change_limit(self, limit: int, counted: Ints) -> Ints:
         """From the rows that counted, those that count under the new limit."""

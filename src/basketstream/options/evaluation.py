@@ -1,13 +1,13 @@
 """What a backtest tries."""
 
 from datetime import timedelta
-from pathlib import Path
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from basketstream.errors import InputError
 from basketstream.options.analysis import AnalysisOptions
+from basketstream.options.output import PlotFile
 from basketstream.options.serving import SuggestionOptions
 from basketstream.options.windows import Shift, Span, StreamOptions, spell
 
@@ -38,16 +38,7 @@ class EvaluationOptions(SegmentOptions):
     slide: Span | None = Field(None, description=StreamOptions.model_fields["slide"].description)
     offset: Shift = Field(timedelta(0), description="Slides and nights start this long after midnight UTC.")
     carts: int = Field(20_000, ge=20, description="Most baskets to try, drawn at random.")
-    plot: Path | None = Field(None, description="Draw the result in this .png, .svg or .pdf file.")
-
-    @field_validator("plot")
-    @classmethod
-    def _can_be_written(cls, plot: Path | None) -> Path | None:
-        if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise ValueError("must end in .png, .svg or .pdf")
-        if plot and not plot.parent.is_dir():
-            raise ValueError(f"there is no folder {plot.parent}")
-        return plot
+    plot: PlotFile = None
 
     @model_validator(mode="after")
     def _slides_fill_the_window(self) -> Self:

@@ -72,7 +72,7 @@ class CatalogFile:
 
     def amounts(self, column: int | None) -> dict[str, float]:
         """Numbers as 1234.5, 1,234.50 or 1.234,50, perhaps with a currency's sign."""
-        return self._converted(column, _amount, "a number such as 1234.50")
+        return self._converted(column, parse_amount, "a number such as 1234.50")
 
     def unavailable(self, column: int | None) -> frozenset[str]:
         """A blank counts as in stock."""
@@ -106,7 +106,7 @@ class CatalogFile:
             return 0
 
 
-def _amount(text: str) -> float | None:
+def parse_amount(text: str) -> float | None:
     """A lone comma before three digits may mean thousands or a fraction, so it is refused."""
     bare = re.sub(r"[\s'$€£¥%]|\b[A-Z]{3}\b", "", text)
     if re.fullmatch(r"-?(\d{1,3}(,\d{3})+\.\d+|\d{0,15}\.?\d{1,20}(e-\d+)?)", bare):
@@ -117,5 +117,5 @@ def _amount(text: str) -> float | None:
 
 
 def _is_in_stock(text: str) -> bool | None:
-    quantity = _amount(text.replace(",", ""))  # only its sign matters
+    quantity = parse_amount(text.replace(",", ""))  # only its sign matters
     return _STOCK_WORDS.get(names.folded(text)) if quantity is None else quantity > 0

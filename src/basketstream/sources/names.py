@@ -38,10 +38,13 @@ ID = _ranked(
 ITEM_CODE = [*_joined(f"{_GOODS} stock", _NUMBER), *_joined("_ item product lineitem", "sku")]
 ITEM_NAME = _joined(_GOODS, "name description desc title label")
 ITEM_LIST = ["items", "products", "articles", "skus", "itemlist", "productlist"]
+_BARCODE = ["upc", "ean", "gtin", "barcode", "plu", "asin"]
+CODE = _ranked(ITEM_CODE, _BARCODE)
+ITEM_LABEL = _ranked(ITEM_NAME, ["description", "bezeichnung"])
 ITEM = _ranked(
     [*_GOODS.split(), *ITEM_LIST],
     ITEM_CODE,
-    ["upc", "ean", "gtin", "barcode", "plu", "asin"],
+    _BARCODE,
     ITEM_NAME,
     ["description", "bezeichnung", "itemproductname"],
 )
@@ -73,7 +76,8 @@ CATEGORY = _ranked(
     ["kategorie", "warengruppe", "categorie", "categoria", "productgroup"],
 )
 AVAILABLE = _ranked(["available", "isavailable", "availability", "instock", "isinstock"], ["stock", "onhand"])
-PRICE = _ranked(_joined("_ unit retail selling", "price"), ["preis", "prix", "precio"])
+PRICE = _ranked(_joined("_ unit retail selling item lineitem", "price"), ["preis", "prix", "precio"])
+AMOUNT = _ranked(["netsales", "salesvalue", *_joined("line", "total amount")], ["grosssales"])  # of one line
 MARGIN = _ranked(_joined("_ unit gross", "margin"))
 
 _NUMBERED_ITEM = re.compile(rf"({'|'.join(_GOODS.split())}|sku|column|v|)(\d{{1,4}})")

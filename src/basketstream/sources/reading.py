@@ -1,7 +1,7 @@
 """Tells what a source is, and hands it to its reader."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any
@@ -50,7 +50,12 @@ def open_table(path: str | PathLike[str], options: FileOptions) -> Table:
 
 
 def read_source(
-    source: Any, options: FileOptions, segment_by: str | None, timed: bool, cells: Cells | None = None
+    source: Any,
+    options: FileOptions,
+    segment_by: str | None,
+    timed: bool,
+    cells: Cells | None = None,
+    on_lines: Callable[[TableReader], None] | None = None,
 ) -> Events:
     """`cells` is what `open_cells` gave, if the caller has looked at the file: stdin comes only once."""
     is_path = isinstance(source, str | PathLike)
@@ -63,7 +68,7 @@ def read_source(
         if isinstance(cells, list):
             cells = jsonl.flat_table(cells, options) or cells
         try:
-            events, how = _read(cells, options, segment_by, timed)
+            events, how = _read(cells, options, segment_by, timed, on_lines)
         except UnclearError as problem:
             assert not isinstance(cells, list)
             raise InputError(advise(problem, cells, options, _read)) from None
@@ -76,14 +81,18 @@ def read_source(
 
 
 def _read(
-    cells: Cells, options: FileOptions, segment_by: str | None = None, timed: bool = False
+    cells: Cells,
+    options: FileOptions,
+    segment_by: str | None = None,
+    timed: bool = False,
+    on_lines: Callable[[TableReader], None] | None = None,
 ) -> tuple[Events, str]:
     """The events, and a few words on how they were read."""
     if isinstance(cells, list):
         return jsonl.read_events(cells, options, segment_by, timed)
     if isinstance(cells, Delimited):
         if table := _table_in(cells, options):
-            return _read(table, options, segment_by, timed)
+            return _read(table, options, segment_by, timed, on_lines)
         baskets, how = plain.read_baskets(cells)
         if segment_by:
             raise InputError(f"it holds only items, so there is no {segment_by} to segment by")
@@ -96,9 +105,13 @@ def _read(
     if not (layout := find_layout(cells, columns, options)):
         raise UnclearError(f"no column has a usual name for the item ({listed(cells.header)})")
     try:
-        return TableReader(cells, columns, layout, options).events(timed)
+        reader = TableReader(cells, columns, layout, options)
+        events, how = reader.events(timed)
     except CellError as error:
         raise InputError(f"row {cells.first_row + error.row}: {error}") from None
+    if on_lines and reader.purchased is not None:
+        on_lines(reader)
+    return events, how
 
 
 def _table_in(text: Delimited, options: FileOptions) -> Table | None:

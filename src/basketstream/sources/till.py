@@ -41,6 +41,8 @@ class TableReader:
         self.first_rows, self.run_of_row = np.flatnonzero(begins), offsets_of(begins)[1:] - 1
         self.used: dict[str, str] = {}  # what each column was taken for
         self.left_out: list[str] = []
+        self.item_place = 0
+        self.purchased: ItemLists | None = None  # of till lines, once read: each row's item, or none
 
     def events(self, timed: bool) -> tuple[Events, str]:
         """The events, and a few words on how they were read."""
@@ -69,6 +71,7 @@ class TableReader:
         if not till_lines:
             return replace(by_row(rows, items), empty_counts=bool(empty.any())), how
         self.check_receipts(rows)
+        self.purchased = items if items.lengths.max(initial=0) == 1 else None
         return by_receipt(rows, items, self.options), how
 
     def leave_out(self, rows: Mask | pl.Series, reason: str) -> None:
@@ -132,7 +135,7 @@ class TableReader:
         place, *others = self.layout.places
         if others and not self.cells[place].dtype.is_nested():
             place, *others = sorted(self.layout.places, key=lambda at: -as_text(self.cells[at]).count())
-        name, column = self.header[place], self.cells[place]
+        self.item_place, name, column = place, self.header[place], self.cells[place]
         runner_up = f" (or --item-field {shlex.quote(self.header[others[0]])})" if others else ""
         self.used["item"] = name + runner_up
         if (lists := layouts.as_lists(column, name, lambda: _ids_repeat(runs), self.options)) is not None:

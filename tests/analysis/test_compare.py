@@ -69,6 +69,7 @@ def recount(recent, earlier):
             for count, side in zip(counts, (recent, earlier), strict=True)
         )
         change = item_change(now[0], now[3], before[0], before[3]) if size == 1 else pair_change(now, before)
+        change.p_value[~discoveries(change)] = 1
         for row in np.flatnonzero(discoveries(change)):
             numbers = now.both[row], len(recent), before.both[row], len(earlier), change.expected[row]
             found[subjects[row]] = pytest.approx(numbers)
@@ -138,6 +139,18 @@ def test_shuffled_baskets_and_a_bulk_order_tell_nothing():
     assert len(bs.compare(mixed[100:], mixed[:100] + bulk, max_basket=0)) >= 75
 
 
+def test_the_echoes_of_a_promotion_let_in_no_false_pairs():
+    chance, names = np.random.default_rng(0), [f"{number}-pack" for number in range(150)]
+    usual = chance.uniform(0.02, 0.08, 150)
+    before, after = (
+        pl.DataFrame(chance.random((20_000, 150)) < odds, names)
+        for odds in (usual, usual * np.repeat([3, 1], [1, 149]))
+    )
+    found = bs.compare(before, after)
+    assert found.differences[0].items == ("0-pack",)
+    assert len(found.pairs) == 0
+
+
 def test_a_repeated_order_is_not_told_pair_by_pair():
     order = GOODS[:12]
     later = baskets(range(14, 21)) + [order] * 200
@@ -202,6 +215,7 @@ def test_codes_get_the_names_of_the_file():
         ([LINES], {"segment": ["store=a", "store=b", "store=c"]}, "no basket of the rest"),
         ([LINES], {"segment": "store=a", "against": "store=a"}, "against itself"),
         ([LINES, LINES], {"period": "7d"}, "two files are compared whole"),
+        ([pl.concat([LINES, LINES[0].with_columns(timestamp=datetime(9999, 12, 31))])], {}, "to 9999-12"),
         ([[], baskets()], {}, "holds no baskets"),
     ],
 )

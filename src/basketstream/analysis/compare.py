@@ -117,18 +117,22 @@ def _differences(
         PairCounts(before, sold_before[x], sold_before[y], len(earlier)),
     )
     pairs = np.array([x, y])
-    yield from found(pairs, now, before, _without_groups(pairs, change))
+    yield from found(pairs, now, before, _without_echoes(pairs, change))
 
 
-def _without_groups(pairs: Ints, change: Change) -> Change:
-    """Leave out pairs whose items both move with many others: a list of 20, ordered weekly, is 190 pairs."""
+def _without_echoes(pairs: Ints, change: Change) -> Change:
+    """Rule out the pairs that only echo another change, so that the rest must pass the test by themselves.
+
+    An item on offer rises with all that it meets, and a list of 20 items that is ordered often is 190 pairs.
+    So many true changes would lower the bar for false ones.
+    """
     rows = np.flatnonzero(discoveries(change))
     moves = 2 * pairs[:, rows] + change.rising[rows]
     in_group = (np.bincount(moves.ravel())[moves] > MOST_PARTNERS).all(axis=0)
     if in_group.any():
         notes.info(f"leaving out {in_group.sum():,} pairs that move as a group, as in a repeated order")
-    p_value = change.p_value.copy()
-    p_value[rows[in_group]] = 1  # so many discoveries would also lower the bar for false ones
+    p_value, kept = np.ones_like(change.p_value), rows[~in_group]
+    p_value[kept] = change.p_value[kept]
     return change._replace(p_value=p_value)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from basketstream.analysis.study import Study
 from basketstream.columns.items import Ints, Mask
 from basketstream.errors import OptionError
+from basketstream.events.times import EARLIEST, LATEST
 from basketstream.options.compare import DAY, CompareOptions, Stretch, parse_period
 from basketstream.options.windows import micros
 from basketstream.spelling import did_you_mean
@@ -59,7 +60,7 @@ class _Calendar:
         self._times, self._zone = times, ZoneInfo(zone)
         self.first, self.last = (
             (_EPOCH + timedelta(microseconds=int(moment))).astimezone(self._zone)
-            for moment in (times.min(), times.max())
+            for moment in np.clip([times.min(), times.max()], EARLIEST, LATEST - 2 * micros(DAY))
         )
 
     def stretches(self, texts: Sequence[str], before: datetime | None = None) -> list[Stretch]:

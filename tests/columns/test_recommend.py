@@ -36,9 +36,9 @@ def test_a_store_weighs_the_chains_scores_by_its_own_sales_and_adds_its_own():
     store = ModelLists(lists, model="store=1", baskets=100)
     # It should have sold ten of each. It sold 23 of wine, and no sauce that the lists tell of.
     assert scores([store, CHAIN], ["pasta"], 3) == {
-        "wine": 0.3 * (26 / 13) ** 0.5,
-        "olives": 0.2,
-        "sauce": 0.4 * (3 / 13) ** 0.5,
+        "wine": 0.3 * (24 / 11) ** 0.5,
+        "olives": 0.1,
+        "sauce": 0.4 * (1 / 11) ** 0.5,
     }
 
 
@@ -47,7 +47,7 @@ def test_a_store_whose_threshold_leaves_it_no_lists_changes_nothing():
 
 
 def test_history_lifts_what_the_customer_buys():
-    assert scores([CHAIN], ["pasta"], 2, history=["wine"]) == {"wine": 0.3 * 5 + 0.03, "sauce": 0.4}
+    assert scores([CHAIN], ["pasta"], 2, history=["wine"]) == {"wine": 0.3 * 5 + 0.07, "sauce": 0.4}
 
 
 def test_repeats_and_recent_purchases_count_for_more():

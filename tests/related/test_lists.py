@@ -56,14 +56,22 @@ def plain_list(baskets, members, options, is_category=False):
                 for name in ("confidence", "lift", "interest")
             )
         ):
-            confidence = weight(both) * (rule.count - chance) / rule.count / (weight(holding) + 0.5)
-            discount = (8 if item in members else 2) if is_category else 1
-            score = max(round(1e6 * confidence**2 / (sold[item] / total) ** 0.4 / discount), 1)
-            entries.append((item, score, rule.count, len(holding), sold[item], total))
+            discount = (3 if item in members else 1.5) if is_category else 1
+            confidence = (
+                weight(both) / discount * (rule.count - chance) / (rule.count * (weight(holding) + 0.5))
+            )
+            entries.append(
+                (item, confidence**5 / (sold[item] / total), rule.count, len(holding), sold[item], total)
+            )
     entries.sort(key=lambda entry: (-entry[1], name_hash(entry[0])))
+
+    def score(strength):
+        place = 1 + sum(entry[1] > strength for entry in entries)
+        return max(round(1e6 * strength**0.3 / place**0.5), 1) / 1e6
+
     return [
-        (item, score / 1e6, count, x, y, n)
-        for item, score, count, x, y, n in entries[
+        (item, score(strength), count, x, y, n)
+        for item, strength, count, x, y, n in entries[
             : min(options.get("related", 20), options.get("top_k", 99))
         ]
         if "max_p" not in options or hypergeom.sf(count - 1, n, y, x) <= options["max_p"]

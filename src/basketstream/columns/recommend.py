@@ -7,23 +7,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heapify, heappop
 from itertools import islice
-from math import sqrt
-from typing import Any
+from math import inf, sqrt
+from operator import neg
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from basketstream.columns.items import ItemLists
-from basketstream.columns.related import Lists, RelatedItem, RelatedList
+from basketstream.columns.related import LEAST_COUNT, Lists, RelatedItem, RelatedList
 from basketstream.columns.rule import Rule
 from basketstream.errors import InputError, OptionError
 from basketstream.spelling import tidy
 
-STORE_LISTS = 2  # what a score of the store's own lists is worth beside one of the chain's
-STORE_DOUBT = 3  # imagined sales, both made and expected, so that a small store changes little
+STORE_DOUBT = 1  # imagined sales, both made and expected, so that a small store changes little
 RECENT = 100  # a purchase counts half once the customer has bought this many items since
 HABIT_FACTOR = 4  # each recent purchase adds this many times the item's score...
-HABIT_SCORE, HABIT_POWER = 0.03, 1.25  # ...and gives it a score of its own
+HABIT_SCORE, HABIT_POWER = 0.07, 1.25  # ...and gives it a score of its own
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,17 +55,18 @@ class ModelLists:
 
     def local_scores(self, chains: RelatedList) -> list[float]:
         """The scores of a list of the chain's, each times the root of how much better its item sells here."""
-        sales, unlisted, share = self._sales, self._unlisted_sales, self.baskets / chains.baskets
+        popular, unlisted, share = self._popular, self._unlisted_sales, self.baskets / chains.baskets
+        # Looked up in a loop of their own, the lists are fetched from memory side by side.
+        own_lists = list(map(self.lists.get, chains.items))
+        counts = [own.antecedent_count if own else 0 for own in own_lists]
         scores = []
-        for item, score, count in zip(chains.items, chains.scores, chains.consequent_counts, strict=True):
+        for item, score, count, own in zip(
+            chains.items, chains.scores, chains.consequent_counts, counts, strict=True
+        ):
             expected = count * share
-            sold = sales.get(item) or (expected if expected < unlisted else unlisted)
+            sold = popular.get(item, own) or min(expected, unlisted)
             scores.append(score * sqrt((sold + STORE_DOUBT) / (expected + STORE_DOUBT)))
         return scores
-
-    @cached_property
-    def _sales(self) -> dict[str, int]:
-        return {item: one.antecedent_count for item, one in self.lists.items()} | self._popular
 
     @cached_property
     def _popular(self) -> dict[str, int]:
@@ -73,7 +75,20 @@ class ModelLists:
     @cached_property
     def _unlisted_sales(self) -> float:
         """A guess for an item without a list: none, unless a threshold keeps out all that sell little."""
-        return max(min((one.antecedent_count for one in self.lists.values()), default=np.inf) - 2, 0)
+        least = inf
+        for one in self.lists.values():
+            if (least := min(least, one.antecedent_count)) <= LEAST_COUNT:
+                return 0
+        return least - LEAST_COUNT
+
+
+class _Part(NamedTuple):
+    """What the list of one of the cart's items adds to the ranking."""
+
+    scores: dict[str, float]
+    model: str
+    owner: str
+    related: RelatedList
 
 
 def recommend(
@@ -106,22 +121,28 @@ def ranked(
     """
     held = _spellings(cart, "cart")
     taken = {*held, *_spellings(exclude, "exclude")}
-    scores, reasons = _summed(models, sorted(held))
+    parts = list(_parts(models, sorted(held)))
+    scores: dict[str, float] = {}
+    for part in parts:
+        sums = {item: scores[item] + part.scores[item] for item in scores.keys() & part.scores.keys()}
+        scores.update(part.scores)
+        scores.update(sums)
     for item, habit in _habits(history).items():
         if item in scores or any(model.may_recommend(item) for model in models):
-            scores[item] += scores[item] * HABIT_FACTOR * habit + HABIT_SCORE * habit**HABIT_POWER
-    order = sorted(
-        (-(score * weight(item) if weight else score), item)
-        for item, score in scores.items()
-        if item not in taken
-    )
+            scores[item] = scores.get(item, 0) * (1 + HABIT_FACTOR * habit) + HABIT_SCORE * habit**HABIT_POWER
+    if weight:
+        scores = {item: score * weight(item) for item, score in scores.items()}
+    queue = list(zip(map(neg, scores.values()), scores, strict=True))
+    heapify(queue)  # only the first few are wanted, as a rule
 
     def suggestions() -> Iterator[Suggestion]:
-        for negated, item in order:
-            if item in reasons:
-                _, model, owner = reasons[item]
-                found = model.lists[owner]
-                yield Suggestion(item, -negated, found.rule(owner, item), model.model, found.category)
+        while queue:
+            negated, item = heappop(queue)
+            if item in taken:
+                continue
+            if behind := [part for part in parts if item in part.scores]:
+                _, source, owner, related = max(behind, key=lambda part: part.scores[item])
+                yield Suggestion(item, -negated, related.rule(owner, item), source, related.category)
             else:
                 yield Suggestion(item, -negated, None, models[-1].model)
         taken.update(scores)
@@ -134,47 +155,30 @@ def ranked(
     return suggestions()
 
 
-def _summed(
-    models: Sequence[ModelLists], cart: Sequence[str]
-) -> tuple[dict[str, float], dict[str, tuple[float, ModelLists, str]]]:
-    """Each item's score. And its largest part, with the model and the cart's item whose list gave that."""
-    scores: dict[str, float] = defaultdict(float)
-    reasons: dict[str, tuple[float, ModelLists, str]] = {}
-    store = models[0] if len(models) > 1 else None
+def _parts(models: Sequence[ModelLists], cart: Sequence[str]) -> Iterator[_Part]:
     for model in models:
         for owner in cart:
-            if not (found := model.lists.get(owner)):
-                continue
-            parts = found.scores
-            if store:
-                parts = (
-                    [STORE_LISTS * part for part in parts] if model is store else store.local_scores(found)
-                )
-            for item, score in zip(found.items, parts, strict=True):
-                scores[item] += score
-                if item not in reasons or score > reasons[item][0]:
-                    reasons[item] = score, model, owner
-    return scores, reasons
+            if found := model.lists.get(owner):
+                scores = found.scores if model is models[0] else models[0].local_scores(found)
+                yield _Part(dict(zip(found.items, scores, strict=True)), model.model, owner, found)
 
 
 def _habits(history: Iterable[Any]) -> dict[str, float]:
     """How often the customer bought each item, with older purchases counting for less."""
-    if not len((bought := as_list(history, "history")).items):
-        return {}
-    weights = RECENT / (RECENT + np.arange(len(bought.items))[::-1])
     habits: dict[str, float] = defaultdict(float)
-    for item, habit in zip(tidy(bought.names), np.bincount(bought.items, weights).tolist(), strict=True):
-        habits[item] += habit
+    for since, item in enumerate(reversed(tidy(as_names(history, "history")))):
+        habits[item] += RECENT / (RECENT + since)
     return habits
 
 
 def _spellings(items: Iterable[Any], what: str) -> list[str]:
     """Each item as given, and as the daemon would have read it."""
-    names = as_list(items, what).names
+    names = as_names(items, what)
     return list(dict.fromkeys([*names, *tidy(names)]))
 
 
-def as_list(items: Iterable[Any], what: str) -> ItemLists:
+def as_names(items: Iterable[Any], what: str) -> list[str]:
     if isinstance(items, str | bytes):
         raise InputError(f"{what} must be a list of items, not one text")
-    return ItemLists.of([list(items)])
+    given = list(items)
+    return given if set(map(type, given)) <= {str} else list(ItemLists.of([given]).to_tuples()[0])

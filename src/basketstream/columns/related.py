@@ -5,31 +5,39 @@ see docs/evaluation.md.
 """
 
 from array import array
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from math import pow, sqrt
 from typing import Any, NamedTuple, TypeAlias
 
 from basketstream.columns.measures import Measures
 from basketstream.columns.rule import Rule
 
+LEAST_COUNT = 2  # of a pair, with no threshold given
 PADDING = 2  # a basket of n items weighs 1 / (n + PADDING): a long one says little about any of its pairs
 CHANCE = 0.9  # of a pair's baskets, this many are put down to chance
-DOUBT = (
-    0.5  # the weight of imagined baskets with X and without Y, so that 5 of 5 is less sure than 500 of 500
-)
-POPULARITY = 0.4  # the power of Y's support that divides a score: best sellers are in many lists
+DOUBT = 0.5  # the weight of imagined baskets with X alone, so that 5 of 5 is less sure than 500 of 500
 CATEGORY_LIFT = 3  # a category's pair needs this lift, or half of the item's sales
-CATEGORY_DISCOUNT = 2  # divides the scores of a category's list, which says less than an item's own
-SUBSTITUTE_DISCOUNT = 8  # does so for the category's own products, so that they do not fill its list
+CATEGORY_DISCOUNT = 1.5  # divides the weights of a category's pairs, which say less than an item's own
+SUBSTITUTE_DISCOUNT = 3  # does so for the category's own products, so that they do not fill its list
 SCORE_UNITS = 10**6  # scores are rounded to millionths
 _USUAL_WEIGHT = 0.1
 
 
-def score(weight: Any, count: Any, chance: Any, antecedent_weight: Any, support: Any) -> Any:
-    """The score of X → Y, from the weight and count of baskets with both, and the weight of those with X."""
-    confidence = weight * (count - chance) / count / (antecedent_weight + DOUBT)
-    return confidence**2 / support**POPULARITY
+def strength(weight: Any, count: Any, chance: Any, antecedent_weight: Any, support: Any) -> Any:
+    """What orders X's list. `weight` and `count` are those of the baskets with both X and Y.
+
+    Y's support holds back best sellers. Every pair is tried, so the power is a whole one, which is quick.
+    """
+    confidence = weight * (count - chance) / (count * (antecedent_weight + DOUBT))
+    return confidence**5 / support
+
+
+def score(strength: float, stronger: int) -> float:
+    """What a pair adds to a cart's ranking, if its list holds so many stronger ones."""
+    return pow(strength, 0.3) / sqrt(stronger + 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,12 +95,22 @@ def lists_of_rules(rules: Iterable[Rule]) -> Lists:
         if len(rule.antecedent) == len(rule.consequent) == 1 and not rule.negative:
             by_item[rule.antecedent[0]].append(rule)
 
-    def entry(rule: Rule) -> tuple[str, float, int, int]:
+    def strength_of(rule: Rule) -> Any:
         both, antecedent = _USUAL_WEIGHT * rule.count, _USUAL_WEIGHT * rule.antecedent_count
-        value = score(both, rule.count, CHANCE, antecedent, rule.consequent_count / rule.baskets)
-        return rule.consequent[0], value, rule.count, rule.consequent_count
+        return strength(both, rule.count, CHANCE, antecedent, rule.consequent_count / rule.baskets)
 
-    return {
-        item: RelatedList.of(map(entry, pairs), pairs[0].antecedent_count, pairs[0].baskets)
-        for item, pairs in by_item.items()
-    }
+    def list_of(pairs: list[Rule]) -> RelatedList:
+        strengths = list(map(strength_of, pairs))
+        ascending = sorted(strengths)
+        entries = (
+            (
+                rule.consequent[0],
+                score(its, len(pairs) - bisect(ascending, its)),
+                rule.count,
+                rule.consequent_count,
+            )
+            for rule, its in zip(pairs, strengths, strict=True)
+        )
+        return RelatedList.of(entries, pairs[0].antecedent_count, pairs[0].baskets)
+
+    return {item: list_of(pairs) for item, pairs in by_item.items()}

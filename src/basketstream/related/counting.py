@@ -1,6 +1,6 @@
 """The kernels that count a list from the baskets that hold its item, and compare it with the published one.
 
-No table of pairs is kept: it would be many times the size of the window. Weights and scores are whole
+No table of pairs is kept: it would be many times the size of the window. Weights are whole
 numbers, and ties go by a hash of the name, so a list depends on no order of baskets or of items.
 """
 
@@ -16,14 +16,14 @@ from basketstream.columns.related import (
     SUBSTITUTE_DISCOUNT,
 )
 from basketstream.index.arrays import IndexArrays, prefetch_rows
-from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, not_inlined, uint64
 from basketstream.kernels.hash_table import ABSENT, probe
 from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, SCORE
 
 WEIGHT_UNITS = 2**24
 _BASKETS, _WEIGHT = range(2)
 
-_score = inlined(related.score)
+_strength, _score = inlined(related.strength), inlined(related.score)
 
 
 class Limits(NamedTuple):
@@ -37,11 +37,12 @@ class Limits(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """Each has a row for each item of the index, and one to spare."""
+    """All but `strengths` have a row for each item of the index, and one to spare."""
 
     together: Array  # the _BASKETS and the _WEIGHT that it shares with the group; zero between lists
     in_group: Array  # False between lists
     met: Array  # the items with something in `together`
+    strengths: Array  # of the entries of the list being chosen
 
 
 @kernel
@@ -62,12 +63,16 @@ def count_lists(
             scratch.in_group[member] = True
         baskets, weight, met = _count_together(index, its_members, scratch)
         heads[group, ANTECEDENT_COUNT] = baskets
-        _choose(index, scratch, met, baskets, weight, are_categories, traits, limits, entries[group])
+        left = _drop_rare(scratch.together, scratch.met[:met], limits.min_count)
+        chosen = _choose(
+            index, scratch, left, baskets, weight, are_categories, traits, limits, entries[group]
+        )
+        _write_scores(scratch.strengths[:chosen], entries[group])
         for member in its_members:
             scratch.in_group[member] = False
 
 
-@inlined
+@not_inlined
 def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
     """Returns the count and weight of the baskets that hold some member, and how many items they hold."""
     together, baskets, total_weight, met = scratch.together, 0, 0, uint64(0)
@@ -103,7 +108,20 @@ def _members_in(basket: Array, in_group: Array) -> tuple[int, int]:
     return first, held
 
 
-@inlined
+@not_inlined
+def _drop_rare(together: Array, met: Array, min_count: int) -> int:
+    """Returns how many items are left. Most are met just once, in no order, so a branch would be dear."""
+    left = uint64(0)
+    for item in met:
+        stays = together[item, _BASKETS] >= min_count
+        together[item, _BASKETS] *= stays
+        together[item, _WEIGHT] *= stays
+        met[left] = item
+        left += uint64(stays)
+    return int64(left)
+
+
+@not_inlined
 def _choose(
     index: IndexArrays,
     scratch: Scratch,
@@ -114,32 +132,45 @@ def _choose(
     traits: tuple[Array, Array],
     limits: Limits,
     entries: Array,
-) -> None:
-    """Keep the best of the items that were met, and clear their counts."""
-    hashes, barred = traits
+) -> int:
+    """Keep the strongest of the items that were met, and clear their counts. Returns how many it kept."""
+    (hashes, barred), strengths, chosen = traits, scratch.strengths, 0
     for item in scratch.met[:met]:
-        count, weight = scratch.together[item, _BASKETS], scratch.together[item, _WEIGHT]
+        count, weight = scratch.together[item, _BASKETS], scratch.together[item, _WEIGHT] / WEIGHT_UNITS
         scratch.together[item, _BASKETS] = scratch.together[item, _WEIGHT] = 0
-        if count < limits.min_count:
-            continue
-        number, sold = index.vocabulary_number[item], int64(index.counts[item])
-        chance = _category_chance(baskets * sold / limits.baskets, sold) if is_category else CHANCE
-        if barred[number] or count <= chance or not _meets(limits, count, baskets, sold):
-            continue
-        exact = _score(
-            weight / WEIGHT_UNITS, count, chance, total_weight / WEIGHT_UNITS, sold / limits.baskets
-        )
+        sold, chance = int64(index.counts[item]), CHANCE
         if is_category:
-            exact /= SUBSTITUTE_DISCOUNT if scratch.in_group[item] else CATEGORY_DISCOUNT
-        score, place = max(int64(exact * SCORE_UNITS + 0.5), 1), len(entries)
-        while place and _is_better(score, hashes[number], entries[place - 1], hashes):
+            chance = _category_chance(baskets * sold / limits.baskets, sold)
+            weight /= SUBSTITUTE_DISCOUNT if scratch.in_group[item] else CATEGORY_DISCOUNT
+        strength = _strength(weight, count, chance, total_weight / WEIGHT_UNITS, sold / limits.baskets)
+        if chosen == len(entries) and strength < strengths[chosen - 1]:
+            continue
+        number, place = index.vocabulary_number[item], chosen
+        if count <= chance or barred[number] or not _meets(limits, count, baskets, sold):
+            continue
+        while place and (
+            strength > strengths[place - 1]
+            or (strength == strengths[place - 1] and hashes[number] < hashes[entries[place - 1, ITEM]])
+        ):
             place -= 1
         if place < len(entries):
-            for later in range(len(entries) - 1, place, -1):
+            chosen = min(chosen + 1, len(entries))
+            for later in range(chosen - 1, place, -1):
+                strengths[later] = strengths[later - 1]
                 for column in range(entries.shape[1]):
                     entries[later, column] = entries[later - 1, column]
-            entries[place, ITEM], entries[place, SCORE] = number, score
+            strengths[place], entries[place, ITEM] = strength, number
             entries[place, COUNT], entries[place, CONSEQUENT_COUNT] = count, sold
+    return chosen
+
+
+@inlined
+def _write_scores(strengths: Array, entries: Array) -> None:
+    stronger = 0
+    for place in range(len(strengths)):
+        if strengths[place] < strengths[stronger]:
+            stronger = place
+        entries[place, SCORE] = max(int64(_score(strengths[place], stronger) * SCORE_UNITS + 0.5), 1)
 
 
 @inlined
@@ -155,11 +186,6 @@ def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
         and count * limits.baskets / (baskets * sold) >= limits.min_lift
         and (count * limits.baskets - baskets * sold) / (baskets * limits.baskets) >= limits.min_interest
     )
-
-
-@inlined
-def _is_better(score: int, name_hash: int, entry: Array, hashes: Array) -> bool:
-    return bool(score > entry[SCORE] or (score == entry[SCORE] and name_hash < hashes[entry[ITEM]]))
 
 
 @kernel

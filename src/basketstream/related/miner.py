@@ -29,7 +29,8 @@ from basketstream.related.table import (
     blank,
 )
 
-TURNS = 8  # a list has at least this many while the window turns over
+TURNS = 4  # a list has at least this many while the window turns over
+NEWCOMER_TURNS = 8  # and a category has this many, for its products that have no list yet
 RARE = 12  # an item in fewer baskets takes its category's list, if its own holds nothing but...
 BEST_SELLERS = 100  # ...these
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
@@ -56,43 +57,47 @@ class RelatedMiner:
         table, counts = self.table, index.counts
         numbers = index.arrays.vocabulary_number[: index.known]
         least = max(self._settings.limits(len(index)).min_count, slide.least_sold)
-        hashes = self._products.hashes_of(numbers)
-        due = self._has_turn(hashes, index, slide)
-        due[_grown(index, slide.first_row)] = True
+        hashes, gets_own = self._products.hashes_of(numbers), (counts >= least) & (self._settings.width > 0)
 
         # Both have a spare last place, which takes the owners that the index no longer knows.
         owners = index.numbers(table.heads[:, OWNER])
-        row_of, gets_list = np.full(len(counts) + 1, ABSENT), np.zeros(len(counts) + 1, np.bool_)
+        row_of, gets_list = np.full(len(counts) + 1, ABSENT), np.append(gets_own, False)
         row_of[owners] = np.arange(len(table))
-        gets_list[:-1] = gets_own = (counts >= least) & (self._settings.width > 0)
+        due = self._has_turn(hashes, TURNS, index, slide)
+        if self._with_categories:
+            # Rare products take their turns by category, since its list is counted once for them all.
+            category = self._products.category.take(numbers)
+            may_borrow = (
+                (category != NO_CATEGORY) & (counts >= slide.least_sold) & (counts < max(RARE, least))
+            )
+            gets_list[:-1] |= may_borrow
+            for_all, for_newcomers = (
+                self._has_turn(self._products.category_hashes, turns, index, slide).take(category)
+                for turns in (TURNS, NEWCOMER_TURNS)
+            )
+            in_turn = may_borrow & (for_all | (for_newcomers & (row_of[:-1] == ABSENT)))
+            due = in_turn | (due & ~may_borrow)
+        due[_grown(index, slide.first_row)] = True
         items = np.flatnonzero(due & gets_own)
         heads, entries = self._count(index, np.arange(len(items) + 1), items, are_categories=False)
         if self._with_categories:
-            category = self._products.category.take(numbers)
-            may_borrow = (category != NO_CATEGORY) & (counts >= slide.least_sold)
-            gets_list[:-1] |= may_borrow
-            borrowed = np.zeros(len(counts) + 1, np.bool_)
-            borrowed[owners] = table.heads[:, CATEGORY] != NO_CATEGORY
-            borrows = borrowed[:-1] | ((due | (row_of[:-1] != ABSENT)) & ~gets_own)
-            borrows[items] = weak = may_borrow[items] & _are_weak(counts[items], entries, counts)
-            has_turn = self._has_turn(self._products.category_hashes, index, slide)[category]
-            borrowers = np.flatnonzero(may_borrow & borrows & (has_turn | ~borrowed[:-1]))
-            own = items[~weak], heads[~weak], entries[~weak]
-            items, heads, entries = map(
-                np.concatenate, zip(own, self._borrow(index, borrowers, category), strict=True)
-            )
+            strong = ~may_borrow[items] | _go_beyond_best_sellers(entries, counts)
+            in_turn[items[strong]] = False
+            own = items[strong], heads[strong], entries[strong]
+            borrowed = self._borrow(index, np.flatnonzero(in_turn), category)
+            items, heads, entries = map(np.concatenate, zip(own, borrowed, strict=True))
 
         heads[:, OWNER], rows = numbers[items], row_of[items]
         changed = np.flatnonzero(self._have_changed(index, rows, heads, entries, slide.afresh))
         removed = np.flatnonzero(~gets_list[owners])
         return self._publish(rows[changed], heads[changed], entries[changed], removed)
 
-    def _has_turn(self, hashes: Ints, index: BasketIndex, slide: Slide) -> Mask:
+    def _has_turn(self, hashes: Ints, turns: int, index: BasketIndex, slide: Slide) -> Mask:
         if slide.afresh or not self._settings.tolerance:
             return np.ones(len(hashes), np.bool_)
         # A young or a quiet model closes fewer windows than a window has slides.
         windows = min(self._settings.slides, slide.window, len(index))
-        period = 1 << max(windows // TURNS, 1).bit_length() - 1
+        period = 1 << max(windows // turns, 1).bit_length() - 1
         has_turn: Mask = hashes & period - 1 == slide.window % period
         return has_turn
 
@@ -116,7 +121,7 @@ class RelatedMiner:
         products, settings = self._products, self._settings
         heads, entries = lists = blank(len(offsets) - 1, max(settings.width, 1))
         heads[:, BASKETS] = len(index)
-        traits, scratch = (products.hashes, products.barred), products.scratch(index.known)
+        traits, scratch = (products.hashes, products.barred), products.scratch(index.known, entries.shape[1])
         limits = settings.limits(len(index))
         count_lists(index.arrays, (offsets, members), are_categories, traits, limits, scratch, lists)
         if settings.options.max_p:
@@ -155,12 +160,9 @@ def _grown(index: BasketIndex, first_row: int) -> Ints:
     return items[_STEPS.searchsorted(counts, "right") > _STEPS.searchsorted(counts - arrivals, "right")]
 
 
-def _are_weak(own_counts: Ints, entries: Ints, counts: Ints) -> Mask:
-    """Which lists are those of rare items, and hold nothing but best sellers."""
+def _go_beyond_best_sellers(entries: Ints, counts: Ints) -> Mask:
     best = max(np.partition(counts, -BEST_SELLERS)[-BEST_SELLERS] if len(counts) >= BEST_SELLERS else 0, 1)
-    telling = (entries[:, :, SCORE] > 0) & (entries[:, :, CONSEQUENT_COUNT] < best)
-    weak: Mask = (own_counts < RARE) & ~telling.any(axis=1)
-    return weak
+    return np.asarray(((entries[:, :, SCORE] > 0) & (entries[:, :, CONSEQUENT_COUNT] < best)).any(axis=1))
 
 
 def _drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:

@@ -27,7 +27,7 @@ class Products:
         self._category_of = {item: self.categories[category] for item, category in categories.items()}
         self.category_hashes = np.array(list(map(name_hash, self.categories.names)), np.int64)
         self._forget(0)
-        self._scratch = _scratch(0)
+        self._scratch = _scratch(0, 0)
 
     @property
     def nbytes(self) -> int:
@@ -45,9 +45,9 @@ class Products:
             self.category[numbers[new]] = [self._category_of.get(name, NO_CATEGORY) for name in named]
         return hashes
 
-    def scratch(self, items: int) -> Scratch:
-        if len(self._scratch.met) <= items:
-            self._scratch = _scratch(items + items // 2)
+    def scratch(self, items: int, width: int) -> Scratch:
+        if len(self._scratch.met) <= items or len(self._scratch.strengths) < width:
+            self._scratch = _scratch(items + items // 2, width)
         return self._scratch
 
     def _forget(self, size: int) -> None:
@@ -58,7 +58,10 @@ class Products:
         self.barred[self.barred_numbers.astype(np.intp)] = True
 
 
-def _scratch(items: int) -> Scratch:
+def _scratch(items: int, width: int) -> Scratch:
     return Scratch(
-        np.zeros((items + 1, 2), np.int64), np.zeros(items + 1, np.bool_), np.empty(items + 1, np.uint32)
+        np.zeros((items + 1, 2), np.int64),
+        np.zeros(items + 1, np.bool_),
+        np.empty(items + 1, np.uint32),
+        np.empty(width),
     )

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from math import inf
 
+from basketstream.columns.related import LEAST_COUNT
 from basketstream.options.mining import MiningOptions
 from basketstream.related.counting import Limits
 
-LEAST_COUNT = 2  # with no threshold given
-_MOVE_PER_TOLERANCE = 2.5  # a score is about the square of a measure, and so moves further
+_MOVE_PER_TOLERANCE = 3  # a score moves further than a measure does, since its place counts too
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from basketstream.columns.items import Ints, ItemLists, Mask
-from basketstream.columns.related import CHANCE, score
+from basketstream.columns.related import CHANCE, strength
 from basketstream.columns.rules import Rule, Rules
 from basketstream.serving.catalog import Catalog
 from basketstream.spelling import tidy
@@ -57,7 +57,7 @@ def neighbourhood(rules: Rules, item: str, size: int) -> tuple[list[str], list[R
     if not len(found := rules.antecedents.numbers(tidy([item]))):
         return [], []
     centre = int(found[0])
-    scores = score(
+    scores = strength(
         rules.count, np.maximum(rules.count, 1), CHANCE, rules.antecedent_count, rules.consequent_count
     )
     rows = np.flatnonzero((rules.antecedents.lengths + rules.consequents.lengths == 2) & ~rules.negative)

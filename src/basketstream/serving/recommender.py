@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from basketstream.columns.recommend import ModelLists, Suggestion, as_list, checked_k, ranked
+from basketstream.columns.recommend import ModelLists, Suggestion, as_names, checked_k, ranked
 from basketstream.columns.related import RelatedItem, RelatedList
 from basketstream.errors import OptionError
 from basketstream.options.serving import ControlOptions
@@ -56,7 +56,7 @@ class Recommender:
         return None, []
 
     def _as_mined(self, items: Iterable[Any], what: str) -> list[str]:
-        given = as_list(items, what).to_tuples()[0]
+        given = as_names(items, what)
         levels = self._catalog.levels
         return list(map(levels.get, tidy(given), given) if levels else given)
 

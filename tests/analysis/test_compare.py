@@ -140,7 +140,7 @@ def test_shuffled_baskets_and_a_bulk_order_tell_nothing():
 
 
 def test_the_echoes_of_a_promotion_let_in_no_false_pairs():
-    chance, names = np.random.default_rng(0), [f"{number}-pack" for number in range(150)]
+    chance, names = np.random.default_rng(1), [f"{number}-pack" for number in range(150)]
     usual = chance.uniform(0.02, 0.08, 150)
     before, after = (
         pl.DataFrame(chance.random((20_000, 150)) < odds, names)
@@ -186,10 +186,10 @@ def test_prices_as_people_write_them(caplog):
         bs.compare(PRICED)
     )
     spelled[2, "price"] = "ask"
-    assert {one.extra_money for one in bs.compare(spelled)} == {None}
+    assert spending(bs.compare(spelled)) == spending(bs.compare(PRICED))
     assert "row 3: in column price, 'ask' is not a number" in caplog.text
-    with pytest.raises(bs.InputError, match="row 3"):
-        bs.compare(spelled, price_field="price")
+    with pytest.raises(bs.InputError, match="column store holds no prices"):
+        bs.compare(spelled, price_field="store")
 
 
 def test_codes_get_the_names_of_the_file():

@@ -1,6 +1,7 @@
 """A table of products, and what it says of each."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -108,8 +109,8 @@ class CatalogFile:
 
 def parse_amount(text: str) -> float | None:
     """A lone comma before three digits may mean thousands or a fraction, so it is refused."""
-    bare = re.sub(r"[\s'$€£¥%]|\b[A-Z]{3}\b", "", text)
-    if re.fullmatch(r"-?(\d{1,3}(,\d{3})+\.\d+|\d{0,15}\.?\d{1,20}(e-\d+)?)", bare):
+    bare = re.sub(r"[\s'$€£¥%]|\b[A-Z]{3}\b", "", unicodedata.normalize("NFKC", text))
+    if re.fullmatch(r"-?(\d{1,3}(,\d{3})+\.\d+|\d{0,15}\.?\d{1,20}([eE]-\d+|[eE]\+?\d\d?)?)", bare):
         return float(bare.replace(",", ""))
     if re.fullmatch(r"-?(\d{1,3}(\.\d{3})+|\d+),\d\d?", bare):
         return float(bare.replace(".", "").replace(",", "."))

@@ -9,9 +9,11 @@ from basketstream.errors import InputError
 from basketstream.notes import notes
 from basketstream.sources import names
 from basketstream.sources.catalog import parse_amount
-from basketstream.sources.cells import NO_VALUE, as_text
+from basketstream.sources.cells import NO_VALUE, as_text, without_nulls
 from basketstream.sources.till import TableReader
 from basketstream.spelling import tidy
+
+_UNIT = re.compile(r"(?<=\d) *[^\W\d]+\.?$")  # as in "2 pcs"
 
 
 class Purchases:
@@ -40,11 +42,13 @@ class Purchases:
         """The money of each line, if the table tells it."""
         prices = [names.named(self._header, price_field, "price_field")] if price_field else []
         totals = [] if prices else names.matching(self._header, names.AMOUNT)
-        for place in totals or prices or names.matching(self._header, names.PRICE):
-            amounts = self._numbers(place) * (1 if totals else self.quantities())
+        for place in prices or totals + names.matching(self._header, names.PRICE):
+            amounts = self._numbers(place) * (1 if place in totals else self.quantities())
             if amounts.count():
                 notes.info(f"money by {self._header[place]}")
                 return amounts
+        if price_field:
+            raise InputError(f"--price-field: column {price_field} holds no prices")
         return None
 
     def _column(self, place: int) -> pl.Series:
@@ -52,15 +56,18 @@ class Purchases:
         return (cells if place in cells else self._reader.table.fetch([place]))[place].gather(self._rows)
 
     def _numbers(self, place: int) -> pl.Series:
-        if (column := self._column(place)).dtype.is_numeric():
-            return column.cast(pl.Float64).fill_nan(None)
-        if column.dtype.is_nested():
+        """Null where a cell holds no number: an item's other lines will do."""
+        if (column := self._column(place)).dtype.is_nested():
             raise InputError(f"column {self._header[place]} holds no plain numbers")
-        texts, numbers = as_text(column), {}
-        for text in texts.filter(~texts.is_in(NO_VALUE)).unique(maintain_order=True):
-            numbers[text] = parse_amount(re.sub(r"(?<=\d) *[^\W\d]+\.?$", "", text))  # without its unit
-            if numbers[text] is None:
-                row = self._reader.table.first_row + self._rows[(texts == text).arg_true()[0]]
-                cause = f"{text[:40]!r} is not a number such as 1234.50"
-                raise InputError(f"row {row}: in column {self._header[place]}, {cause}")
-        return texts.replace_strict(numbers, default=None, return_dtype=pl.Float64)
+        if column.dtype.is_numeric():
+            return (numbers := column.cast(pl.Float64)).set(~numbers.is_finite().fill_null(False), None)
+        texts = without_nulls(as_text(column), NO_VALUE)
+        parsed = {text: parse_amount(_UNIT.sub("", text)) for text in texts.drop_nulls().unique()}
+        numbers = texts.replace_strict(parsed, default=None, return_dtype=pl.Float64)
+        if len(bad := (numbers.is_null() & texts.is_not_null()).arg_true()):
+            row = self._reader.table.first_row + self._rows[bad[0]]
+            notes.warning(
+                f"row {row}: in column {self._header[place]}, {texts[bad[0]][:40]!r} is not a number such as "
+                f"1234.50; money is worked out without such cells ({len(bad):,})"
+            )
+        return numbers

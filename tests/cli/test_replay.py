@@ -112,3 +112,11 @@ def test_a_basket_from_the_future_is_left_out(run, tmp_path):
     file.write_text("id,time,item\n1,2026-01-01 09:00,a\n2,2162-01-01 09:00,b\n3,2026-01-01 10:00,a\n")
     result = run("replay", file, "--min-count", 1)
     assert "1 of the 3 events" in result.err and "Windows: 2. Events: 2 counted." in result.err
+
+
+def test_a_table_shows_the_catalogs_names_and_json_keeps_the_items(run, dat, tmp_path):
+    (catalog := tmp_path / "products.csv").write_text("sku,name,aisle\na,Tea,Drinks\nb,,Dairy\n")
+    flags = "replay", dat, "--window", 2, "--min-count", 2, "--catalog", catalog
+    assert "- Tea (a) → b\n" in run(*flags, "--format", "table").out
+    assert "- Drinks → Dairy\n" in run(*flags, "--format", "table", "--level", "aisle").out
+    assert json.loads(run(*flags).out.splitlines()[0])["antecedent"] == ["a"]

@@ -8,6 +8,7 @@ from basketstream.serving import catalog
 from basketstream.serving.catalog import Catalog, CatalogWatch
 from basketstream.serving.model_views import Table, Window
 from tests.broker import wait_until
+from tests.daemon.harness import Shop
 from tests.serving.publishing import Story, listed, rule
 from tests.serving.test_api import get
 
@@ -132,3 +133,16 @@ def test_a_server_finds_the_key_shows_names_and_follows_the_stock(publisher, ser
         assert get(url, "/api/items", search="fusil")[1] == ["p2"]
         file.write_text(text.replace(",12", ",0"))
         wait_until(lambda: best() == "Ragu")
+
+
+def test_daemons_mine_two_levels_of_one_topic_side_by_side(broker, tmp_path):
+    (path := tmp_path / "levels.csv").write_text(
+        "sku,category,department\np1,pasta,food\np2,pasta,food\ns1,sauce,food\nw1,wine,drink\n"
+    )
+    shop = Shop(broker, window=4, min_count=2, catalog=path)
+    shop.send([{"items": items} for items in (["p1", "s1"], ["p2", "s1"], ["p1", "w1"], ["s1", "w1"])])
+    for level, expected in ("category", "sauce"), ("department", "drink"):
+        options = {"name": f"{shop.name}-{level}", "level": level}
+        shop.run_to_end(**options)
+        with bs.RuleTable(broker.bootstrap, catalog=path, **options) as table:
+            assert items(table.related("p2")) == expected

@@ -1,7 +1,7 @@
 """The change feed on stdout: its own JSON lines, the same as CSV, or a table for people."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 
 import polars as pl
@@ -38,8 +38,9 @@ class FeedPrinter:
         self._lines: list[str] = []
         self._header = True
 
-    def add(self, update: Update) -> None:
-        lines = map(printable, _table(update)) if self._format == "table" else feed.lines(update)
+    def add(self, update: Update, label: Callable[[str], str] = str) -> None:
+        """`label` says how a table shows an item."""
+        lines = map(printable, _table(update, label)) if self._format == "table" else feed.lines(update)
         while some := list(islice(lines, _LINES_AT_ONCE)):
             self._lines += some
             if len(self._lines) >= self._at_once:
@@ -55,7 +56,7 @@ class FeedPrinter:
         self._lines, self._header = [], False
 
 
-def _table(update: Update) -> Iterator[str]:
+def _table(update: Update, label: Callable[[str], str]) -> Iterator[str]:
     title = f"window {update.window}" if update.model == "all" else f"{update.model}, window {update.window}"
     if update.end:
         title += f", to {update.end:%Y-%m-%d %H:%M:%S}".removesuffix(":00") + " UTC"
@@ -63,7 +64,8 @@ def _table(update: Update) -> Iterator[str]:
     yield title + (f", counts raised to {update.min_counts}" if update.over_budget else "")
     for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
         for rule in chain.from_iterable(rules.sorted_parts(feed.RULES_AT_ONCE)):
-            text = f"{', '.join(rule.antecedent)} → {'not ' * rule.negative}{', '.join(rule.consequent)}"
+            left, right = (", ".join(map(label, side)) for side in (rule.antecedent, rule.consequent))
+            text = f"{left} → {'not ' * rule.negative}{right}"
             if sign != "-":
                 text = (
                     f"{text:{_RULE_WIDTH}}  support {_share(rule.support):>6}"

@@ -46,6 +46,7 @@ def replay(file: File, options: ReplayOptions) -> None:
 def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
+    from basketstream.serving.catalog import Catalog
     from basketstream.sources import read_categories
     from basketstream.windows.slides import CUT_SHORT
 
@@ -55,9 +56,9 @@ def print_feed(events: "Events", options: StreamOptions, format: Format | None) 
     windows = added = over_budget = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
-        printer = FeedPrinter(format)
+        printer, catalog = FeedPrinter(format), Catalog.of_names(options, events.baskets.names)
         for update in pipeline.replay(events):
-            printer.add(update)
+            printer.add(update, catalog.label)
             windows, added = windows + 1, added + len(update.added)
             over_budget += update.over_budget
             unmodelled = max(unmodelled, pipeline.unmodelled)

@@ -3,8 +3,7 @@
 import signal
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -62,22 +61,17 @@ def rules(
 
 def _follow(options: RulesOptions, models: list[str] | None) -> None:
     from basketstream.cli.feed_output import FeedPrinter
-    from basketstream.cli.output import chosen
     from basketstream.serving.change_feed import ChangeFeed
 
     if unused := [name for name in ("sort", "limit", "measures") if getattr(options, name)]:
         raise OptionError(f"{unused[0]} does not apply to --follow, which prints the change feed as it is")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    printer, for_people = FeedPrinter(options.format), chosen(options.format) == "table"
+    printer = FeedPrinter(options.format)
     with ChangeFeed(options, models) as changes:
         while True:
             for update in changes.updates():
                 if not models or update.model in models:
-                    kinds = ("added", "updated", "removed") if for_people else ()
-                    named: dict[str, Any] = {
-                        kind: changes.catalog.named(getattr(update, kind)) for kind in kinds
-                    }
-                    printer.add(replace(update, **named))
+                    printer.add(update, changes.catalog.label)
             printer.flush()
 
 

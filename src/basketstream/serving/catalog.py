@@ -9,6 +9,7 @@ from statistics import median
 
 from basketstream.columns.rules import Rules
 from basketstream.errors import BasketstreamError, InputError
+from basketstream.options.catalog import CatalogOptions
 from basketstream.options.serving import ProductOptions
 
 CHECK_EVERY = 1.0  # seconds between looks at the file
@@ -44,6 +45,17 @@ class Catalog:
         labels = list(map(self.label, rules.antecedents.names))
         left, right = (replace(side, names=labels) for side in (rules.antecedents, rules.consequents))
         return replace(rules, antecedents=left, consequents=right)
+
+    @staticmethod
+    def of_names(options: CatalogOptions, items: Sequence[str]) -> "Catalog":
+        """Just the names, if there is a catalog. Categories that are mined need none."""
+        from basketstream.sources import names
+        from basketstream.sources.catalog import CatalogFile
+
+        if not options.catalog or options.level:
+            return Catalog()
+        file = CatalogFile(options.catalog, options, items)
+        return Catalog(names=file.values(file.column("catalog_name", names.LABEL)))
 
     @staticmethod
     def read(path: Path, options: ProductOptions, items: Sequence[str] = ()) -> "Catalog":

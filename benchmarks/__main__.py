@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-DAEMON = ["catch_up", "tiny_slides", "latency", "restore", "failover"]
+DAEMON = ["whole_way", "catch_up", "tiny_slides", "latency", "restore", "failover"]
 BENCHMARKS = [
     "mining --plot docs/performance.png",
     "scale",

@@ -12,14 +12,15 @@ import numpy as np
 
 import basketstream as bs
 from basketstream.broker import clients
-from basketstream.broker.internals.record_format import pack_batch, pack_headers, pack_record
+from basketstream.broker.internals.packing import OpenBatch, pack_headers
 from basketstream.broker.published import by_model
 from basketstream.columns.items import ItemLists, offsets_of
+from basketstream.columns.texts import Texts
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.restore import read_published
 from basketstream.daemon.status import ShardStatus
 from basketstream.daemon.writer import Writer
-from basketstream.outputs import feed
+from basketstream.outputs import encoding
 from basketstream.outputs.rule_records import RuleRecords
 from basketstream.outputs.update import Update
 from basketstream.serving.model_views import Table, Window
@@ -56,14 +57,19 @@ def least_time(function):
 def time_a_slide(held=60_000, changes=8_300):
     first = first_window(held)
     update = replace(first, window=2, added=NONE, updated=first.added.take(np.arange(changes)))
-    records, headers = list(feed.records(update)), pack_headers([("window", b"2")])
     opening, window = Window.of(first), Window.of(update)
+    columns, headers = list(encoding.records(update)), pack_headers([("window", b"2")])
 
     def pack():
-        packed = [pack_record(place % 700, *record, headers) for place, record in enumerate(records)]
-        return [pack_batch(packed[start : start + 700], 3) for start in range(0, changes, 700)]
+        batches = []
+        for keys, values in columns:
+            row = 0
+            while row < len(keys):
+                batches.append(batch := OpenBatch(2**19))
+                row = batch.fill([keys, values, Texts.repeat(headers, len(keys))], row)
+        return batches
 
-    for batch in (batches := pack()):
+    for batch in (batches := [batch.built(3) for batch in pack()]):
         batch.close()
     batches = [bytes(batch.buffer()) for batch in batches]
     pieces = [piece for _, piece in by_model(batches)]
@@ -74,7 +80,7 @@ def time_a_slide(held=60_000, changes=8_300):
         return table
 
     for step, function in {
-        "encoding": lambda: list(feed.records(update)),
+        "encoding": lambda: list(encoding.records(update)),
         "packing for Kafka": pack,
         "unpacking": lambda: list(by_model(batches)),
         "decoding and applying": apply,

@@ -14,9 +14,10 @@ from pydantic_core import to_json
 from basketstream.columns.items import ItemLists
 from basketstream.columns.measures import USUAL
 from basketstream.columns.rules import COUNTS, Rule, Rules
-from basketstream.outputs import feed
+from basketstream.outputs import encoding, feed
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.outputs.update import Update
+from tests.outputs.records import records_of
 
 BREAD = Rule(("bread",), ("milk",), False, 40, 50, 100, 400)
 JAM = Rule(("jam",), ("tea",), False, 5, 9, 9, 400)
@@ -39,7 +40,7 @@ def update(added=(), removed=(), **in_force):
 
 
 def test_the_lines_of_a_window():
-    assert list(feed.lines(update([BREAD], [JAM]))) == [
+    assert list(encoding.lines(update([BREAD], [JAM]))) == [
         '{"type":"added","model":"all","window":12,"antecedent":["bread"],"consequent":["milk"],'
         '"negative":false,"count":40,"antecedent_count":50,"consequent_count":100,"baskets":400,'
         '"support":0.1,"confidence":0.8,"lift":3.2,"interest":0.55}',
@@ -50,9 +51,9 @@ def test_the_lines_of_a_window():
 
 
 def test_a_removed_rule_is_a_tombstone_under_its_key():
-    ((key, value),) = feed.records(update([JAM]))
+    ((key, value),) = records_of(update([JAM]))
     assert key == b'{"model":"all","antecedent":["jam"],"consequent":["tea"],"negative":false}'
-    assert list(feed.records(update(removed=[JAM]))) == [(key, None)]
+    assert list(records_of(update(removed=[JAM]))) == [(key, None)]
     assert list(RuleRecords.decode([key], [value]).rules) == [JAM]
 
 
@@ -66,14 +67,14 @@ def test_the_bytes_do_not_depend_on_the_order_of_rules_or_items():
     sides = [("é", "Z", "a"), ("Z",), ("Z", "b")]
     forth = [Rule(side, ("y",), False, 1, 1, 1, 1) for side in sides]
     back = [Rule(side[::-1], ("y",), False, 1, 1, 1, 1) for side in sides[::-1]]
-    lines = list(feed.lines(update(forth)))
-    assert lines == list(feed.lines(update(back)))
+    lines = list(encoding.lines(update(forth)))
+    assert lines == list(encoding.lines(update(back)))
     assert [json.loads(line)["antecedent"] for line in lines[:-1]] == [["Z"], ["Z", "a", "é"], ["Z", "b"]]
 
 
 def test_item_names_stay_text():
     name = 'a"\\,\n\x1b[2J\x9b\u2028%s{}'
-    line, _ = feed.lines(update([Rule((name,), ("y",), False, 1, 1, 1, 1)]))
+    line, _ = encoding.lines(update([Rule((name,), ("y",), False, 1, 1, 1, 1)]))
     assert line.isprintable()
     assert json.loads(line)["antecedent"] == [name]
 
@@ -120,8 +121,8 @@ def test_any_names_and_numbers_give_the_bytes_of_plain_json_and_come_back(model,
             numbers = {name: getattr(rule, name) for name in (*COUNTS, *USUAL)}
             value = plain_json({"type": kind, "model": model, "window": 12} | identity | numbers)
             expected.append((plain_json({"model": model} | identity), value if kind == "added" else None))
-    with patch.object(feed, "RULES_AT_ONCE", 3):
-        assert list(feed.records(replace(update(added, removed), model=model))) == expected
+    with patch.object(encoding, "RULES_AT_ONCE", 3):
+        assert list(records_of(replace(update(added, removed), model=model))) == expected
     read = RuleRecords.decode([key for key, _ in expected], [value for _, value in expected])
     gone = [Rule(rule.antecedent, rule.consequent, rule.negative, 0, 0, 0, 0) for rule in sorted(removed)]
     assert read.rules.at(np.arange(len(read))) == sorted(added) + gone
@@ -130,7 +131,7 @@ def test_any_names_and_numbers_give_the_bytes_of_plain_json_and_come_back(model,
 
 def test_a_large_window_is_encoded_and_read_back_in_little_memory(monkeypatch):
     size = 40_000
-    monkeypatch.setattr(feed, "RULES_AT_ONCE", 500)
+    monkeypatch.setattr(encoding, "RULES_AT_ONCE", 500)
     rows, names = np.arange(size), [f"A PRODUCT WITH A NAME AS LONG AS THIS {n}" for n in range(400)]
     left = np.stack([rows % 100, 100 + rows // 100 % 100, 200 + rows // 10_000], 1).astype(np.int32)
     right = ItemLists(np.arange(size + 1), np.full(size, 399, np.int32), names)
@@ -138,9 +139,9 @@ def test_a_large_window_is_encoded_and_read_back_in_little_memory(monkeypatch):
     large, log = replace(update(), added=rules), RuleLog()
     tracemalloc.start()
     try:
-        assert sum(1 for _ in feed.records(large)) == size
+        assert sum(1 for _ in records_of(large)) == size
         assert tracemalloc.get_traced_memory()[1] < 85 * size  # beside the 65 bytes of a rule's columns
-        records = feed.records(large)
+        records = records_of(large)
         while some := list(islice(records, 1000)):
             log = log.appended([RuleRecords.decode(*zip(*some, strict=True))])
         assert len(log.present) == size

@@ -7,12 +7,12 @@ import pytest
 
 import basketstream as bs
 from basketstream.columns.measures import USUAL
-from basketstream.outputs import feed
+from basketstream.outputs import encoding
 from tests import oracle
 
 
 def read(update, held):
-    for record in map(json.loads, list(feed.lines(update))[:-1]):
+    for record in map(json.loads, list(encoding.lines(update))[:-1]):
         key = tuple(record["antecedent"]), tuple(record["consequent"]), record["negative"]
         held[key] = record
         if record["type"] == "removed":

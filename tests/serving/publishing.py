@@ -3,8 +3,11 @@
 import json
 import uuid
 from dataclasses import replace
+from itertools import chain
 
 from basketstream.broker import clients
+from basketstream.broker.internals.producing import Outgoing
+from basketstream.broker.internals.record_format import unpack_headers
 from basketstream.broker.topics import Topics
 from basketstream.columns.news import News
 from basketstream.columns.related import RelatedList
@@ -62,6 +65,14 @@ class Story:
         )
 
 
+def one_by_one(records):
+    if isinstance(records, Outgoing):
+        return [records]
+    topic, partition, *columns = records
+    rows = zip(*columns, strict=True)
+    return [Outgoing(topic, partition, key, value, unpack_headers(headers)) for key, value, headers in rows]
+
+
 class Publisher:
     def __init__(self, broker, settings=(), partitions=1):
         self.broker, self.name = broker, f"reader-{uuid.uuid4().hex[:8]}"
@@ -84,7 +95,8 @@ class Publisher:
         outbox = Outbox(self.topics, shard)
         for update in updates:
             outbox.add_window(update)
-        return sorted(outbox, key=lambda record: record.topic)  # the lines last
+        records = chain.from_iterable(map(one_by_one, outbox))
+        return sorted(records, key=lambda record: record.topic)  # the lines last
 
     def begin(self, records):
         if not self.producer:

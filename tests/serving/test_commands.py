@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from basketstream.outputs import feed
+from basketstream.outputs import encoding
 from tests.broker import free_port
 from tests.serving.publishing import Story, json_lines, listed, rule
 from tests.serving.test_api import get
@@ -110,7 +110,7 @@ def test_follow_prints_the_table_and_then_the_change_feed(publisher, start):
         ("window", None, 2),
     ]
     publisher.publish(*(later := [story.next(rule("a > b", 5), rule("d > e")), story.next()]))
-    expected = [line + "\n" for update in later for line in feed.lines(update)]
+    expected = [line + "\n" for update in later for line in encoding.lines(update)]
     assert [process.stdout.readline() for _ in expected] == expected
     process.terminate()
     assert process.wait() == 0

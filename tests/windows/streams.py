@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
-from basketstream.outputs import feed, related
+from basketstream.outputs import encoding, related
 from basketstream.outputs.rule_records import RuleRecords
 from basketstream.pipeline import Pipeline
 from basketstream.state import StoredState
+from tests.outputs.records import records_of
 from tests.windows.reference import Event, Stream
 
 SECOND = 10**6
@@ -152,7 +153,7 @@ class Process:
     def publish(self, updates):
         for update in updates:
             self.updates.append(update)
-            _compact(self.rules.setdefault(update.model, {}), feed.records(update))
+            _compact(self.rules.setdefault(update.model, {}), records_of(update))
             _compact(self.lists.setdefault(update.model, {}), related.records(update))
 
     def send(self, events, clock=None):
@@ -181,7 +182,7 @@ class Process:
 
     @property
     def feed(self):
-        return [line for update in self.updates for line in feed.lines(update)]
+        return [line for update in self.updates for line in encoding.lines(update)]
 
     @property
     def related_feed(self):

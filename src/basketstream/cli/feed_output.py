@@ -11,7 +11,7 @@ from basketstream.cli.output import chosen, write_frame, write_text
 from basketstream.columns.measures import USUAL
 from basketstream.columns.rules import COUNTS
 from basketstream.options.output import Format
-from basketstream.outputs import feed
+from basketstream.outputs import encoding
 from basketstream.outputs.update import Update
 
 _LINES_AT_ONCE = 10_000
@@ -40,7 +40,7 @@ class FeedPrinter:
 
     def add(self, update: Update, label: Callable[[str], str] = str) -> None:
         """`label` says how a table shows an item."""
-        lines = map(printable, _table(update, label)) if self._format == "table" else feed.lines(update)
+        lines = map(printable, _table(update, label)) if self._format == "table" else encoding.lines(update)
         while some := list(islice(lines, _LINES_AT_ONCE)):
             self._lines += some
             if len(self._lines) >= self._at_once:
@@ -63,7 +63,7 @@ def _table(update: Update, label: Callable[[str], str]) -> Iterator[str]:
     title += f": {_counted(update.baskets, 'basket')}, {_counted(update.rules, 'rule')}"
     yield title + (f", counts raised to {update.min_counts}" if update.over_budget else "")
     for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
-        for rule in chain.from_iterable(rules.sorted_parts(feed.RULES_AT_ONCE)):
+        for rule in chain.from_iterable(rules.sorted_parts(encoding.RULES_AT_ONCE)):
             left, right = (", ".join(map(label, side)) for side in (rule.antecedent, rule.consequent))
             text = f"{left} → {'not ' * rule.negative}{right}"
             if sign != "-":

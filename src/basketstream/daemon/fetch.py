@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from kafka import TopicPartition
 
-from basketstream.broker.internals.fetching import Record, unpack
+from basketstream.broker.internals.fetching import Record, as_records
+from basketstream.broker.internals.record_format import unpack_columns
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Fetch:
 
     @cached_property
     def records(self) -> list[Record]:
-        records = [record for batch in self.batches for record in unpack(batch, *self.source)]
+        records = [one for part in unpack_columns(self.batches) for one in as_records(part, *self.source)]
         if records and not (records[0].offset in self.wanted and records[-1].offset in self.wanted):
             return [record for record in records if record.offset in self.wanted]
         return records

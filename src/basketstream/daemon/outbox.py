@@ -3,14 +3,21 @@
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
+
+import numpy as np
+from kafka import TopicPartition
 
 from basketstream.broker.internals.fetching import Record
-from basketstream.broker.internals.producing import Outgoing
+from basketstream.broker.internals.packing import OpenBatch, pack_headers
+from basketstream.broker.internals.producing import Outgoing, OutgoingColumns
 from basketstream.broker.topics import Topics
+from basketstream.columns.texts import Texts
 from basketstream.events.dead_letters import dead_letter, rebuild_note
-from basketstream.outputs import feed, news, related
+from basketstream.outputs import encoding, feed, news, related
 from basketstream.outputs.update import Update
+
+_LISTS_AT_ONCE = 256
 
 
 class Outbox:
@@ -37,21 +44,33 @@ class Outbox:
     def __len__(self) -> int:
         return len(self._encoded) + self.changes.total() + sum(len(one.related) for one in self._updates)
 
-    def __iter__(self) -> Iterator[Outgoing]:
+    @property
+    def partitions(self) -> set[TopicPartition]:
+        """Those that the records are for."""
+        used = {
+            self.topics.rules: self.changes.total(),
+            self.topics.related: any(u.related for u in self._updates),
+        }
+        return {TopicPartition(*record[:2]) for record in self._encoded} | {
+            TopicPartition(topic, self._shard) for topic, is_used in used.items() if is_used
+        }
+
+    def __iter__(self) -> Iterator[Outgoing | OutgoingColumns]:
         yield from self._encoded
         for update in self._updates:
-            yield from self._marked(self.topics.rules, update.window, feed.records(update))
-            yield from self._marked(self.topics.related, update.window, related.records(update))
+            yield from self._marked(self.topics.rules, update.window, encoding.records(update))
+            yield from self._marked(self.topics.related, update.window, _as_columns(related.records(update)))
 
     def _marked(
-        self, topic: str, window: int, records: Iterable[tuple[bytes, bytes | None]]
-    ) -> Iterator[Outgoing]:
+        self, topic: str, window: int, columns: Iterable[tuple[Texts, Texts]]
+    ) -> Iterator[OutgoingColumns]:
         """One window's records, each with its number, and the last marked as such."""
-        headers, shard, new = [("window", b"%d" % window)], self._shard, tuple.__new__
-        for (key, value), following in pairwise(chain(records, [None])):  # type: ignore[misc]
-            yield new(
-                Outgoing, (topic, shard, key, value, headers if following else [*headers, ("last", b"1")])
-            )
+        number = ("window", b"%d" % window)
+        headers = Texts.of([pack_headers([number]), pack_headers([number, ("last", b"1")])])
+        for (keys, values), following in pairwise(chain(columns, [None])):  # type: ignore[misc]
+            is_last = np.zeros(len(keys), np.int64)
+            is_last[-1] = following is None
+            yield OutgoingColumns(topic, self._shard, keys, values, headers.take(is_last))
 
     def add_window(self, update: Update) -> None:
         line = feed.window_line(update, popular=True).encode()
@@ -71,3 +90,14 @@ class Outbox:
     def add_state(self, changes: Mapping[str, bytes | None]) -> None:
         topic = self.topics.state
         self._encoded += [Outgoing(topic, self._shard, key.encode(), value) for key, value in changes.items()]
+
+
+def warm_up() -> None:
+    """Compile, or load, the kernel that packs records."""
+    OpenBatch(0).fill([Texts.of([b""])] * 3, 0)
+
+
+def _as_columns(records: Iterator[tuple[bytes, bytes | None]]) -> Iterator[tuple[Texts, Texts]]:
+    while some := list(islice(records, _LISTS_AT_ONCE)):
+        keys, values = zip(*some, strict=True)
+        yield Texts.of(keys), Texts.of(values)

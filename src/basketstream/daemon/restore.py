@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 
-from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack_all
 from basketstream.broker.published import by_model, decoded
 from basketstream.broker.reading import read_to_end
 from basketstream.broker.topics import Topics
@@ -87,13 +87,11 @@ def read_published(
                 related.apply(
                     lists[model], decoded(related.decode, changes, TopicPartition(topics.related, shard))
                 )
-        for batch in batches:
-            if batch.topic == topics.state:
-                for _, _, _, _, key, value, _ in unpack(batch.value, batch.topic, shard):
-                    if value is None:
-                        records.pop(key, None)
-                    else:
-                        records[key] = value
+        for record in unpack_all([batch for batch in batches if batch.topic == topics.state]):
+            if record.value is None:
+                records.pop(record.key, None)
+            else:
+                records[record.key] = record.value
     published = ((model, logs.pop(model).present.rules) for model in list(logs))
     return (
         {key.decode(errors="replace"): value for key, value in records.items()},

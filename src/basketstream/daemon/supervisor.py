@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from basketstream.broker import clients
 from basketstream.broker.topics import Topics
+from basketstream.daemon import outbox
 from basketstream.daemon.end_offsets import EndOffsetPoller
 from basketstream.daemon.endpoints import listening
 from basketstream.daemon.logs import log
@@ -58,6 +59,7 @@ class Supervisor:
             self._poller.start()
             log.info("loading the mining kernels; the first start ever compiles them")
             warm_up(options.mining)  # before joining, so that a standby takes over at full speed
+            outbox.warm_up()
             gc.freeze()  # or each full collection would walk the libraries, and hold up a window
             instance = Instance(options, shards, self._poller, self.metrics, self._member_id)
             log.info("joining", name=options.name, input=options.input, shards=shards)

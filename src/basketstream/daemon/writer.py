@@ -12,7 +12,13 @@ from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import InvalidTransactionTimeoutError, KafkaError
 
 from basketstream.broker import BrokerError, UnreachableError, clients
-from basketstream.broker.internals.producing import Outgoing, close_at_once, first_failure, send_all
+from basketstream.broker.internals.producing import (
+    Outgoing,
+    add_partitions,
+    close_at_once,
+    first_failure,
+    send_all,
+)
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.watchdog import within
 from basketstream.options.connection import ConnectionOptions
@@ -33,6 +39,7 @@ class Writer:
         producer, started = self._producer, time.monotonic()
         try:
             producer.begin_transaction()
+            add_partitions(producer, records.partitions if isinstance(records, Outbox) else ())
             send_all(producer, records, _PATIENCE)
             within(_PATIENCE, "commit a transaction", partial(self._finish, offsets))
         except KafkaError as error:

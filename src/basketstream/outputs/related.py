@@ -18,11 +18,11 @@ def records(update: Update) -> Iterator[tuple[bytes, bytes | None]]:
         yield f"{{{identity}}}".encode(), value
 
 
-def decode(keys: Iterable[bytes], values: Iterable[bytes | None]) -> dict[str, RelatedList | None]:
+def decode(keys: Iterable[bytes | None], values: Iterable[bytes | None]) -> dict[str, RelatedList | None]:
     """The changes that one model's records make. Raises ValueError for a record of another form."""
     try:
         return {
-            sys.intern(from_json(key)["item"]): read_list(value)[2] if value else None
+            sys.intern(from_json(key or b"")["item"]): read_list(value)[2] if value else None
             for key, value in zip(keys, values, strict=True)
         }
     except (KeyError, TypeError, OverflowError) as error:

@@ -9,9 +9,10 @@ from typing import Any
 from kafka import TopicPartition
 
 from basketstream.broker import UnreachableError
-from basketstream.broker.internals.record_format import RecordColumns, unpack_headers
+from basketstream.broker.internals.record_format import RecordColumns
 from basketstream.broker.published import by_model, by_window, decoded, foreign
 from basketstream.columns.related import RelatedList
+from basketstream.columns.texts import Texts
 from basketstream.outputs import related
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
 from basketstream.serving.contract import WindowLine
@@ -42,7 +43,7 @@ class Changes(ABC):
         """Each model's table. That of a model without lines is left out if it is empty."""
 
     @abstractmethod
-    def _decode(self, keys: list[bytes], values: list[bytes]) -> Any: ...
+    def _decode(self, keys: Texts, values: Texts) -> Any: ...
 
     @abstractmethod
     def _fold(self, model: str, part: Any) -> None: ...
@@ -98,7 +99,7 @@ class RuleChanges(Changes):
         logs, self._logs = self._logs, {}
         return {model: log.parts for model, log in logs.items() if model in with_lines or len(log.present)}
 
-    def _decode(self, keys: list[bytes], values: list[bytes]) -> RuleRecords:
+    def _decode(self, keys: Texts, values: Texts) -> RuleRecords:
         return RuleRecords.decode(keys, values)
 
     def _fold(self, model: str, part: RuleRecords) -> None:
@@ -119,7 +120,7 @@ class ListChanges(Changes):
         tables, self._lists = self._lists, {}
         return {model: [lists] for model, lists in tables.items() if lists}
 
-    def _decode(self, keys: list[bytes], values: list[bytes]) -> dict[str, RelatedList | None]:
+    def _decode(self, keys: Texts, values: Texts) -> dict[str, RelatedList | None]:
         return related.decode(keys, values)
 
     def _fold(self, model: str, part: dict[str, RelatedList | None]) -> None:
@@ -129,6 +130,6 @@ class ListChanges(Changes):
 def _number(source: TopicPartition, records: RecordColumns) -> int:
     """The window of the last of them."""
     try:
-        return int(dict(unpack_headers(records.packed_headers[-1])).get("window") or b"")
+        return int(dict(records.headers(-1)).get("window") or b"")
     except ValueError:
         raise foreign(source, records.offsets[-1]) from None

@@ -19,7 +19,7 @@ from kafka.errors import AuthorizationError
 
 from basketstream.broker import BrokerError, MissingTopicError, UnreachableError, clients
 from basketstream.broker.errors import explained
-from basketstream.broker.internals.fetching import fetch_whole_batches, unpack
+from basketstream.broker.internals.fetching import fetch_whole_batches, unpack_all
 from basketstream.broker.published import foreign
 from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
@@ -177,7 +177,7 @@ class Follower:
 
     def _windows(self, source: TopicPartition, batches: list[Any]) -> Iterator[Window]:
         no_rules = () if self._topics.rules in self._changes else None
-        for record in (record for batch in batches for record in unpack(batch.value, *source)):
+        for record in unpack_all(batches):
             if record.value:
                 try:
                     line = WindowLine.model_validate_json(record.value)

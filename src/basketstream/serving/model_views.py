@@ -51,10 +51,8 @@ class Window(NamedTuple):
     @staticmethod
     def of(update: Update) -> "Window":
         value = feed.window_line(update, popular=True).encode()
-        changes = list(feed.records(update))
-        decoded = RuleRecords.decode([key for key, _ in changes], [value for _, value in changes])
         line = WindowLine.model_validate_json(value)
-        return Window(line, value, [decoded], [update.related], time.time(), update.news)
+        return Window(line, value, [RuleRecords.of(update)], [update.related], time.time(), update.news)
 
 
 @dataclass(frozen=True, eq=False)

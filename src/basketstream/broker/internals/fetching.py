@@ -5,16 +5,16 @@ name that is not UTF-8, which would stop the daemon at that offset for ever. It 
 else: leaders, checksums, aborted transactions, markers and positions.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
-from kafka.record.util import decode_varint
 
-from basketstream.broker.internals.record_format import unpack_headers
+from basketstream.broker.internals.record_format import RecordColumns, unpack_columns, unpack_headers
 from basketstream.errors import InputError
 
 
@@ -72,29 +72,16 @@ class _PackedBatch(DefaultRecordBatch):  # type: ignore[misc]
         yield DefaultRecord(self.size_in_bytes, self.last_offset, 0, 0, None, bytes(self._buffer), [])
 
 
-def unpack_all(batches: Iterable[Any]) -> list[Record]:
-    """The records in what `poll` gave after `fetch_whole_batches`."""
-    return [record for batch in batches for record in unpack(batch.value, batch.topic, batch.partition)]
+def unpack_all(polled: Sequence[Any]) -> list[Record]:
+    """The records in what `poll` gave for one partition after `fetch_whole_batches`."""
+    return [
+        record
+        for columns in unpack_columns(batch.value for batch in polled)
+        for record in as_records(columns, polled[0].topic, polled[0].partition)
+    ]
 
 
-def unpack(packed: bytes, topic: str, partition: int) -> list[Record]:
-    """The records of one batch, in Kafka's format 2."""
-    batch = DefaultRecordBatch(packed)
-    batch._maybe_uncompress()
-    data, at, base_offset = bytes(batch._buffer), batch._pos, batch.base_offset
-    own_times = batch.timestamp_type == batch.CREATE_TIME
-    base_time = batch.first_timestamp if own_times else batch.max_timestamp
-    records, new = [], tuple.__new__
-    for _ in range(batch.records_count):
-        size, at = decode_varint(data, at)
-        end = at + size
-        delay, at = decode_varint(data, at + 1)  # after a byte of attributes
-        place, at = decode_varint(data, at)
-        size, at = decode_varint(data, at)
-        key = data[at : (at := at + size)] if size >= 0 else None
-        size, at = decode_varint(data, at)
-        value = data[at : (at := at + size)] if size >= 0 else None
-        time = base_time + delay if own_times else base_time
-        records.append(new(Record, (topic, partition, base_offset + place, time, key, value, data[at:end])))
-        at = end
-    return records
+def as_records(columns: RecordColumns, topic: str, partition: int) -> list[Record]:
+    offsets, timestamps, *texts = columns
+    fields = repeat(topic), repeat(partition), offsets.tolist(), timestamps.tolist(), *texts
+    return list(map(Record._make, zip(*fields, strict=False)))

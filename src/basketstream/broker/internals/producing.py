@@ -6,20 +6,20 @@ The producer still does everything else: sequence numbers, retries, and the tran
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby
-from operator import itemgetter
-from typing import NamedTuple
+from itertools import groupby, islice
+from typing import NamedTuple, cast
 
 from kafka import KafkaProducer, TopicPartition
 from kafka.errors import KafkaError
 from kafka.producer.producer_batch import FinalState, ProducerBatch
-from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from basketstream.broker.errors import UnreachableError
-from basketstream.broker.internals.record_format import pack_batch, pack_headers, pack_record
+from basketstream.broker.internals.packing import OpenBatch, pack_headers
+from basketstream.columns.texts import Texts
 
 # A batch expires by its age, even in the queue. So on a slow link it must not be queued long before its turn.
 _UNACKNOWLEDGED_BYTES = 2**20
+_RECORDS_AT_ONCE = 64  # each may be large
 
 
 class Outgoing(NamedTuple):
@@ -30,19 +30,38 @@ class Outgoing(NamedTuple):
     headers: list[tuple[str, bytes]] | None = None
 
 
-def send_all(producer: KafkaProducer, records: Iterable[Outgoing], patience: float) -> None:
+class OutgoingColumns(NamedTuple):
+    """One or more records for the same partition."""
+
+    topic: str
+    partition: int
+    keys: Texts
+    values: Texts
+    packed_headers: Texts
+
+
+def add_partitions(producer: KafkaProducer, partitions: Iterable[TopicPartition]) -> None:
+    """Have them join the open transaction. Those that are added together need only one request."""
+    for partition in partitions:
+        producer.partitions_for(partition.topic)
+        producer._transaction_manager.maybe_add_partition_to_transaction(partition)
+    producer._sender.wakeup()
+
+
+def send_all(producer: KafkaProducer, records: Iterable[Outgoing | OutgoingColumns], patience: float) -> None:
     """Send inside the open transaction, taking the records only as fast as the broker does.
 
     Raises if a batch fails, or none is taken for `patience` seconds.
     """
-    queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its bytes before compression
-    for place, packed in _batched(producer, records):
-        producer._sender.wakeup()
+    queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its bytes
+    for batches in _batched(producer, records):
+        built = {place: batch.built(producer.config["compression_attrs"]) for place, batch in batches.items()}
         while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
             _confirm(queued.popleft()[0], patience)
-        batch = pack_batch(packed, producer.config["compression_attrs"])
-        size = batch.size_in_bytes()
-        queued.append((_enqueue(producer, ProducerBatch(TopicPartition(*place), batch)), size))
+        for place, batch in built.items():
+            size = batch.size_in_bytes()
+            queued.append((_enqueue(producer, ProducerBatch(place, batch)), size))
+        producer._sender.wakeup()
     producer.flush(patience)
     for batch, _ in queued:
         _confirm(batch, patience)
@@ -61,25 +80,32 @@ def close_at_once(producer: KafkaProducer) -> None:
 
 
 def _batched(
-    producer: KafkaProducer, records: Iterable[Outgoing]
-) -> Iterator[tuple[tuple[str, int], list[bytes]]]:
-    """The packed records of each batch, as soon as it is full. Each partition joins the transaction."""
-    unsent: dict[tuple[str, int], tuple[list[bytes], int]] = {}  # with the bytes that there is room for
-    room = producer.config["batch_size"] - DefaultRecordBatchBuilder.header_size_in_bytes()
-    for (topic, partition, headers), alike in groupby(records, itemgetter(0, 1, 4)):
-        if (place := (topic, partition)) not in unsent:
-            producer.partitions_for(topic)
-            producer._transaction_manager.maybe_add_partition_to_transaction(TopicPartition(*place))
-        (batch, free), packed_headers = unsent.get(place, ([], room)), pack_headers(headers or ())
-        for _, _, key, value, _ in alike:
-            packed = pack_record(len(batch), key, value, packed_headers)
-            if len(packed) > free and batch:
-                yield place, batch
-                batch, free, packed = [], room, pack_record(0, key, value, packed_headers)
-            batch.append(packed)
-            free -= len(packed)
-        unsent[place] = batch, free
-    yield from ((place, batch) for place, (batch, _) in unsent.items())
+    producer: KafkaProducer, records: Iterable[Outgoing | OutgoingColumns]
+) -> Iterator[dict[TopicPartition, OpenBatch]]:
+    """Each batch as soon as it is full. Then the last of each partition, which can share a request."""
+    size, unsent = producer.config["batch_size"], dict[TopicPartition, OpenBatch]()
+    for topic, partition, *columns in _as_columns(records):
+        if (place := TopicPartition(topic, partition)) not in unsent:
+            add_partitions(producer, [place])
+            unsent[place] = OpenBatch(size)
+        row = 0
+        while (row := unsent[place].fill(columns, row)) < len(columns[0]):
+            yield {place: unsent[place]}
+            unsent[place] = OpenBatch(size)
+    yield unsent
+
+
+def _as_columns(records: Iterable[Outgoing | OutgoingColumns]) -> Iterator[OutgoingColumns]:
+    for (kind, topic, partition), alike in groupby(
+        records, lambda one: (type(one), one.topic, one.partition)
+    ):
+        if kind is OutgoingColumns:
+            yield from cast(Iterator[OutgoingColumns], alike)
+            continue
+        while some := list(islice(alike, _RECORDS_AT_ONCE)):
+            _, _, keys, values, headers = zip(*some, strict=True)
+            packed = (pack_headers(pairs or ()) for pairs in headers)
+            yield OutgoingColumns(topic, partition, *map(Texts.of, (keys, values, packed)))
 
 
 def _enqueue(producer: KafkaProducer, batch: ProducerBatch) -> ProducerBatch:

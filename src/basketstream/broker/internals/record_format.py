@@ -1,54 +1,50 @@
-"""Kafka's record format 2, for the many records of the daemon's own topics.
+"""Reads Kafka's record format 2 as columns. kafka-python takes four microseconds for each record."""
 
-kafka-python takes about four microseconds to pack or to unpack one, more than all else that it costs.
-"""
-
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from kafka.record import MemoryRecordsBuilder
+from kafka import codec
 from kafka.record.default_records import DefaultRecordBatch
-from kafka.record.util import decode_varint, encode_varint
+from kafka.record.util import decode_varint
 from numpy.typing import NDArray
 
-_BYTES_AT_ONCE = 2 * 2**20
+from basketstream.columns.items import Ints
+from basketstream.columns.texts import Texts
+
+_BYTES_AT_ONCE = 3 * 2**20
+_DECOMPRESS = {
+    DefaultRecordBatch.CODEC_NONE: bytes,
+    DefaultRecordBatch.CODEC_GZIP: codec.gzip_decode,
+    DefaultRecordBatch.CODEC_SNAPPY: codec.snappy_decode,
+    DefaultRecordBatch.CODEC_LZ4: codec.lz4_decode,
+    DefaultRecordBatch.CODEC_ZSTD: codec.zstd_decode,
+}
+# The bytes that a record spans, by its first two. 0 if its size takes more than those.
+_SPANS = [[1 + low // 2] * 256 for low in range(128)] + [
+    [*range(2 + low // 2, 2**13 + 2, 64), *[0] * 128] for low in range(128)
+]
 
 
 class RecordColumns(NamedTuple):
-    offsets: list[int]
-    keys: list[bytes]  # empty where there is none
-    values: list[bytes]  # empty for a tombstone
-    packed_headers: list[bytes]
+    offsets: Ints
+    timestamps: Ints
+    keys: Texts
+    values: Texts
+    packed_headers: Texts
 
-    def take(self, rows: Sequence[int]) -> "RecordColumns":
-        """The rows must ascend."""
-        if len(rows) == len(self.keys):
-            return self
-        return RecordColumns(*(list(map(column.__getitem__, rows)) for column in self))  # type: ignore[arg-type]
+    def take(self, rows: Ints | slice) -> "RecordColumns":
+        keys, values, headers = (texts.take(rows) for texts in (self.keys, self.values, self.packed_headers))
+        return RecordColumns(self.offsets[rows], self.timestamps[rows], keys, values, headers)
 
+    def headers(self, row: int) -> list[tuple[str, bytes | None]]:
+        return unpack_headers(self.packed_headers[row] or b"")
 
-def pack_record(place: int, key: bytes | None, value: bytes | None, packed_headers: bytes) -> bytes:
-    """The record at this place in its batch, with the batch's own time."""
-    body = b"".join(
-        (
-            b"\0\0",  # its attributes, and its time
-            _varint(place),
-            _varint(-1 if key is None else len(key)),
-            key or b"",
-            _varint(-1 if value is None else len(value)),
-            value or b"",
-            packed_headers,
-        )
-    )
-    return _varint(len(body)) + body
-
-
-def pack_headers(headers: Sequence[tuple[str, bytes]]) -> bytes:
-    texts = [text for name, value in headers for text in (name.encode(), value)]
-    return _varint(len(headers)) + b"".join(_varint(len(text)) + text for text in texts)
+    def with_more_headers_than(self, count: int) -> list[int]:
+        """Their rows. The count must be below 64, which is what the first byte of a varint holds."""
+        return np.flatnonzero(self.packed_headers.codes[self.packed_headers.starts] > 2 * count).tolist()
 
 
 def unpack_headers(packed: bytes) -> list[tuple[str, bytes | None]]:
@@ -61,76 +57,66 @@ def unpack_headers(packed: bytes) -> list[tuple[str, bytes | None]]:
     return list(zip(names, texts[1::2], strict=True))
 
 
-def pack_batch(records: list[bytes], compression: int) -> MemoryRecordsBuilder:
-    """As the client's builder is once it has appended these records."""
-    batch = MemoryRecordsBuilder(2, compression, 1)
-    builder = batch._builder
-    builder._buffer += b"".join(records)
-    builder._first_timestamp = builder._max_timestamp = time.time_ns() // 10**6
-    builder._num_records = batch._next_offset = len(records)
-    builder._last_offset = len(records) - 1
-    return batch
+class _Batch(NamedTuple):
+    records: int
+    base_offset: int
+    base_time: int
+    own_times: bool  # or else the broker has dated all its records alike
 
 
 def unpack_columns(batches: Iterable[bytes]) -> Iterator[RecordColumns]:
     """The records of these batches, some thousands at a time."""
-    bodies, starts, bases, size = [], [], [], 0
+    gathered, bodies = [], BytesIO()
     for packed in batches:
-        batch = DefaultRecordBatch(packed)
-        batch._maybe_uncompress()
-        bodies.append(body := bytes(batch._buffer))
-        starts += _record_starts(body, batch._pos, batch.records_count, size)
-        bases += [batch.base_offset] * batch.records_count
-        size += len(body)
-        if size > _BYTES_AT_ONCE and starts:
-            yield _columns(b"".join(bodies), starts, bases)
-            bodies, starts, bases, size = [], [], [], 0
-    if starts:
-        yield _columns(b"".join(bodies), starts, bases)
+        header = DefaultRecordBatch(packed)
+        if header.records_count:
+            bodies.write(_DECOMPRESS[header.compression_type](packed[header.HEADER_STRUCT.size :]))
+            own_times = header.timestamp_type == header.CREATE_TIME
+            time = header.first_timestamp if own_times else header.max_timestamp
+            gathered.append(_Batch(header.records_count, header.base_offset, time, own_times))
+        if bodies.tell() > _BYTES_AT_ONCE:
+            yield _columns(gathered, bodies.getvalue())
+            gathered, bodies = [], BytesIO()
+    if gathered:
+        yield _columns(gathered, bodies.getvalue())
 
 
-def _record_starts(body: bytes, at: int, count: int, shift: int) -> list[int]:
-    starts = []
-    for _ in range(count):
-        starts.append(at + shift)
-        if body[at] >= 128 > body[at + 1]:  # nearly every size takes two bytes
-            at += 2 + (body[at + 1] << 6) + (body[at] - 128 >> 1)
-        else:
-            size, at = decode_varint(body, at)
-            at += size
-    return starts
-
-
-def _columns(data: bytes, starts: list[int], bases: list[int]) -> RecordColumns:
+def _columns(batches: list[_Batch], data: bytes) -> RecordColumns:
+    counts, *heads = zip(*batches, strict=True)
+    base_offsets, base_times, own_times = np.repeat(heads, counts, axis=1)
     codes = np.frombuffer(data, np.uint8)
-    sizes, at = _read_varints(codes, np.array(starts))
+    sizes, at = _read_varints(codes, _record_starts(data, sum(counts)))
     ends = at + sizes
-    _, at = _read_varints(codes, at + 1)  # a byte of attributes, and the time
+    delays, at = _read_varints(codes, at + 1)  # after a byte of attributes
     places, at = _read_varints(codes, at)
-    spans = []
+    fields = []
     for _ in "key", "value":
         sizes, at = _read_varints(codes, at)
-        spans.append((at, at := at + sizes.clip(0)))
-    texts = (
-        [data[start:stop] for start, stop in zip(first.tolist(), last.tolist(), strict=True)]
-        for first, last in (*spans, (at, ends))
-    )
-    return RecordColumns((places + bases).tolist(), *texts)
+        fields.append(Texts(data, at, sizes))
+        at = at + np.maximum(sizes, 0)
+    keys, values = fields
+    times = base_times + delays * own_times
+    return RecordColumns(base_offsets + places, times, keys, values, Texts(data, at, ends - at))
 
 
-def _read_varints(
-    codes: NDArray[np.uint8], at: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _record_starts(data: bytes, count: int) -> Ints:
+    """Each record opens with its size, so this is the one step that must go record by record."""
+    spans, at = _SPANS, 0
+    ends = [at := at + (spans[data[at]][data[at + 1]] or _long_span(data, at)) for _ in range(count)]
+    return np.fromiter(chain([0], ends), np.int64, count)
+
+
+def _long_span(data: bytes, at: int) -> int:
+    size, start = decode_varint(data, at)
+    return int(start + size - at)
+
+
+def _read_varints(codes: NDArray[np.uint8], at: Ints) -> tuple[Ints, Ints]:
     """The number at each of these places, and the places after them."""
-    zigzag, unfinished, shift = np.zeros_like(at), np.ones(len(at), np.bool_), 0
-    while unfinished.any():
-        code = codes[at].astype(np.int64) * unfinished
-        zigzag |= (code & 127) << shift
-        at, unfinished, shift = at + unfinished, code > 127, shift + 7
-    return (zigzag >> 1) ^ -(zigzag & 1), at
-
-
-@lru_cache(2**14)
-def _varint(number: int) -> bytes:
-    encode_varint(number, (packed := bytearray()).append)
-    return bytes(packed)
+    code = codes[at]
+    zigzag, at, shift = (code & 127).astype(np.uint64), at + 1, 7
+    while (unfinished := code > 127).any():
+        code = codes[at] * unfinished
+        zigzag |= (code & 127).astype(np.uint64) << shift
+        at, shift = at + unfinished, shift + 7
+    return ((zigzag >> 1) ^ -(zigzag & 1)).view(np.int64), at

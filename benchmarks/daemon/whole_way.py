@@ -1,5 +1,7 @@
 """A 1% slide, from its events reaching Kafka to a `RuleTable` that answers from it, against pyfim's mining.
 
+With the defaults, the table answers with suggestions for a cart. With rules alone, it gives all its rules.
+
 python -m benchmarks.daemon.whole_way [PART OF A WORKLOAD'S NAME]
 """
 
@@ -67,12 +69,11 @@ def slide_times(broker, workload, rows, values, settings):
             started = time.perf_counter()
             till.flush()  # the whole slide at once, so reading all of it is timed too
             assert table.wait_for(window), daemon.log[-5:]
-            rules = table.rules()
-            assert settings or table.recommend(rows[start])
+            assert table.rules() if settings.get("related") == 0 else table.recommend(rows[start])
             seconds.append(time.perf_counter() - started)
             line = table.models["all"].line
             changes.append(line.added + line.updated + line.removed)
-    return seconds[UNTIMED:], changes[UNTIMED:], rules
+    return seconds[UNTIMED:], changes[UNTIMED:], table.rules()
 
 
 def sides(rules):

@@ -39,15 +39,15 @@ def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 def row_order(columns: Sequence[Ints | Mask]) -> Ints:
     """The order of distinct rows by these columns, of numbers from -1 up. Packing them makes it one sort."""
-    key, used = np.zeros(len(columns[0]), np.int64), 0
+    key, keys = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        bits = (int(column.max(initial=0)) + 1).bit_length()
-        if used + bits > 63:
-            key, used = np.unique(key, return_inverse=True)[1], len(key).bit_length()
-        key <<= bits
-        key += column
-        key += 1
-        used += bits
+        least = int(column.min(initial=0))
+        values = int(column.max(initial=0)) - least + 1
+        if keys * values > 2**63:
+            key, keys = np.unique(key, return_inverse=True)[1], len(key)
+        key *= values
+        key += column - least
+        keys *= values
     return key.argsort()
 
 

@@ -88,6 +88,18 @@ def lists_of(lengths: Ints, items: pl.Series) -> ItemLists:
     return renamed(lists, tidy(lists.names))
 
 
+def one_item_each(column: pl.Series) -> ItemLists:
+    """Each cell as a list of its item, or of none. Each distinct cell is cleaned once."""
+    lists = as_spelled(
+        np.ones(len(column), np.int64), column if column.dtype == pl.String else as_text(column)
+    )
+    try:
+        codes = without_nulls(as_code(pl.Series(lists.names, dtype=pl.String)))
+    except CellError as error:
+        raise CellError(int(np.argmax(lists.items == error.row)), str(error)) from None
+    return renamed(lists, tidy(codes.fill_null("").to_list()))
+
+
 def as_spelled(lengths: Ints, items: pl.Series) -> ItemLists:
     items = items.fill_null("")
     names = items.unique(maintain_order=True)

@@ -127,10 +127,14 @@ def as_lists(
     """The column as lists, if each of its cells holds a whole basket."""
     if isinstance(column.dtype, pl.List | pl.Array):
         return column.arr.to_list() if column.dtype == pl.Array else column
+    is_plural = folded(name) in names.ITEM_LIST
+    if column.dtype == pl.String and not (is_plural or options.item_separator):
+        starts = as_text(column.head(1_000)).drop_nulls()
+        if len(starts) and not starts.str.contains(r"^(?:[\[({]|frozenset)").any():
+            return None
     text = as_text(column) if column.dtype == pl.String or options.item_separator else None
     if text is None or not text.count():
         return None
-    is_plural = folded(name) in names.ITEM_LIST
     if (is_plural or options.item_separator) and text.str.contains(f"^{_TIMES}").all():
         # The quantities show where an item starts, so a name may hold the separator.
         parts = text.str.replace_all(rf"[,;|\n]\s*({_TIMES})", "\0$1").str.split("\0")

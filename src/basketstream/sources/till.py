@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -145,14 +144,13 @@ class TableReader:
             return items, None if are_lines else lists.is_not_null().to_numpy()
         if "id" not in runs.columns:
             raise UnclearError(f"no column has a usual name for the receipt ({names.listed(self.header)})")
-        codes = without_nulls(as_code(column))
         if (is_header := runs["id"] == self.used["id"]).any():  # of joined exports
-            codes = codes.set(codes.eq_missing(name) & pl.Series(self.of_rows(is_header)), None)
-        items = cells.lists_of(np.ones(self.size, np.int64), codes)
+            column = column.set(as_code(column).eq_missing(name) & pl.Series(self.of_rows(is_header)), None)
+        items = cells.one_item_each(column)
         sales = self.of_rows(runs["id"].is_not_null() & ~runs["void"])
         self.leave_out(sales & (items.lengths == 0), "without an item")
         if self.table.is_text and not self.options.layout:
-            self.check_lines(runs["id"].gather(self.run_of_row[items.lengths > 0]).drop_nulls(), items.names)
+            self.check_lines(runs, items)
         return items, None
 
     def wanted(self) -> Mask:
@@ -221,12 +219,15 @@ class TableReader:
         if 0 < len(marks) < len(starts) / 2:
             raise UnclearError(f"rows that start with {marks[0]!r} may be comments", comment=marks[0])
 
-    def check_lines(self, ids: pl.Series, items: Sequence[str]) -> None:
+    def check_lines(self, runs: pl.DataFrame, items: ItemLists) -> None:
         """Rows of whole baskets would pass for till lines."""
-        are_lists = [bool(re.search(r"\w\w ?[,;|] ?\w\w", item)) for item in items[:SAMPLE_ROWS]]
+        are_lists = [bool(re.search(r"\w\w ?[,;|] ?\w\w", item)) for item in items.names[:SAMPLE_ROWS]]
         in_lists = 4 * sum(are_lists) > len(are_lists) > 1
-        numbers_rows = names.folded(self.used["id"]) == "id" and len(ids) >= 20 and not self.options.id_field
-        if (in_lists or numbers_rows) and ids.is_unique().all():
+        lines = self.run_of_row[(items.lengths > 0) & self.of_rows(runs["id"].is_not_null())]
+        numbers_rows = (
+            names.folded(self.used["id"]) == "id" and len(lines) >= 20 and not self.options.id_field
+        )
+        if (in_lists or numbers_rows) and np.diff(lines).all() and runs["id"].gather(lines).is_unique().all():
             raise UnclearError(f"no {self.used['id']} has two lines, so each basket would hold one item")
 
     def check_receipts(self, rows: pl.DataFrame) -> None:

@@ -16,7 +16,7 @@ from benchmarks.datasets import journey_receipts
 
 
 def row(title: str, events: Events, slide: str, **mining: Any) -> str:
-    updates = Pipeline(StreamOptions(window="28d", slide=slide, related=0, **mining)).replay(events)
+    updates = Pipeline(StreamOptions(window="28d", slide=slide, related=0, recent=0, **mining)).replay(events)
     windows = np.array([(len(u.added), len(u.updated), len(u.removed), u.rules) for u in updates])
     changes = windows[:, :3].sum(axis=0)
     figures = *changes, changes.sum(), windows[:, 3].mean()

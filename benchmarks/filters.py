@@ -24,7 +24,7 @@ SLIDES = 10
 
 def measure(rows, window, options):
     options = {"min_count": 50, "min_confidence": 0.1, "max_length": 3, **options}
-    slide, miner = window // 100, bs.Miner(window=window, slide=window // 100, related=0, **options)
+    slide, miner = window // 100, bs.Miner(window=window, slide=window // 100, related=0, recent=0, **options)
     mine, rules = timed(bs.mine, rows[:window], **options)
     miner.push(rows[:window])
     starts = range(window, window + SLIDES * slide, slide)

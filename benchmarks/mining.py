@@ -21,7 +21,7 @@ def timed(work, *arguments, **options):
 
 def slide_times(workload, rows, slide, slides):
     """The time of each slide after the first window, and the last window with its rules."""
-    miner = bs.Miner(window=workload.window, slide=slide, related=0, **workload.options)
+    miner = bs.Miner(window=workload.window, slide=slide, related=0, recent=0, **workload.options)
     miner.push(rows[: workload.window])
     starts = range(workload.window, len(rows) - slide + 1, slide)[:slides]
     times = [timed(miner.push, rows[start : start + slide])[0] for start in starts]
@@ -30,7 +30,7 @@ def slide_times(workload, rows, slide, slides):
 
 def tumbling_time(workload, rows):
     """No data set holds two whole windows, so its first and last take turns."""
-    miner = bs.Miner(window=workload.window, related=0, **workload.options)
+    miner = bs.Miner(window=workload.window, related=0, recent=0, **workload.options)
     times = [
         timed(miner.push, window)[0] for window in [rows[: workload.window], rows[-workload.window :]] * 4
     ]

@@ -30,7 +30,7 @@ def main():
     sales = Sales.of(journey_file("transactions"), AnalysisOptions(catalog=catalog))
     events, options = Events(sales.baskets, sales.times), StreamOptions()
     with_lists = Pipeline(options, categories=sales.categories)
-    feeds = with_lists.replay(events), Pipeline(StreamOptions(related=0)).replay(events)
+    feeds = with_lists.replay(events), Pipeline(StreamOptions(related=0, recent=0)).replay(events)
     seconds, records, coverage = [0.0, 0.0], 0, []
     published, fresh, draw = Score(), Score(), np.random.default_rng(0)
     while True:

@@ -15,6 +15,7 @@ from basketstream.kernels.cores import side_by_side
 from basketstream.models.model import BudgetUse, Model
 from basketstream.models.segments import Segments
 from basketstream.models.shared_budget import SharedBudget
+from basketstream.news.shard import ShardNews
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.outputs.update import Changes, Update
 from basketstream.related.shard import ShardLists
@@ -45,6 +46,7 @@ class Pipeline:
         self.slides = slides_for(options, self.vocabulary)
         self.segments = Segments(options, self.slides.store, owns)
         self.related = ShardLists(options, self.slides.count, self.vocabulary, categories or {})
+        self.news = ShardNews(options, self.slides)
         if options.level and categories:
             mined = categories.keys() - set(options.ignore)
             self.slides.store.log.baskets.level = {item: self.vocabulary[categories[item]] for item in mined}
@@ -80,7 +82,9 @@ class Pipeline:
     @property
     def nbytes(self) -> int:
         waiting = sum(log.nbytes for log in self.slides.open.values())
-        return waiting + self.slides.store.nbytes + self.segments.nbytes + self.related.nbytes
+        return (
+            waiting + self.slides.store.nbytes + self.segments.nbytes + self.related.nbytes + self.news.nbytes
+        )
 
     def push(self, events: Events, clocks: Ints | None = None) -> Ints:
         """Queue events in their slides. Returns the positions of those too late for any window.
@@ -184,15 +188,19 @@ class Pipeline:
             self._mine_one(name, model)
         added, updated, removed, baskets, rules, in_force = self._mined.pop(name)
         self.segments.due.remove(name)
-        for_lists = self.related.budget_needed(model.index) if self.options.segment_by else 0
-        allowance = self.budget.settle(name, model.budget_use, for_lists)
+        for_outputs = 0
+        if self.options.segment_by:
+            for_outputs = max(self.related.budget_needed(model.index), self.news.budget_needed(name))
+        allowance = self.budget.settle(name, model.budget_use, for_outputs)
         window = self.windows[name] = self.windows.get(name, 0) + 1
         related = self.related.close(name, model.index, window, allowance)
-        if not self.segments.is_kept(name):
+        is_last = not self.segments.is_kept(name)
+        news = self.news.close(name, model.index, window, allowance, is_last)
+        if is_last:
             del self.windows[name], self.budget.uses[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()
         which = name, window, start, end
-        return Update(*which, added, updated, removed, baskets, rules, popular, *in_force, related)
+        return Update(*which, added, updated, removed, baskets, rules, popular, *in_force, related, news)
 
     def _free_names(self) -> None:
         """Catalogues change, so whenever the names have doubled, forget those that have left the window."""

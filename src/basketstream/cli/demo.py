@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from basketstream.cli.messages import say
-from basketstream.cli.replay import print_feed
+from basketstream.cli.replay import OnlyNews, print_feed
 from basketstream.cli.serve import serve_until_stopped
 from basketstream.errors import OptionError
 from basketstream.extras import require
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # In print, only confident pairs are shown, so that the story fits on one screen. A page has room for all.
 _IN_PRINT = {"window": "4d", "slide": "2d", "max_length": 2, "min_confidence": 0.6, "tolerance": 0.5}
-_ON_A_PAGE = {"window": "2d", "slide": "1h"}
+_ON_A_PAGE = {"window": "5d", "slide": "1h"}
 _SECONDS_A_SLIDE = 1.0
 _HEAD_START = 1 / 4  # of the baskets are replayed at once, so that the page opens with a history
 
@@ -34,6 +34,7 @@ class DemoOptions(StreamOptions, OutputOptions, ServerOptions):
 def demo(
     options: DemoOptions,
     serve: Annotated[bool, typer.Option("--serve", help="Show it on the live page, until Ctrl-C.")] = False,
+    news: OnlyNews = False,
 ) -> None:
     """Watch rules come and go in a built-in store.
 
@@ -46,10 +47,11 @@ def demo(
     if serve:
         _serve(_filled_in(options, _ON_A_PAGE))
         return
-    options = _filled_in(options, _IN_PRINT)
+    options = _filled_in(options, _ON_A_PAGE if news else _IN_PRINT)
     window, slide = map(spell, options.spans)
-    say(f"{STORY}\nA window of {window} moves by {slide}. Rules are added (+), updated (~) and removed (-).")
-    print_feed(demo_events(), options, options.format)
+    legend = "" if news else " Rules are added (+), updated (~) and removed (-)."
+    say(f"{STORY}\nA window of {window} moves by {slide}.{legend}")
+    print_feed(demo_events(), options, options.format, news)
 
 
 def _filled_in(options: DemoOptions, usual: Mapping[str, Any]) -> DemoOptions:

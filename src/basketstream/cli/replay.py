@@ -2,7 +2,9 @@
 
 import sys
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from basketstream.cli.flags import File
 from basketstream.cli.messages import progress, say
@@ -15,12 +17,14 @@ if TYPE_CHECKING:
     from basketstream.events.batch import Events
     from basketstream.pipeline import Pipeline
 
+OnlyNews = Annotated[bool, typer.Option("--news", help="Print the news, and no rules.")]
+
 
 class ReplayOptions(StreamOptions, FileOptions, OutputOptions):
     pass
 
 
-def replay(file: File, options: ReplayOptions) -> None:
+def replay(file: File, options: ReplayOptions, news: OnlyNews = False) -> None:
     """Print the changes that the daemon would publish for a file."""
     from basketstream.events.future import up_to_now
     from basketstream.sources import read
@@ -40,33 +44,39 @@ def replay(file: File, options: ReplayOptions) -> None:
         )
     if options.segment_by and events.segments is None and len(events):
         raise OptionError(f"segment_by: no basket in {file} has {options.segment_by!r}")
-    print_feed(events, options, options.format)
+    print_feed(events, options, options.format, news)
 
 
-def print_feed(events: "Events", options: StreamOptions, format: Format | None) -> None:
+def print_feed(events: "Events", options: StreamOptions, format: Format | None, only_news: bool) -> None:
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
     from basketstream.serving.catalog import Catalog
     from basketstream.sources import read_categories
     from basketstream.windows.slides import CUT_SHORT
 
+    if only_news and not options.recent_slides:
+        cause = "a window of several slides: give --slide" if options.recent else "a --recent above 0"
+        raise OptionError(f"--news needs {cause}")
     for doubt in options.doubts():
         say(doubt)
     pipeline = Pipeline(options, categories=read_categories(options))
-    windows = added = over_budget = unmodelled = 0
+    windows = added = news = over_budget = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
-        printer, catalog = FeedPrinter(format), Catalog.of_names(options, events.baskets.names)
+        printer, catalog = FeedPrinter(format, only_news), Catalog.of_names(options, events.baskets.names)
         for update in pipeline.replay(events):
             printer.add(update, catalog.label)
             windows, added = windows + 1, added + len(update.added)
+            news += len(update.news)
             over_budget += update.over_budget
             unmodelled = max(unmodelled, pipeline.unmodelled)
             doing(f"{pipeline.tally.total() / len(events):.0%} replayed, {windows:,} windows")
         printer.flush()
 
     say(_summary(pipeline, windows))
-    if over_budget:
+    if only_news:
+        say(f"Pieces of news: {news:,}.")
+    elif over_budget:
         say(f"{over_budget:,} windows raised their counts to fit memory_budget: see their min_counts.")
     elif windows and not added:
         say(_why_no_rules(events, options))

@@ -13,9 +13,9 @@ from basketstream.columns.fisher import significant
 from basketstream.columns.items import Floats, Mask
 
 FALSE_DISCOVERY_RATE = 0.05
-# Rare items may never have had the occasion to meet. So a rising pair's earlier counts get one imagined
-# basket with both: among this many with either item, and where chance alone would have given one.
-_IMAGINED_BASKETS = 30
+# Rare items may never have had the occasion to meet. So a rising pair's earlier counts get some imagined
+# baskets with both: for its lift, a few that chance would have given; for a confidence, one among many.
+IMAGINED_BY_CHANCE, IMAGINED_AMONG = 3, 30
 
 
 class Change(NamedTuple):
@@ -62,9 +62,9 @@ def pair_change(recent: PairCounts, earlier: PairCounts, least_ratio: float = 1)
         recent.both, recent.baskets, earlier.both, earlier.baskets, least_ratio
     )
     sizes = np.array(np.broadcast_arrays(_by_chance(recent), recent.x, recent.y))
-    imagined = rising * _IMAGINED_BASKETS
-    earlier_sizes = np.array([_by_chance(earlier) + rising, earlier.x + imagined, earlier.y + imagined])
-    both = earlier.both + rising
+    by_chance, among = rising * IMAGINED_BY_CHANCE, rising * IMAGINED_AMONG
+    earlier_sizes = np.array([_by_chance(earlier) + by_chance, earlier.x + among, earlier.y + among])
+    both = earlier.both + np.array([by_chance, rising, rising])
     p_explained = one_sided_p(rising, recent.both, sizes, both, earlier_sizes).max(axis=0)
     expected = sizes * _divided(both, earlier_sizes)
     return Change(rising, np.where(rising, expected.max(axis=0), expected.min(axis=0)), p_value, p_explained)

@@ -1,6 +1,6 @@
 """A piece of news: an item, or a pair, whose sales have changed by more than chance explains."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -37,3 +37,7 @@ class News:
     def ratio(self) -> float | None:
         """How many times the expected count. None if none was expected."""
         return self.recent_count / self.expected if self.expected else None
+
+    def ending(self, window: int, now: datetime | None) -> "News":
+        """The record that ends this story."""
+        return replace(self, type="ended", window=window, told=now, ended=now)

@@ -18,6 +18,7 @@ from basketstream.daemon.shard import Instance, Shard
 from basketstream.daemon.status import ShardStatus
 from basketstream.daemon.watchdog import as_fatal, discard, is_transient
 from basketstream.models.model import warm_up
+from basketstream.news import screening
 from basketstream.options.daemon import RunOptions
 
 # All in seconds.
@@ -60,6 +61,7 @@ class Supervisor:
             log.info("loading the mining kernels; the first start ever compiles them")
             warm_up(options.mining)  # before joining, so that a standby takes over at full speed
             outbox.warm_up()
+            screening.warm_up()
             gc.freeze()  # or each full collection would walk the libraries, and hold up a window
             instance = Instance(options, shards, self._poller, self.metrics, self._member_id)
             log.info("joining", name=options.name, input=options.input, shards=shards)

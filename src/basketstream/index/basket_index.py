@@ -83,7 +83,7 @@ class BasketIndex:
         arriving, leaving = self._take_changes()
         self._append(arriving)
         arrived = self._rows - len(arriving), self._rows
-        remove_rows(self.arrays, left := self._rows_at(leaving))
+        remove_rows(self.arrays, left := self.rows_at(leaving))
         lookup.set_bits(self.arrays, *arrived)
         try:
             self._postings_used = lookup.add_postings(self.arrays, *arrived, self._postings_used)
@@ -94,7 +94,7 @@ class BasketIndex:
     def log_rows(self) -> Ints:
         """The live rows of the log, with the changes taken in. It cannot follow a slide afterwards."""
         arriving, leaving = self._take_changes()
-        self.arrays.alive[self._rows_at(leaving)] = False
+        self.arrays.alive[self.rows_at(leaving)] = False
         return np.concatenate([self._log_rows[: self._rows][self.arrays.alive[: self._rows]], arriving])
 
     def rebuild(self, last: Ints | None = None) -> None:
@@ -133,10 +133,22 @@ class BasketIndex:
 
     def items_since(self, log_row: int) -> Ints:
         """The items of the live rows from this one of the log on, end to end."""
-        first = self._rows_at(log_row)
+        first = self.rows_at(log_row)
         offsets, alive = self.arrays.offsets[first : self._rows + 1], self.arrays.alive[first : self._rows]
         items: Ints = self.arrays.items[offsets[0] : offsets[-1]]
         return items if alive.all() else items[alive.repeat(np.diff(offsets))]
+
+    def rows_since(self, log_row: int) -> Ints:
+        """The live rows from this one of the log on."""
+        first = int(self.rows_at(log_row))
+        return self.arrays.alive[first : self._rows].nonzero()[0] + first
+
+    def in_log(self, rows: Ints) -> Ints:
+        return self._log_rows[rows].astype(np.int64)
+
+    def lengths(self, rows: Ints) -> Ints:
+        lengths: Ints = self.arrays.offsets[rows + 1] - self.arrays.offsets[rows]
+        return lengths
 
     def holding(self, item: int) -> Ints:
         """The live rows that hold an item."""
@@ -228,7 +240,7 @@ class BasketIndex:
         if has_bitmaps and self.arrays.bitmaps is _NO_BITMAPS:
             self.build_bitmaps()
 
-    def _rows_at(self, log_rows: Ints | int) -> Any:
+    def rows_at(self, log_rows: Ints | int) -> Any:
         """The first row here at or after each of these."""
         own = self._log_rows[: self._rows]
         return own.searchsorted(np.asarray(log_rows, own.dtype))  # with another type, NumPy would copy `own`

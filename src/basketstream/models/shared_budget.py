@@ -44,11 +44,11 @@ class SharedBudget:
             return []
         return [name for name, use in last.items() if use.nbytes * len(last) > self.nbytes]
 
-    def settle(self, name: str, use: BudgetUse, for_lists: int) -> int:
-        """Note what a model uses after a window, or what its lists need if that is more.
+    def settle(self, name: str, use: BudgetUse, for_outputs: int) -> int:
+        """Note what a model uses after a window, or what its lists or news need if that is more.
 
         Returns the allowance that it had: without segments, the whole budget.
         """
         allowance = self.allowances.pop(name, self.nbytes)
-        self.uses[name] = use._replace(nbytes=max(use.nbytes, min(for_lists, allowance)))
+        self.uses[name] = use._replace(nbytes=max(use.nbytes, min(for_outputs, allowance)))
         return allowance

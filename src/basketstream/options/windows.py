@@ -1,6 +1,7 @@
 """How a stream is cut into windows and models, and which events make one basket."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from fractions import Fraction
 from numbers import Integral
@@ -24,7 +25,7 @@ def micros(duration: timedelta) -> int:
     return duration // timedelta(microseconds=1)
 
 
-def spell(span: timedelta | int) -> str:
+def spell(span: timedelta | float) -> str:
     """A duration or a number of baskets, as a user would write it."""
     if not isinstance(span, timedelta):
         return str(span)
@@ -71,9 +72,18 @@ def _span(value: Any) -> timedelta | int:
     return span
 
 
+def _part_of_window(value: Any) -> timedelta | int | float:
+    """A span, a share, or 0."""
+    with suppress(TypeError, ValueError):
+        if 0 <= float(value) < 1:
+            return float(value) or 0
+    return _span(value)
+
+
 Shift = Annotated[timedelta, PlainValidator(_duration), PlainSerializer(spell)]
 Duration = Annotated[Shift, AfterValidator(_not_negative)]
 Span = Annotated[timedelta | int, PlainValidator(_span), PlainSerializer(spell)]
+PartOfWindow = Annotated[timedelta | int | float, PlainValidator(_part_of_window), PlainSerializer(spell)]
 
 
 class ReceiptOptions(Options):
@@ -99,6 +109,9 @@ class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
     )
     slide: Span | None = Field(
         None, description="How far the window moves at a time. Default: a whole window (tumbling)."
+    )
+    recent: PartOfWindow = Field(
+        0.25, description="The part of the window that is tested for news: a span, or a share. 0: no news."
     )
     offset: Shift = Field(
         "0s", validate_default=True, description="Start slides this long after midnight UTC."
@@ -130,6 +143,18 @@ class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
         return self.window, self.slide or self.window
 
     @property
+    def recent_slides(self) -> int:
+        """How many slides `recent` is, to the nearest. A window of one slide has no room for any."""
+        window, slide = self.spans
+        slides: int = window // slide  # type: ignore[assignment, operator]
+        return min(max(round(self._recent_share * slides), 1), slides // 2) if self.recent else 0
+
+    @property
+    def _recent_share(self) -> float:
+        recent: Any = self.recent
+        return float(recent if isinstance(recent, float) or not recent else recent / self.spans[0])
+
+    @property
     def by_time(self) -> bool:
         return isinstance(self.spans[0], timedelta)
 
@@ -148,6 +173,13 @@ class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
             raise ValueError(f"{both} must both be durations, or both numbers of baskets")
         if window % slide:  # type: ignore[operator]
             raise ValueError(f"{both}: the window must be a whole number of slides")
+        if self.recent and not isinstance(self.recent, float) and type(self.recent) is not type(window):
+            kind = "a duration" if self.by_time else "a number of baskets"
+            raise ValueError(f"recent ({spell(self.recent)}) must be {kind}, as window is, or a share of it")
+        if self._recent_share > 0.5:
+            raise ValueError(
+                f"recent ({spell(self.recent)}) must be half of window ({spell(window)}) or less"
+            )
         if self.offset and not self.by_time:
             raise ValueError("offset needs a window that is a duration")
         if not self.all_model and self.segment_by is None:

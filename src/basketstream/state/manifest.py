@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from basketstream.errors import BasketstreamError
 from basketstream.models.model import BudgetUse
+from basketstream.news.shard import NewsState
 from basketstream.options.mining import FeedOptions
 from basketstream.options.windows import StreamOptions, spell
 from basketstream.related.shard import RelatedState
@@ -27,6 +28,7 @@ class Manifest(BaseModel):
     inherited: list[str]  # the pipeline's `old_models`
     rebuilding: bool = False
     related: RelatedState = RelatedState()  # 0.1.0 had no lists
+    news: NewsState = NewsState()  # nor news
     budget_uses: dict[str, BudgetUse] = {}
     allowances: dict[str, int] = {}
 

@@ -4,6 +4,7 @@
     window/checkpoint/PART        see manifest.py
     window/held/ROW/PART          a chunk of the closed slides' log, from this row on
     window/open:SLIDE/ROW/PART    a chunk of an open slide's events
+    window/news/HASH/PART         the stories of the model whose name has this hash
 
 A logged row needs no rewriting, so saving writes only new ones. Counts are not stored, but mined anew.
 """
@@ -12,6 +13,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sized
 from itertools import pairwise
 from typing import TypeVar
+
+from xxhash import xxh3_64_intdigest
 
 from basketstream.columns.related import Lists
 from basketstream.columns.rules import Rules
@@ -25,7 +28,7 @@ from basketstream.windows.rows import RowLog
 FORMAT = 1
 PREFIX = "window/"
 LARGEST_RECORD = 2**19  # bytes; the rare longer value is cut into parts
-_CLOSED, _OPEN = "held", "open:"
+_CLOSED, _OPEN, _NEWS = "held", "open:", "news/"
 # The weight of some rows is about half their bytes before compression.
 _ROW_WEIGHT, _LIGHT, _FULL = 8, 2_000, 200_000
 
@@ -54,6 +57,8 @@ class StoredState:
                 self._write(f"{name}/{start}", b"")
         for name, log in logs.items():
             self._save(name, log)
+        for model, stories in pipeline.news.changes():
+            self._write(f"{_NEWS}{xxh3_64_intdigest(model.encode())}", stories)
         manifest = Manifest(
             shape=self._shape,
             mining=self._mining,
@@ -66,6 +71,7 @@ class StoredState:
             inherited=sorted(pipeline.old_models),
             rebuilding=pipeline.rebuilding,
             related=pipeline.related.state,
+            news=pipeline.news.state,
             budget_uses=pipeline.budget.uses,
             allowances=pipeline.budget.allowances,
         )
@@ -92,6 +98,8 @@ class StoredState:
         try:
             values = self._join(records)
             saved = Manifest.model_validate_json(values["checkpoint"]) if values else None
+            if saved:
+                self._load_news(saved, values, rebuild)
             if saved and not rebuild:
                 saved.refuse_other_shape(pipeline.options, pipeline.slides.count)
                 self._load(saved, values)
@@ -166,6 +174,17 @@ class StoredState:
             name: b"".join(ours[f"{name}/{part}"] for part in range(parts))
             for name, parts in self._parts.items()
         }
+
+    def _load_news(self, saved: Manifest, values: dict[str, bytes], rebuild: bool) -> None:
+        news = self._pipeline.news
+        stories = [values.pop(name) for name in list(values) if name.startswith(_NEWS)]
+        if rebuild:
+            same_times = all(saved.shape[name] == self._shape[name] for name in ("slide", "offset"))
+            news.restore(stories, same_slides=same_times and self._pipeline.options.by_time)
+            news.save_all()
+        else:
+            news.restore(stories, same_slides=True)
+            news.state = saved.news
 
     def _load(self, saved: Manifest, values: dict[str, bytes]) -> None:
         pipeline, slides, segments = self._pipeline, self._pipeline.slides, self._pipeline.segments

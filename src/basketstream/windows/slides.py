@@ -46,6 +46,9 @@ class Slides(ABC):
         """The start and end of the window that closed last."""
         return None, None
 
+    def start_of(self, slide: int) -> datetime | None:
+        return None
+
     def reopen(self, slide: int, log: RowLog) -> None:
         self.open[slide] = log
 
@@ -78,6 +81,9 @@ class TimeSlides(Slides):
     @property
     def bounds(self) -> tuple[datetime, datetime]:
         return _moment(self._end(self.gone)), _moment(self._end(self.gone + self.count))
+
+    def start_of(self, slide: int) -> datetime:
+        return _moment(self._end(slide - 1))
 
     def reopen(self, slide: int, log: RowLog) -> None:
         super().reopen(slide, log)

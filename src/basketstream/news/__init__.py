@@ -1,0 +1,1 @@
+"""The changes in a window that chance cannot explain, each told once."""

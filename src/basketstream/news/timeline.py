@@ -1,0 +1,76 @@
+"""When a model's baskets were sold. A late or corrected one counts in its own slide, wherever its row is."""
+
+import numpy as np
+
+from basketstream.columns.items import Ints, offsets_of
+from basketstream.index.basket_index import BasketIndex
+from basketstream.windows.rows import RowLog
+
+_BASKETS, _LINES, _FIRST_ROW = range(3)
+_EMPTY = np.array([[0], [0], [2**62]])
+
+
+class Timeline:
+    """Totals for each step of the window, of which 0 is the oldest. Made anew, it would hold the same."""
+
+    def __init__(self, index: BasketIndex, log: RowLog, slides_a_step: int) -> None:
+        self.index, self._log, self._slides_a_step = index, log, slides_a_step
+        self._table = _EMPTY[:, :0]
+        self._first = self._seen = 0  # the oldest step; the log's first row that has not been counted
+
+    @property
+    def steps(self) -> int:
+        return int(self._table.shape[1])
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes
+
+    def move(self, first_slide: int, last_slide: int) -> None:
+        """Count only the steps that have new baskets, and older ones if voids have changed them."""
+        first, last = first_slide // self._slides_a_step, last_slide // self._slides_a_step
+        kept = self._table[:, first - self._first :]
+        self._table = np.concatenate([kept, _EMPTY.repeat(last + 1 - first - kept.shape[1], 1)], 1)
+        self._first = first
+        since = int(self._steps_of(self.index.rows_since(self._seen)).min(initial=self.steps))
+        self._recount(since)
+        while self._table[_BASKETS].sum() != len(self.index) and since:
+            self._recount(since := max(since - 4 * (self.steps - since + 1), 0))
+        self._seen = self._log.stop
+        self.baskets, self.lines = offsets_of(self._table[_BASKETS]), offsets_of(self._table[_LINES])
+
+    def step(self, slide: int) -> int:
+        return slide // self._slides_a_step - self._first
+
+    def slide(self, step: int) -> int:
+        """The first of this step."""
+        return (self._first + step) * self._slides_a_step
+
+    def history(self, rows: Ints) -> Ints:
+        """How many of these rows of the index lie before each step, and in all: as `baskets` and `lines`."""
+        return offsets_of(np.bincount(self._steps_of(rows), minlength=self.steps))
+
+    def split(self, rows: Ints, step: int) -> tuple[Ints, Ints]:
+        """Those from this step on, and those before."""
+        is_recent = self._steps_of(rows) >= step
+        return rows[is_recent], rows[~is_recent]
+
+    def first_rows(self, steps: Ints) -> Ints:
+        """Where these steps begin in the index. Late baskets lie among those that arrived with them."""
+        firsts = np.minimum.accumulate(np.append(self._table[_FIRST_ROW], self._log.stop)[::-1])[::-1]
+        rows: Ints = self.index.rows_at(firsts[steps])
+        return rows
+
+    def _steps_of(self, rows: Ints) -> Ints:
+        slides = self._log.facts.take(self.index.in_log(rows), "slide").astype(np.int64)
+        return slides // self._slides_a_step - self._first
+
+    def _recount(self, since: int) -> None:
+        table = self._table[:, since:]
+        rows = self.index.rows_since(int(table[_FIRST_ROW].min(initial=self._seen)))
+        steps = self._steps_of(rows) - since
+        rows, steps = rows[steps >= 0], steps[steps >= 0]
+        table[:] = _EMPTY
+        table[_BASKETS] = np.bincount(steps, minlength=table.shape[1])
+        table[_LINES] = np.bincount(steps, self.index.lengths(rows), table.shape[1])
+        np.minimum.at(table[_FIRST_ROW], steps, self.index.in_log(rows))

@@ -15,6 +15,7 @@ from basketstream.extras import require
         ("plot", "matplotlib"),
         ("protobuf", "grpc_tools"),
         ("serve", "uvicorn"),
+        ("spark", "pyspark"),
     ],
 )
 def test_a_missing_library_names_the_extra_that_brings_it(monkeypatch, extra, module):

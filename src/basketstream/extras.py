@@ -11,6 +11,7 @@ _MODULES = {
     "plot": ["matplotlib"],
     "protobuf": ["grpc_tools", "google.protobuf", "google.type"],
     "serve": ["fastapi", "uvicorn"],
+    "spark": ["pyspark", "pyarrow"],
 }
 
 

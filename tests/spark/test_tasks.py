@@ -1,0 +1,145 @@
+"""What Spark's tasks do, without Spark: these tests do its shuffling and adding themselves."""
+
+import random
+from collections import Counter, defaultdict
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import basketstream as bs
+from basketstream import spark
+from basketstream.analysis.study import Study
+from basketstream.columns.items import ItemLists
+from basketstream.options.spark import SparkOptions
+from basketstream.sources.table import Table
+from basketstream.spark import reading
+from basketstream.spark.blocks import block_of, models_and_baskets
+from basketstream.spark.history import Ranking
+from basketstream.spark.itemsets import ItemsetTasks
+from tests import oracle
+from tests.spark.cases import some_baskets, some_till_lines
+
+
+def ranking_of(baskets):
+    names, counts = zip(
+        *Counter(item for basket in baskets for item in set(basket)).most_common(), strict=True
+    )
+    return Ranking(list(names), np.array(counts), np.array(counts), {"all": len(baskets)})
+
+
+def shuffled(split, baskets, partitions):
+    """Each group's pieces."""
+    blocks = (block_of("all", ItemLists.of(baskets[part::partitions])) for part in range(partitions))
+    pieces = defaultdict(list)
+    for piece in split(blocks):
+        pieces[piece["group"][0].as_py()].append(piece)
+    return {group: pa.Table.from_batches(own) for group, own in pieces.items()}
+
+
+def itemset_groups(baskets, groups, **options):
+    ranking = ranking_of(baskets)
+    return ItemsetTasks(ranking, ranking.counts / ranking.counts.sum() * groups, SparkOptions(**options))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_groups_together_give_the_oracles_itemsets(seed):
+    draw = random.Random(seed)
+    baskets = some_baskets(draw, draw.choice([5, 60, 200]))
+    options = {"min_count": draw.randint(1, 5), "max_length": draw.choice([0, 1, 2, 4])}
+    groups, counts = itemset_groups(baskets, draw.choice([0.5, 1.1, 3, 40]), **options), Counter()
+    for group, pieces in shuffled(groups.split, baskets, draw.choice([1, 2, 7])).items():
+        for row in groups.mine("all", group, pieces).to_pylist():
+            counts[tuple(sorted(groups.ranking.names[rank] for rank in row["items"]))] += row["count"]
+    assert {items: count for items, count in counts.items() if count >= options["min_count"]} == {
+        items: count for items, count in oracle.itemsets(baskets, **options).items() if len(items) > 1
+    }
+
+
+def test_no_group_gets_the_baskets_of_best_sellers_even_if_they_sell_together():
+    draw = random.Random(0)
+    baskets = [["bag", "milk"] * (n % 2) + draw.sample(range(500), 4) for n in range(4000)]
+    baskets = [list(map(str, basket)) for basket in baskets]
+    groups = shuffled(itemset_groups(baskets, 40, min_count=5).split, baskets, 3)
+    sizes = [sum(map(len, pieces["lengths"].to_pylist())) // 4 for pieces in groups.values()]
+    assert 0 < max(sizes) < len(baskets) / 5
+
+
+def reader_of(frame, **options):
+    return reading.ChunkReader.of(Table.of(frame), SparkOptions.checked(**options))
+
+
+def read(frame, **options):
+    """Its baskets, in batches of seven rows."""
+    reader = reader_of(frame, **options)
+    rows = frame.select(pl.nth(place).alias(str(place)) for place in reader.places)
+    if "receipt" in frame.columns:
+        rows = rows.with_columns(receipt=frame["receipt"].str.strip_chars().rank("dense"))
+        rows = rows.sort("receipt", maintain_order=True)
+    blocks = reader.blocks(iter(rows.to_arrow().to_batches(7)))
+    return [basket for _, baskets in models_and_baskets(blocks) for basket in baskets.to_tuples()]
+
+
+@pytest.mark.parametrize("options", [{}, {"max_basket": 3}, {"unique_ids": True}, {"filter": "store!=s1"}])
+def test_till_lines_in_chunks_give_the_baskets_of_the_whole(monkeypatch, options):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 3000)
+    lines = some_till_lines(random.Random(len(options)))
+    whole = Study.of(lines, SparkOptions(**options)).baskets.as_sets().to_tuples()
+    assert len(whole) > 5
+    assert sorted(map(sorted, read(lines, **options))) == sorted(map(sorted, whole))
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"id": [1], "sku": ["a"], "description": ["tea"]}, {}, "either sku or description .* item_field"),
+        (
+            {"order_id": [1], "invoice_no": [2], "item": ["a"]},
+            {},
+            "either invoice_no or order_id .* id_field",
+        ),
+        ({"id": [1], "items": ["a,b"]}, {}, "items holds text and not lists"),
+        ({"tea": [True, False], "jam": [True, True]}, {}, "must be in one column"),
+        ({"id": [1, 1], "store": ["s", None], "item": ["a", "b"]}, {}, "a row has no store"),
+        ({"items": [["a"], ["b"]], "region": ["n", " "]}, {"segment_by": "region"}, "a basket has no region"),
+        ({"id": [1, None], "item": ["a", "b"]}, {}, "an item but no id"),
+        ({"id": [1], "item": ["a"], "qty": ["many"]}, {}, "in column qty, 'many' is not a number"),
+        ({"id": [1], "item": ["a"]}, {"id_field": "bill"}, "no column is named 'bill'"),
+    ],
+)
+def test_what_is_unclear_is_refused(columns, options, message):
+    with pytest.raises(bs.InputError, match=message):
+        read(pl.DataFrame(columns), **options)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        *(
+            ("top_k", 3),
+            ("compact", "closed"),
+            ("drop_redundant", True),
+            ("p_adjust", "bh"),
+            ("window", "7d"),
+        ),
+        *(
+            ("negative_interest", 0.1),
+            ("catalog", "products.csv"),
+            ("layout", "onehot"),
+            ("blank_id", "above"),
+        ),
+    ],
+)
+def test_an_unsupported_option_is_refused_by_name(option, value):
+    with pytest.raises(bs.OptionError, match=f"^{option}: "):
+        spark.mine(None, min_count=5, **{option: value})
+
+
+def test_wrong_calls_are_refused_before_any_work():
+    with pytest.raises(bs.OptionError, match="give min_count or min_support"):
+        spark.mine(None)
+    with pytest.raises(bs.OptionError, match=r"kind: .* not 'closed'"):
+        spark.mine_itemsets(None, "closed", min_count=5)
+    with pytest.raises(bs.InputError, match="must be a Spark DataFrame"):
+        spark.mine([["a"]], min_count=5, top_k=None)

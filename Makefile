@@ -32,7 +32,7 @@ faults: .venv/has-dev  ## 200 faults against real Kafka; again with no threshold
 	$(BIN)/python -m tests.trials.faults 200 1 chosen
 
 trials: .venv/has-dev faults  ## the long checks
-	for trial in bounds journey acls oauth managed rebuild outage turnover starts kills slow_link cluster memory registry monitoring kubernetes; do $(BIN)/python -m tests.trials.$$trial || exit; done
+	for trial in bounds journey acls oauth managed rebuild outage turnover starts kills slow_link cluster memory registry monitoring kubernetes spark; do $(BIN)/python -m tests.trials.$$trial || exit; done
 
 docs: .venv/has-base  ## write the reference of options and the topics' schemas again
 	$(BIN)/python -m basketstream.cli.reference > docs/options.md

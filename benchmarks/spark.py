@@ -86,7 +86,7 @@ def cost_of(work, *arguments):
         return sum(cpu.values())
 
     def watch():
-        while not done.wait(0.5):
+        while not done.wait(1):
             poll()
 
     cpu_before, started = poll(), time.monotonic()

@@ -30,7 +30,7 @@ def hang_up(connection):
 
 @contextmanager
 def slow_link(broker, bytes_a_second):
-    """Gives the address to bootstrap from, and the way up. It stands where the astray listener points."""
+    """Gives the address to bootstrap from, and each way. It stands where the astray listener points."""
     up, down = Direction(bytes_a_second), Direction(bytes_a_second)
 
     class Relay(BaseRequestHandler):
@@ -47,4 +47,4 @@ def slow_link(broker, bytes_a_second):
         server = stack.enter_context(Server(("127.0.0.1", broker.astray_port), Relay))
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         stack.callback(server.shutdown)
-        yield f"127.0.0.1:{broker.astray_port}", up
+        yield f"127.0.0.1:{broker.astray_port}", up, down

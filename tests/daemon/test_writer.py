@@ -78,7 +78,7 @@ def test_a_transaction_may_take_longer_than_a_batch_may_wait(broker):
     shop, draw = Shop(broker), random.Random(0)
     records = [Outgoing(shop.input, 0, b"%d" % n, draw.randbytes(10_000)) for n in range(1200)]
     timeouts = {"request_timeout_ms": 2000, "delivery_timeout_ms": 2500}
-    with slow_link(broker, bytes_a_second=4e6) as (address, _):  # three seconds at least
+    with slow_link(broker, bytes_a_second=4e6) as (address, *_):  # three seconds at least
         options = ConnectionOptions(bootstrap=address, name=shop.name, client=timeouts)
         with closing(Writer(options, 0)) as writer:
             writer.commit(records, {})
@@ -87,7 +87,7 @@ def test_a_transaction_may_take_longer_than_a_batch_may_wait(broker):
 
 def test_a_commit_goes_on_once_its_coordinator_is_back(broker, caplog):
     shop = Shop(broker)
-    with slow_link(broker, 1e9) as (address, _):
+    with slow_link(broker, 1e9) as (address, *_):
         writer = Writer(ConnectionOptions(bootstrap=address, name=shop.name), 0)
         writer.commit([Outgoing(shop.input, 0, b"", b"before")], {})
     with closing(writer), ThreadPoolExecutor() as pool:

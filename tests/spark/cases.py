@@ -63,13 +63,17 @@ def fetched(result):
     return frame
 
 
+def as_the_oracles(found):
+    rules = [bs.Rule(tuple(left), tuple(right), *rest) for left, right, *rest in found[:, :7].iter_rows()]
+    return oracle.table(rules)
+
+
 def check_rules(session, seed, partitions):
     """Returns how many rules the oracle has."""
     draw = random.Random(seed)
     baskets, options = some_baskets(draw), some_options(draw)
     found = fetched(spark.mine(on_spark(session, pl.DataFrame({"items": baskets}), partitions), **options))
-    rules = [bs.Rule(tuple(left), tuple(right), *rest) for left, right, *rest in found[:, :7].iter_rows()]
-    assert oracle.table(rules) == oracle.rules(baskets, **options), (seed, options)
+    assert as_the_oracles(found) == oracle.rules(baskets, **options), (seed, options)
     assert_frame_equal(
         found.sort("antecedent", "consequent"), bs.mine(baskets, **options).to_polars(), check_exact=True
     )
@@ -82,6 +86,26 @@ def check_itemsets(session, seed, partitions):
     found = fetched(spark.mine_itemsets(frame, min_count=3, max_length=0))
     expected = oracle.itemsets(baskets, min_count=3, max_length=0)
     assert sorted((tuple(items), count) for items, count in found.iter_rows()) == sorted(expected.items())
+
+
+def entries_of(source, **options):
+    """The rows that `spark.related` should give."""
+    rules = bs.mine(source, **options)
+    return sorted(
+        (item, entry.item, entry.score, entry.count, entry.confidence, entry.lift)
+        for item in rules.lists
+        for entry in rules.related(item)
+    )
+
+
+def check_lists(session, seed, partitions):
+    lines = some_till_lines(random.Random(seed))
+    found = fetched(
+        spark.related(on_spark(session, lines, partitions), segment_by="store", related=5, ignore="b")
+    )
+    for (store,), own in lines.group_by("store"):
+        expected = entries_of(own, related=5, ignore="b")
+        assert sorted(found.filter(model=f"store={store}").drop("model").rows()) == expected != []
 
 
 def check_stores(session, seed, partitions):

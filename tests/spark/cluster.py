@@ -31,7 +31,7 @@ FOR_SMALL_INPUTS = {
 
 @contextmanager
 def cluster(executors=2, megabytes=1024, settings=FOR_SMALL_INPUTS):
-    """A session. A process can have only one in its life."""
+    """A session; a process can have one in its life. With no executors, the driver's Java runs the tasks."""
     with TemporaryDirectory() as folder:
         # Executors write their logs below Spark's home, so they get one of their own.
         home = Path(folder)
@@ -40,7 +40,7 @@ def cluster(executors=2, megabytes=1024, settings=FOR_SMALL_INPUTS):
         sources = Path(basketstream.__file__).parents[1], Path(__file__).parents[2]
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_HOME=folder, PYSPARK_PYTHON=sys.executable)
         own = {
-            "spark.master": f"local-cluster[{executors},1,{megabytes}]",
+            "spark.master": f"local-cluster[{executors},1,{megabytes}]" if executors else "local[1]",
             "spark.executor.memory": f"{megabytes}m",
             "spark.executorEnv.PYTHONPATH": os.pathsep.join(map(str, sources)),
             "spark.sql.warehouse.dir": str(home / "warehouse"),

@@ -13,13 +13,15 @@ from basketstream import spark
 from basketstream.analysis.study import Study
 from basketstream.columns.items import ItemLists
 from basketstream.options.spark import SparkOptions
+from basketstream.related.settings import ListSettings
 from basketstream.sources.table import Table
 from basketstream.spark import reading
 from basketstream.spark.blocks import block_of, models_and_baskets
 from basketstream.spark.history import Ranking
 from basketstream.spark.itemsets import ItemsetTasks
+from basketstream.spark.lists import ListTasks
 from tests import oracle
-from tests.spark.cases import some_baskets, some_till_lines
+from tests.spark.cases import entries_of, some_baskets, some_options, some_till_lines
 
 
 def ranking_of(baskets):
@@ -38,7 +40,7 @@ def shuffled(split, baskets, partitions):
     return {group: pa.Table.from_batches(own) for group, own in pieces.items()}
 
 
-def itemset_groups(baskets, groups, **options):
+def itemset_tasks(baskets, groups, **options):
     ranking = ranking_of(baskets)
     return ItemsetTasks(ranking, ranking.counts / ranking.counts.sum() * groups, SparkOptions(**options))
 
@@ -48,7 +50,7 @@ def test_the_groups_together_give_the_oracles_itemsets(seed):
     draw = random.Random(seed)
     baskets = some_baskets(draw, draw.choice([5, 60, 200]))
     options = {"min_count": draw.randint(1, 5), "max_length": draw.choice([0, 1, 2, 4])}
-    groups, counts = itemset_groups(baskets, draw.choice([0.5, 1.1, 3, 40]), **options), Counter()
+    groups, counts = itemset_tasks(baskets, draw.choice([0.5, 1.1, 3, 40]), **options), Counter()
     for group, pieces in shuffled(groups.split, baskets, draw.choice([1, 2, 7])).items():
         for row in groups.mine("all", group, pieces).to_pylist():
             counts[tuple(sorted(groups.ranking.names[rank] for rank in row["items"]))] += row["count"]
@@ -57,11 +59,37 @@ def test_the_groups_together_give_the_oracles_itemsets(seed):
     }
 
 
-def test_no_group_gets_the_baskets_of_best_sellers_even_if_they_sell_together():
+def list_tasks(baskets, groups, **options):
+    ranking = ranking_of(baskets)
+    loads = ranking.counts / ranking.counts.sum() * groups
+    return ListTasks(ranking, loads, ListSettings(SparkOptions(**options)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_groups_together_give_the_lists_of_one_process(seed):
+    draw = random.Random(seed)
+    baskets, options = some_baskets(draw), {"related": draw.choice([3, 20])}
+    options |= {name: value for name, value in some_options(draw).items() if name != "ignore" and seed % 3}
+    tasks = list_tasks(baskets, draw.choice([0.5, 3, 40]), **options)
+    groups, counts = shuffled(tasks.split, baskets, draw.choice([1, 2, 7])), tasks.ranking.counts
+    sales = tasks.sales(
+        pa.table({"model": ["all"] * len(counts), "item": range(len(counts)), "count": counts})
+    )
+    tallies = pl.DataFrame(
+        pa.concat_tables([sales, *(tasks.tally("all", *group) for group in groups.items())])
+    )
+    found = [tasks.choose("all", group, rows.to_arrow()) for (group,), rows in tallies.group_by("group")]
+    assert sorted(pl.DataFrame(pa.concat_tables(found)).drop("model").rows()) == entries_of(
+        baskets, **options
+    )
+
+
+@pytest.mark.parametrize("tasks", [itemset_tasks, list_tasks])
+def test_no_group_gets_the_baskets_of_best_sellers_even_if_they_sell_together(tasks):
     draw = random.Random(0)
     baskets = [["bag", "milk"] * (n % 2) + draw.sample(range(500), 4) for n in range(4000)]
     baskets = [list(map(str, basket)) for basket in baskets]
-    groups = shuffled(itemset_groups(baskets, 40, min_count=5).split, baskets, 3)
+    groups = shuffled(tasks(baskets, 40, min_count=5).split, baskets, 3)
     sizes = [sum(map(len, pieces["lengths"].to_pylist())) // 4 for pieces in groups.values()]
     assert 0 < max(sizes) < len(baskets) / 5
 
@@ -88,6 +116,18 @@ def test_till_lines_in_chunks_give_the_baskets_of_the_whole(monkeypatch, options
     whole = Study.of(lines, SparkOptions(**options)).baskets.as_sets().to_tuples()
     assert len(whole) > 5
     assert sorted(map(sorted, read(lines, **options))) == sorted(map(sorted, whole))
+
+
+@pytest.mark.parametrize(
+    "items", [["a", " a", "", None, "e\u0301", "é", "b"], [7, None, 8], [7.0, float("nan"), 0.5]]
+)
+def test_rows_of_lists_give_the_baskets_of_the_whole(items):
+    draw = random.Random(0)
+    lists = [draw.choices(items, k=draw.randint(0, 4)) if draw.random() < 0.9 else None for _ in range(60)]
+    rows = pl.DataFrame({"receipt": [f"r{draw.randrange(50)}" for _ in lists], "items": lists})
+    for frame in rows, rows.drop("receipt"):
+        whole = Study.of(frame, SparkOptions()).baskets.as_sets().to_tuples()
+        assert sorted(map(sorted, read(frame))) == sorted(map(sorted, whole))
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def main(rules=640_000, bytes_a_second=300_000):
     draw, size = random.Random(1), math.isqrt(rules) + 1
     items = [draw.randbytes(24).hex() for _ in range(size)]  # names that do not compress
     rules = size * (size - 1)
-    with Broker() as broker, slow_link(broker, bytes_a_second) as (address, up):
+    with Broker() as broker, slow_link(broker, bytes_a_second) as (address, up, _):
         shop = Shop(broker, window=2, min_count=2, max_length=2, until_end=True)
         shop.send([{"items": items}] * 2)
         for doing in ("committed", "restored"):

@@ -21,7 +21,7 @@ from basketstream.kernels.hash_table import ABSENT, probe
 from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, SCORE
 
 WEIGHT_UNITS = 2**24
-_BASKETS, _WEIGHT = range(2)
+JOINT_BASKETS, JOINT_WEIGHT = range(2)
 
 _strength, _score = inlined(related.strength), inlined(related.score)
 
@@ -39,7 +39,9 @@ class Limits(NamedTuple):
 class Scratch(NamedTuple):
     """All but `strengths` have a row for each item of the index, and one to spare."""
 
-    together: Array  # the _BASKETS and the _WEIGHT that it shares with the group; zero between lists
+    together: (
+        Array  # the JOINT_BASKETS and the JOINT_WEIGHT that it shares with the group; zero between lists
+    )
     in_group: Array  # False between lists
     met: Array  # the items with something in `together`
     strengths: Array  # of the entries of the list being chosen
@@ -61,19 +63,33 @@ def count_lists(
         its_members = members[offsets[group] : offsets[group + 1]]
         for member in its_members:
             scratch.in_group[member] = True
-        baskets, weight, met = _count_together(index, its_members, scratch)
+        baskets, weight, met = count_together(index, its_members, scratch)
         heads[group, ANTECEDENT_COUNT] = baskets
-        left = _drop_rare(scratch.together, scratch.met[:met], limits.min_count)
-        chosen = _choose(
-            index, scratch, left, baskets, weight, are_categories, traits, limits, entries[group]
-        )
-        _write_scores(scratch.strengths[:chosen], entries[group])
+        fill_list(index, scratch, met, baskets, weight, are_categories, traits, limits, entries[group])
         for member in its_members:
             scratch.in_group[member] = False
 
 
+@inlined
+def fill_list(
+    index: IndexArrays,
+    scratch: Scratch,
+    met: int,
+    baskets: int,
+    total_weight: int,
+    is_category: bool,
+    traits: tuple[Array, Array],
+    limits: Limits,
+    entries: Array,
+) -> None:
+    """From the counts in `scratch`, which it clears."""
+    left = _drop_rare(scratch.together, scratch.met[:met], limits.min_count)
+    chosen = _choose(index, scratch, left, baskets, total_weight, is_category, traits, limits, entries)
+    _write_scores(scratch.strengths[:chosen], entries)
+
+
 @not_inlined
-def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
+def count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tuple[int, int, int]:
     """Returns the count and weight of the baskets that hold some member, and how many items they hold."""
     together, baskets, total_weight, met = scratch.together, 0, 0, uint64(0)
     for member in members:
@@ -92,9 +108,9 @@ def _count_together(index: IndexArrays, members: Array, scratch: Scratch) -> tup
             for item in basket:
                 if item != member or held > 1:  # a member counts only beside another
                     scratch.met[met] = item
-                    met += uint64(together[item, _BASKETS] == 0)
-                    together[item, _BASKETS] += 1
-                    together[item, _WEIGHT] += weight
+                    met += uint64(together[item, JOINT_BASKETS] == 0)
+                    together[item, JOINT_BASKETS] += 1
+                    together[item, JOINT_WEIGHT] += weight
     return baskets, total_weight, int64(met)
 
 
@@ -113,9 +129,9 @@ def _drop_rare(together: Array, met: Array, min_count: int) -> int:
     """Returns how many items are left. Most are met just once, in no order, so a branch would be dear."""
     left = uint64(0)
     for item in met:
-        stays = together[item, _BASKETS] >= min_count
-        together[item, _BASKETS] *= stays
-        together[item, _WEIGHT] *= stays
+        stays = together[item, JOINT_BASKETS] >= min_count
+        together[item, JOINT_BASKETS] *= stays
+        together[item, JOINT_WEIGHT] *= stays
         met[left] = item
         left += uint64(stays)
     return int64(left)
@@ -136,8 +152,11 @@ def _choose(
     """Keep the strongest of the items that were met, and clear their counts. Returns how many it kept."""
     (hashes, barred), strengths, chosen = traits, scratch.strengths, 0
     for item in scratch.met[:met]:
-        count, weight = scratch.together[item, _BASKETS], scratch.together[item, _WEIGHT] / WEIGHT_UNITS
-        scratch.together[item, _BASKETS] = scratch.together[item, _WEIGHT] = 0
+        count, weight = (
+            scratch.together[item, JOINT_BASKETS],
+            scratch.together[item, JOINT_WEIGHT] / WEIGHT_UNITS,
+        )
+        scratch.together[item, JOINT_BASKETS] = scratch.together[item, JOINT_WEIGHT] = 0
         sold, chance = int64(index.counts[item]), CHANCE
         if is_category:
             chance = _category_chance(baskets * sold / limits.baskets, sold)

@@ -125,7 +125,7 @@ class RelatedMiner:
         limits = settings.limits(len(index))
         count_lists(index.arrays, (offsets, members), are_categories, traits, limits, scratch, lists)
         if settings.options.max_p:
-            _drop_insignificant(heads, entries, settings.options.max_p)
+            drop_insignificant(heads, entries, settings.options.max_p)
         return lists
 
     def _have_changed(self, index: BasketIndex, rows: Ints, heads: Ints, entries: Ints, afresh: bool) -> Mask:
@@ -165,7 +165,7 @@ def _go_beyond_best_sellers(entries: Ints, counts: Ints) -> Mask:
     return np.asarray(((entries[:, :, SCORE] > 0) & (entries[:, :, CONSEQUENT_COUNT] < best)).any(axis=1))
 
 
-def _drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:
+def drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:
     from basketstream.columns.fisher import p_values, significant
 
     rows, places = np.nonzero(entries[:, :, SCORE])

@@ -4,6 +4,6 @@ from basketstream.extras import require
 
 require("spark", "basketstream.spark")
 
-from basketstream.spark.jobs import mine, mine_itemsets  # noqa: E402
+from basketstream.spark.jobs import mine, mine_itemsets, related  # noqa: E402
 
-__all__ = ["mine", "mine_itemsets"]
+__all__ = ["mine", "mine_itemsets", "related"]

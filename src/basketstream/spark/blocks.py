@@ -1,6 +1,6 @@
 """Baskets travel through Spark in blocks: one row holds the arrays of many, so the JVM handles few rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,20 @@ BLOCK = (
 
 
 def packed(lists: ItemLists) -> dict[str, bytes]:
-    return {"lengths": lists.lengths.astype(np.int32).tobytes(), "items": lists.items.tobytes()}
+    """Lists without repeats, so none is longer than `names`."""
+    dtype = _narrowest(lists.names)
+    return {"lengths": lists.lengths.astype(dtype).tobytes(), "items": lists.items.astype(dtype).tobytes()}
 
 
 def unpacked(lengths: bytes, items: bytes, names: list[str]) -> ItemLists:
-    return ItemLists(offsets_of(np.frombuffer(lengths, np.int32)), np.frombuffer(items, np.int32), names)
+    dtype = _narrowest(names)
+    return ItemLists(
+        offsets_of(np.frombuffer(lengths, dtype)), np.frombuffer(items, dtype).astype(np.int32), names
+    )
+
+
+def _narrowest(names: Sequence[str]) -> np.dtype[Any]:
+    return np.min_scalar_type(len(names))
 
 
 def block_of(model: str, baskets: ItemLists) -> pa.RecordBatch:
@@ -28,12 +37,13 @@ def block_of(model: str, baskets: ItemLists) -> pa.RecordBatch:
     counts = np.bincount(baskets.items)
     volumes = np.bincount(baskets.items, baskets.lengths.repeat(baskets.lengths)).astype(np.int64)
     used = np.flatnonzero(counts)
+    names = [baskets.names[number] for number in used.tolist()]
     items = offsets_of(counts > 0).astype(np.int32).take(baskets.items)
     return one_row(
         model=model,
         baskets=len(baskets),
-        **packed(ItemLists(baskets.offsets, items, ())),
-        names=pa.array([baskets.names[number] for number in used.tolist()], pa.string()),
+        **packed(ItemLists(baskets.offsets, items, names)),
+        names=pa.array(names, pa.string()),
         counts=counts[used],
         volumes=volumes[used],
     )

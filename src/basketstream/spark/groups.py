@@ -41,7 +41,8 @@ class Groups(NamedTuple):
         sent = np.flatnonzero(lengths > (0 if whole else 1))
         for group, own in by_value(groups[sent]):
             offsets, places = spans(starts[sent[own]], lengths[sent[own]])
-            yield one_row(model=model, group=group, **packed(ItemLists(offsets, baskets.items[places], ())))
+            piece = ItemLists(offsets, baskets.items[places], baskets.names)
+            yield one_row(model=model, group=group, **packed(piece))
 
 
 def baskets_of(pieces: pa.Table, names: list[str]) -> ItemLists:

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import ceil, log1p
 
 import numpy as np
 import polars as pl
@@ -82,9 +82,11 @@ class History:
             items["names"].to_list(), items["counts"].to_numpy(), items["volumes"].to_numpy(), self.baskets
         )
 
-    def in_groups(self, loads: Floats) -> tuple[Floats, int]:
+    def in_groups(self, loads: Floats, ranking: Ranking) -> tuple[Floats, int]:
         """These numbers of items as shares of a group, and how many tasks to spread the groups over."""
-        groups = max(loads.sum() / GROUP_SIZE, 2 * self.cores)
+        # A basket is sent once, however many of a group's items it holds. So loads overlap, as if at random.
+        items = max(ranking.counts.sum(), GROUP_SIZE + 1)
+        groups = max(loads.sum() / (-items * log1p(-GROUP_SIZE / items)), 2 * self.cores)
         return loads * groups / max(loads.sum(), 1), ceil(groups)
 
     def item_counts(self, ranking: Ranking) -> DataFrame:

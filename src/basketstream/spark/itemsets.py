@@ -63,7 +63,9 @@ def frequent_itemsets(history: History) -> tuple[DataFrame, Ranking]:
     options = history.options
     ranking = history.ranking(options.least_count(min(history.baskets.values(), default=0)))
     # Of the items in an item's baskets, about this share are ranked no lower.
-    loads, tasks = history.in_groups(ranking.volumes * ranking.counts.cumsum() / ranking.counts.sum())
+    loads, tasks = history.in_groups(
+        ranking.volumes * ranking.counts.cumsum() / ranking.counts.sum(), ranking
+    )
     work = ItemsetTasks(ranking, loads, options)
     pieces = history.blocks.mapInArrow(work.split, PIECE)
     longer = for_each_group(pieces, tasks, work.mine, "model string, items array<int>, count long")

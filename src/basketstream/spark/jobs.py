@@ -11,8 +11,10 @@ from pyspark.sql import DataFrame
 from basketstream import errors
 from basketstream.errors import InputError, OptionError
 from basketstream.options.spark import SparkOptions
+from basketstream.related.settings import ListSettings
 from basketstream.spark.history import History
 from basketstream.spark.itemsets import named_itemsets
+from basketstream.spark.lists import related_items
 from basketstream.spark.rules import rule_schema, rules_of
 
 _OUR_ERROR = re.compile(r"^basketstream\.[\w.]+\.(InputError|OverBudgetError): (.*)", re.MULTILINE)
@@ -32,6 +34,17 @@ def mine_itemsets(frame: DataFrame, kind: str = "frequent", **options: Any) -> D
     if kind != "frequent":
         raise OptionError(f"kind: only frequent is supported on Spark, not {kind!r}")
     return _run(frame, _with_threshold(options), named_itemsets)
+
+
+def related(frame: DataFrame, **options: Any) -> DataFrame:
+    """Each item's related items, as `bs.mine(...).related` gives them, in a row for each entry.
+
+    It takes what `mine` takes, and needs no threshold.
+    """
+    checked = SparkOptions.checked(**options)
+    if not ListSettings(checked).width:
+        raise OptionError("related 0 and max_length 1 leave no lists")
+    return _run(frame, checked, related_items)
 
 
 def _with_threshold(given: dict[str, Any]) -> SparkOptions:

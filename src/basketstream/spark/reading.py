@@ -14,12 +14,12 @@ from pyspark.sql import functions as sql
 from pyspark.sql.types import ArrayType, AtomicType, DataType, StringType, VariantType
 
 from basketstream.analysis.study import Study
-from basketstream.columns.items import ItemLists, Vocabulary
+from basketstream.columns.items import ItemLists, Mask, Vocabulary, offsets_of
 from basketstream.errors import InputError
 from basketstream.models.segments import ALL
 from basketstream.options.spark import SparkOptions
 from basketstream.sources import names
-from basketstream.sources.cells import as_code
+from basketstream.sources.cells import as_code, as_text, renamed
 from basketstream.sources.columns import Columns
 from basketstream.sources.layouts import Layout, find_layout
 from basketstream.sources.reading import check_limits
@@ -27,9 +27,35 @@ from basketstream.sources.shops import with_shop_options
 from basketstream.sources.table import SAMPLE_ROWS, Table
 from basketstream.sources.till import TableReader
 from basketstream.spark.blocks import BLOCK, block_of, by_value
+from basketstream.spelling import tidy
 
 CHUNK_BYTES = 2**25
 _AROUND_A_CODE = '="' + "".join(filter(str.isspace, map(chr, range(0x3001))))  # what `as_code` may strip
+
+
+class _ArrowReader(TableReader):
+    """Lists of items stay out of Polars: Arrow numbers them in a third of the time."""
+
+    def __init__(self, chunk: pa.Table, plan: "ChunkReader") -> None:
+        item = str(plan.layout.places[0])
+        self._lists = chunk[item].combine_chunks() if pa.types.is_nested(chunk[item].type) else None
+        rows = pl.DataFrame(
+            chunk
+            if self._lists is None
+            else chunk.drop_columns(item).append_column(item, pa.nulls(len(chunk)))
+        )
+        places = map(str, range(len(plan.header)))
+        body = rows.lazy().select(at if at in rows.columns else pl.lit(None).alias(at) for at in places)
+        super().__init__(Table(plan.header, body), plan.columns, plan.layout, plan.options)
+
+    def items(self, rows: pl.DataFrame) -> tuple[ItemLists, Mask | None]:
+        if self._lists is None:
+            return super().items(rows)
+        entries = self._lists.flatten().dictionary_encode(null_encoding="encode")
+        offsets = offsets_of(self._lists.value_lengths().fill_null(0).to_numpy())
+        spelled = as_text(pl.Series(entries.dictionary)).fill_null("")
+        lists = renamed(ItemLists(offsets, entries.indices.to_numpy(), ()), tidy(spelled))
+        return lists, self._lists.is_valid().to_numpy(zero_copy_only=False)
 
 
 @dataclass(frozen=True)
@@ -76,17 +102,19 @@ class ChunkReader:
     def blocks(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for chunk in _chunks(batches):
             try:
-                yield from (block_of(*each) for each in self._baskets_by_model(pl.DataFrame(chunk)))
+                yield from (block_of(*each) for each in self._baskets_by_model(chunk))
             except InputError as error:  # of whatever kind: the driver knows it by this name
                 raise InputError(str(error)) from None
 
-    def _baskets_by_model(self, chunk: pl.DataFrame) -> Iterator[tuple[str, ItemLists]]:
+    def _baskets_by_model(self, chunk: pa.Table) -> Iterator[tuple[str, ItemLists]]:
         columns, segment_by = self.columns, self.options.segment_by
-        if columns.ids and columns.store is not None and as_code(chunk[str(columns.store)]).has_nulls():
+        if (
+            columns.ids
+            and columns.store is not None
+            and as_code(pl.Series(chunk[str(columns.store)])).has_nulls()
+        ):
             raise InputError(f"a row has no {self.header[columns.store]}; on Spark, each must name its store")
-        places = map(str, range(len(self.header)))
-        body = chunk.lazy().select(at if at in chunk.columns else pl.lit(None).alias(at) for at in places)
-        events, _ = TableReader(Table(self.header, body), columns, self.layout, self.options).events(False)
+        events, _ = _ArrowReader(chunk, self).events(timed=False)
         check_limits(events, self.options)
         study = Study.of_events(events, self.options)
         if study.segments is None:

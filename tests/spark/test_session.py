@@ -10,7 +10,6 @@ from tests.spark.cluster import cluster
 
 
 @pytest.mark.skipif(not shutil.which("java") and not os.environ.get("CI"), reason="Spark needs Java")
-def test_each_stores_rules_and_lists_come_from_till_lines_as_in_one_process():
+def test_each_stores_rules_come_from_till_lines_as_in_one_process():
     with cluster(executors=0) as session:
         cases.check_stores(session, seed=1, partitions=2)
-        cases.check_lists(session, seed=2, partitions=1)

@@ -14,6 +14,7 @@ import basketstream as bs
 from basketstream.columns.items import ItemLists
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
+from basketstream.outputs.related import decode, records
 from basketstream.related.products import name_hash
 from tests.windows.streams import Process
 
@@ -99,6 +100,8 @@ def catalog(tmp_path):
         {},
         {"related": 3, "ignore": ["p2"], "never_recommend": ["p1"]},
         {"min_count": 1, "top_k": 4},
+        {"min_count": 6, "min_confidence": 0.5, "max_length": 2, "never_recommend": ["p2"]},
+        {"min_count": 6, "never_recommend": ["p1"]},
         {"min_support": 0.03125, "min_confidence": 0.25},
         {"min_lift": 1.25, "min_interest": 0.0625},
         {"max_p": 0.3},
@@ -135,19 +138,19 @@ def test_a_rare_item_takes_its_categorys_list(catalog):
 
 
 def test_every_published_list_is_true_of_its_window_and_none_is_left_behind():
-    baskets, miner, published, records = shop(3, 900), bs.Miner(window=256, slide=4), {}, 0
+    baskets, miner, published, sent = shop(3, 900), bs.Miner(window=256, slide=4), {}, 0
     for update in miner.push(baskets):
         window = baskets[max(4 * update.window - 256, 0) : 4 * update.window]
         for item, related in update.related.items():
             assert rows(related.entries() if related else []) == in_order(plain_list(window, {item}, {}))
             assert related or published.get(item)
         published |= update.related
-        records += len(update.related)
+        sent += len(update.related)
         sold = Counter(item for basket in window for item in set(basket))
         assert all(sold[item] >= 2 for item, related in published.items() if related)
     assert dict(miner.rules.lists) == {item: related for item, related in published.items() if related}
     exact = bs.Miner(window=256, slide=4, tolerance=0).push(baskets)
-    assert records < sum(len(update.related) for update in exact) / 10
+    assert sent < sum(len(update.related) for update in exact) / 10
 
 
 def test_lists_follow_a_change_of_habit_and_forget_a_withdrawn_product():
@@ -199,10 +202,10 @@ def test_new_settings_or_a_new_catalog_publish_every_list_again():
     assert not process.updates
     process.categories = None
     assert not any("category" in record for record in restart())
-    records = restart(related=2, never_recommend=("p1",))
-    assert max(len(record["related"]) for record in records) == 2
-    assert not any(entry["item"] == "p1" for record in records for entry in record["related"])
-    assert {record["item"] for record in records if record.get("never_recommend")} == {"p1"}
+    lists = restart(related=2, never_recommend=("p1",))
+    assert max(len(record["related"]) for record in lists) == 2
+    assert not any(entry["item"] == "p1" for record in lists for entry in record["related"])
+    assert {record["item"] for record in lists if record.get("never_recommend")} == {"p1"}
     assert restart(related=0) == []
 
 
@@ -226,3 +229,18 @@ def test_a_rare_item_keeps_a_list_of_its_own_that_goes_beyond_the_best_sellers(c
     rules = bs.mine(baskets, catalog=catalog)
     assert [(entry.item, entry.category) for entry in rules.related("p100")] == [("p101", None)]
     assert {entry.category for entry in rules.related("p102")} == {"aisle 2"}
+
+
+def test_records_hold_any_name_as_text_and_read_back_as_they_were():
+    (update,) = bs.Miner(window=2).push([['"é\x9b', "a\u2028\nb"]] * 2)
+    keys, values = zip(*records(update), strict=True)
+    assert keys[0] == r'{"model":"all","item":"\"é\u009b"}'.encode()
+    assert all(value.decode().isprintable() for value in values)
+    assert decode(keys, values) == dict(update.related)
+
+
+def test_a_new_product_gets_its_categorys_list_within_an_eighth_of_the_window(catalog):
+    miner, usual = bs.Miner(window=256, slide=2, catalog=catalog), [["p0", "p1"], ["tea"]]
+    miner.push(usual * 128)
+    miner.push([["p5"], ["tea"], *usual * 15])
+    assert [(one.item, one.category) for one in miner.rules.related("p5")] == [("p1", "aisle 0")]

@@ -121,6 +121,21 @@ class Model:
         """The most bought items of the last window that may be recommended, with their counts."""
         return self._index.most_bought(self._options.never_recommend)
 
+    def largest_pair_counts(self, baskets_at_stake: int) -> Ints | None:
+        """For each item of the index, a count that none of its pairs exceeds.
+
+        None without a threshold of the user's, or if reading so many baskets is as quick as finding this out.
+        """
+        if not self._miner or self._options.by_evidence:
+            return None
+        frequent = self._miner.frequent
+        if frequent.lengths.longest == 1 or len(frequent) > baskets_at_stake:
+            return None
+        largest = np.full_like(self._index.counts, self._in_force(self._miner).min_counts[0] - 1)
+        pairs = np.flatnonzero(frequent.members.lengths == 2)
+        np.maximum.at(largest, frequent.members.take(pairs).items, frequent.counts[pairs].repeat(2))
+        return largest
+
     def items_in_use(self) -> Iterator[Ints]:
         yield self._index.arrays.vocabulary_number[: self._index.known]
         yield self._named_in_options

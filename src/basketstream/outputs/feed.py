@@ -36,11 +36,15 @@ def window_line(update: Update, *, popular: bool = False) -> str:
 
 
 def json_line(fields: dict[str, Any]) -> str:
-    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")).translate(_CONTROLS)
+    return escaped(json.dumps(fields, ensure_ascii=False, separators=(",", ":")))
 
 
 def quoted(name: str) -> str:
-    text = json.encoder.encode_basestring(name)
+    return escaped(json.encoder.encode_basestring(name))
+
+
+def escaped(text: str) -> str:
+    """The same JSON, with no raw control character."""
     return text if text.isprintable() else text.translate(_CONTROLS)
 
 

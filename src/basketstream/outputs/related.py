@@ -2,20 +2,21 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
+import orjson
 from pydantic_core import from_json
 
 from basketstream.columns.related import RelatedList
-from basketstream.outputs.feed import quoted
+from basketstream.outputs.feed import escaped
 from basketstream.outputs.update import Update
 
 
 def records(update: Update) -> Iterator[tuple[bytes, bytes | None]]:
     """The key and value of each list that changed, by item. A removed list's value is a tombstone."""
     for item in sorted(update.related):
-        identity, related = f'"model":{quoted(update.model)},"item":{quoted(item)}', update.related[item]
-        value = f'{{{identity},"window":{update.window},{_fields(related)}}}'.encode() if related else None
-        yield f"{{{identity}}}".encode(), value
+        key, related = {"model": update.model, "item": item}, update.related[item]
+        yield _json(key), _json({**key, "window": update.window, **_fields(related)}) if related else None
 
 
 def decode(keys: Iterable[bytes | None], values: Iterable[bytes | None]) -> dict[str, RelatedList | None]:
@@ -49,14 +50,24 @@ def read_list(value: bytes) -> tuple[str, str, RelatedList]:
     return record["model"], record["item"], related
 
 
-def _fields(related: RelatedList) -> str:
+def _json(fields: dict[str, Any]) -> bytes:
+    return escaped(orjson.dumps(fields).decode()).encode()
+
+
+def _fields(related: RelatedList) -> dict[str, Any]:
     items, scores, counts, totals, own, baskets, category, never_recommend = related
-    entries = ",".join(
-        f'{{"item":{quoted(item)},"score":{score},"count":{count},"consequent_count":{total},'
-        f'"confidence":{count / own},"lift":{count * baskets / (own * total)}}}'
+    entries = [
+        {
+            "item": item,
+            "score": score,
+            "count": count,
+            "consequent_count": total,
+            "confidence": count / own,
+            "lift": count * baskets / (own * total),
+        }
         for item, score, count, total in zip(items, scores, counts, totals, strict=True)
-    )
-    marks = (
-        f'"category":{quoted(category)},' if category else ""
-    ) + '"never_recommend":true,' * never_recommend
-    return f'{marks}"antecedent_count":{own},"baskets":{baskets},"related":[{entries}]'
+    ]
+    fields: dict[str, Any] = {"category": category} if category else {}
+    if never_recommend:
+        fields["never_recommend"] = True
+    return fields | {"antecedent_count": own, "baskets": baskets, "related": entries}

@@ -4,7 +4,8 @@ A list is recounted when its turn comes, which is several times while the window
 item's count has grown a step. Both follow from the window's baskets and number, so a restart changes neither.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,12 +36,15 @@ RARE = 12  # an item in fewer baskets takes its category's list, if its own hold
 BEST_SELLERS = 100  # ...these
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
 
+PairCounts: TypeAlias = Callable[[int], Ints | None]  # see Model.largest_pair_counts
+
 
 class Slide(NamedTuple):
     window: int
     first_row: int  # in the log, of the baskets that arrived
     afresh: bool = False  # recount and publish every list
     least_sold: int = 1  # an item in fewer baskets gets no list, to save memory
+    largest_pair_counts: PairCounts = lambda baskets_at_stake: None
 
 
 class RelatedMiner:
@@ -79,7 +83,7 @@ class RelatedMiner:
             due = in_turn | (due & ~may_borrow)
         due[_grown(index, slide.first_row)] = True
         items = np.flatnonzero(due & gets_own)
-        heads, entries = self._count(index, np.arange(len(items) + 1), items, are_categories=False)
+        heads, entries = self._count_own(index, items, slide)
         if self._with_categories:
             strong = ~may_borrow[items] | _go_beyond_best_sellers(entries, counts)
             in_turn[items[strong]] = False
@@ -100,6 +104,14 @@ class RelatedMiner:
         period = 1 << max(windows // turns, 1).bit_length() - 1
         has_turn: Mask = hashes & period - 1 == slide.window % period
         return has_turn
+
+    def _count_own(self, index: BasketIndex, items: Ints, slide: Slide) -> tuple[Ints, Ints]:
+        """Under a user's thresholds many lists are empty, and the mined pairs tell which need no counting."""
+        sold, limits = index.counts[items], self._settings.limits(len(index))
+        largest = slide.largest_pair_counts(int(sold.sum()))
+        largest = sold if largest is None else largest[items]
+        counted = (largest >= limits.min_count) & (largest / sold >= limits.min_confidence)
+        return self._count(index, offsets_of(counted), items[counted], are_categories=False)
 
     def _borrow(self, index: BasketIndex, items: Ints, category: Ints) -> tuple[Ints, Ints, Ints]:
         """These items, each with the list of its category."""

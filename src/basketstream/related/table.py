@@ -100,13 +100,19 @@ class NamedLists(Mapping[str, Any]):
         return {self.names[owner]: row for row, owner in enumerate(self.heads[:, OWNER].tolist())}
 
     @cached_property
+    def _ends(self) -> list[int]:
+        """Most lists are short, and their blank places need not be read."""
+        places = np.arange(1, self.entries.shape[1] + 1, dtype=np.int32)
+        return list(((self.entries[:, :, SCORE] > 0) * places).max(axis=1).tolist())
+
+    @cached_property
     def _barred(self) -> set[int]:
         return set(self.barred.tolist())
 
     def _list(self, row: int) -> RelatedList | None:
         entries = [
             (self.names[item], score / SCORE_UNITS, count, consequent_count)
-            for item, score, count, consequent_count in self.entries[row].tolist()
+            for item, score, count, consequent_count in self.entries[row, : self._ends[row]].tolist()
             if score
         ]
         if not entries:

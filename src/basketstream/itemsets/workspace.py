@@ -11,38 +11,47 @@ from numpy.typing import DTypeLike
 from basketstream.index.arrays import IndexArrays
 from basketstream.itemsets.trie import LONGEST, NO_SLOT
 from basketstream.kernels.compiled import Array
-from basketstream.kernels.intrinsics import VECTOR_SIZE
 
-BASKETS_AT_ONCE, JOINS_AT_ONCE = 32, 2048  # see counting.py
+JOINS_AT_ONCE = 256  # see counting.py
+# A node in some of a slide's baskets. Siblings stand together.
+VISIT = np.dtype(
+    [
+        ("node", np.uint32),
+        ("parent", np.uint32),  # the visit that it came from
+        ("start", np.uint32),  # of its partners, in `partner_slots` and `partner_baskets`
+        ("stop", np.uint32),
+        ("baskets", np.int64),  # a bit for each that holds the node
+        ("arriving", np.int64),  # the bits that stand for arriving baskets
+    ]
+)
+JOIN = np.dtype([("visit", np.uint32), ("partner", np.uint32), ("value", np.int32)])  # its counter's, before
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
-class Visits(NamedTuple):
-    """The nodes that lie in the baskets being counted. Siblings stand together."""
+class Slide(NamedTuple):
+    """The baskets being counted. An *occurrence* is one item of the trie in one of them."""
 
-    node: Array
-    parent: Array  # the visit that it came from, or for an item its basket
-    first_sibling: Array  # a visit
-    slot: Array  # the node's
-    is_hashed: Array  # whether the node's counters are buckets
-
-
-class Joins(NamedTuple):
-    """Each a visit, with an earlier sibling in the same basket."""
-
-    visit: Array
-    partner: Array  # the sibling's slot
-    counter: Array  # or the bucket
-    unsettled: Array  # the joins that need more than counting...
-    unsettled_value: Array  # ...and what each one's counter held
+    # for each item's slot; all zero between uses
+    first_occurrence: Array
+    baskets_with: Array  # a bit for each basket of the visit being listed
+    # for each occurrence
+    basket: Array
+    next: Array  # of the same item
+    # A basket's items that have had their turn are `slots[start[basket] : stop[basket]]`.
+    slots: Array
+    start: Array
+    stop: Array
 
 
 class Workspace(NamedTuple):
     to_promote: Array  # the candidates that may be frequent, each a node and a partner
     to_promote_size: Array  # one number
     # for counting.py
-    visits: Visits
-    joins: Joins
+    slide: Slide
+    visits: Array
+    partner_slots: Array
+    partner_baskets: Array
+    unsettled: Array  # the joins that need more than counting
     # for candidates.py and expansion.py
     itemset: Array
     rows: Array  # the baskets that hold it
@@ -78,20 +87,26 @@ class _Scratch(threading.local):
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:
-            del self.work, self.sizes  # `tally`, `sibling_slot` and `to_promote_size` may not be clean
+            del self.work, self.sizes  # what must be clean between uses may not be
 
 
 scratch = _Scratch()
 
 
 def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    joins = JOINS_AT_ONCE + items + 4 * VECTOR_SIZE
-    visits, u32, i32 = BASKETS_AT_ONCE * nodes + joins, np.uint32, np.int32
+    joins, u32, i32 = JOINS_AT_ONCE + max(items, nodes) + 1, np.uint32, np.int32
     return Workspace(
         to_promote=_reserved(entries + 2**16, (i32, 2)),
         to_promote_size=np.zeros(1, np.int64),
-        visits=Visits(*(_reserved(visits, dtype) for dtype in (u32, i32, i32, i32, np.bool_))),
-        joins=Joins(*(_reserved(joins, dtype) for dtype in (u32, u32, u32, u32, i32))),
+        slide=Slide(
+            _reserved(items + 1, u32),
+            _reserved(items + 1, np.int64),
+            *(_reserved(size + 1, u32) for size in (entries, entries, entries, rows, rows)),
+        ),
+        visits=_reserved(nodes + 1, VISIT),
+        partner_slots=_reserved(joins, u32),
+        partner_baskets=_reserved(joins, np.int64),
+        unsettled=_reserved(joins, JOIN),
         itemset=np.empty(LONGEST + 1, u32),
         rows=_reserved(rows + 1, u32),
         pair_partner=_reserved(entries + 1, u32),

@@ -131,6 +131,15 @@ def test_a_wide_catalogue_whose_rare_candidates_share_buckets(seed, monkeypatch)
     check_stream(rng, Shop(rng, 400, 8), options, sizes, restarts=0)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_long_baskets_whose_items_all_have_bitmaps_until_new_ones_come(seed, monkeypatch):
+    monkeypatch.setattr(basket_index, "_LONG_BASKET", 2)
+    rng = random.Random(seed)
+    sizes = [(30, 30), *((rng.randint(5, 30), 200) for _ in range(15))]
+    options = {"min_count": 3, "min_confidence": 0.4, "max_length": 3}
+    check_stream(rng, Shop(rng, 600, 10), options, sizes, restarts=0)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_large_window_that_keeps_little_spare_room(seed, monkeypatch):
     monkeypatch.setattr(basket_index, "_LARGE", 100)
@@ -161,7 +170,7 @@ def test_rows_and_items_can_pass_four_billion():
 @pytest.fixture
 def builds(monkeypatch):
     builds, real = [], BasketIndex.rebuild
-    monkeypatch.setattr(BasketIndex, "rebuild", lambda index: builds.append(real(index)))
+    monkeypatch.setattr(BasketIndex, "rebuild", lambda index, last: builds.append(real(index, last)))
     return builds
 
 

@@ -35,6 +35,19 @@ def significant(p: Floats, max_p: float, adjust: str) -> Mask:
     return p <= limit
 
 
+def significant_counts(count: Any, x: Any, y: Any, baskets: Any, max_p: float, adjust: str) -> Mask:
+    """`significant` of the `p_values`. Most pass by so much that Chernoff's bound on p will do."""
+    expected, tests = x * (y / baskets), max(len(count), 1)
+    above = np.maximum(count, expected)
+    log_bound = above - expected - above * np.log(above / expected)
+    sure_to_pass = max_p if adjust == "none" else max_p / tests
+    if adjust == "bh":  # each test that passes raises the limit for all
+        sure_to_pass *= max(int(np.count_nonzero(log_bound <= np.log(sure_to_pass))), 1)
+    p, doubtful = np.zeros(len(count)), np.flatnonzero(log_bound > np.log(sure_to_pass))
+    p[doubtful] = p_values(*(column[doubtful] for column in np.broadcast_arrays(count, x, y, baskets)))
+    return significant(p, max_p, adjust)
+
+
 def _upper_tail(count: Floats, x: Floats, y: Floats, baskets: Floats) -> Floats:
     total = np.zeros(len(count))
     rows = np.flatnonzero(count <= np.minimum(x, y))

@@ -67,7 +67,7 @@ class BasketLog(Generic[Names]):
         return baskets
 
     def take(self, rows: Ints) -> ItemLists:
-        if len(rows) > 1 and rows[-1] - rows[0] == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+        if len(rows) > 1 and rows.item(-1) - rows.item(0) == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
             return self.read(rows.item(0), rows.item(-1) + 1)
         starts = self._offsets.take(rows)
         offsets, places = spans(starts, self._offsets.take(rows + 1) - starts)

@@ -58,7 +58,7 @@ def append_rows(index: IndexArrays, offsets: Array, items: Array, row: int, know
     return known
 
 
-@kernel
+@inlined
 def remove_rows(index: IndexArrays, rows: Array) -> None:
     done = 0
     while done < len(rows):  # neighbouring rows make one loop

@@ -8,13 +8,16 @@ import numpy as np
 from basketstream.columns.items import Ints, ItemLists, end_to_end, offsets_of
 from basketstream.columns.log import BasketLog
 from basketstream.index import lookup
-from basketstream.index.arrays import POSTING, IndexArrays, append_rows, remove_rows, renumber, sort_rows
+from basketstream.index.arrays import POSTING, IndexArrays, append_rows, renumber, sort_rows
 from basketstream.index.popular import POPULAR, Popular
 from basketstream.kernels.compiled import Array, Full, resized
 from basketstream.kernels.hash_table import positions, table_of
 from basketstream.kernels.memory import release_freed_memory
 
-_NO_BITMAPS = np.empty((lookup.BITMAPS, 0), np.int64)
+_NO_BITMAPS = np.empty((0, 0), np.int64)
+_OWN_BITMAPS = 128  # for the most bought items
+# Long baskets fill the shared bitmaps and are slow to read, so then as many items get their own as fit.
+_LONG_BASKET, _BYTES_FOR_LONG_BASKETS = 16, 2**24
 _PER_ITEM = {"vocabulary_number": np.int32, "counts": np.int32, "marked": np.bool_, "posting": POSTING}
 _AT_ONCE = 2**16  # rows, to bound the scratch memory
 _LARGE = 2**21  # rows; beyond this, spare room costs more in memory than it saves in time
@@ -81,15 +84,14 @@ class BasketIndex:
         if self.arrays.bitmaps is _NO_BITMAPS:
             raise Full
         arriving, leaving = self._take_changes()
-        self._append(arriving)
-        arrived = self._rows - len(arriving), self._rows
-        remove_rows(self.arrays, left := self.rows_at(leaving))
-        lookup.set_bits(self.arrays, *arrived)
-        try:
-            self._postings_used = lookup.add_postings(self.arrays, *arrived, self._postings_used)
-        except Full:
+        baskets = self._read(arriving)
+        first, left = self._rows - len(arriving), self.rows_at(leaving)
+        self.known, self._postings_used = lookup.take_in_slide(
+            self.arrays, baskets.offsets, baskets.items, first, self.known, left, self._postings_used
+        )
+        if self._postings_used == lookup.NO_ROOM:
             self._build_postings()
-        return np.arange(*arrived), left
+        return np.arange(first, self._rows), left
 
     def log_rows(self) -> Ints:
         """The live rows of the log, with the changes taken in. It cannot follow a slide afterwards."""
@@ -107,7 +109,8 @@ class BasketIndex:
         self.drop_bitmaps()
         self._make_room(len(log_rows), int(self._log.lengths(log_rows).sum()))
         for start in range(0, len(log_rows), _AT_ONCE):
-            self._append(log_rows[start : start + _AT_ONCE])
+            baskets = self._read(log_rows[start : start + _AT_ONCE])
+            self.known = append_rows(self.arrays, baskets.offsets, baskets.items, start, self.known)
 
         order = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
         if last is not None:
@@ -121,8 +124,12 @@ class BasketIndex:
 
     def build_bitmaps(self) -> None:
         """After `rebuild`, this is needed to follow slides, and to find rows by more than one item."""
-        words = len(self.arrays.alive) // 64 + 1
-        self.arrays = self.arrays._replace(bitmaps=np.zeros((lookup.BITMAPS, words), np.int64))
+        words, own = len(self.arrays.alive) // 64 + 1, _OWN_BITMAPS
+        if self._rows > _LARGE:
+            own //= 8
+        elif self.arrays.offsets[self._rows] >= _LONG_BASKET * self._rows:
+            own = max(own, min(len(self.arrays.counts), _BYTES_FOR_LONG_BASKETS // (8 * words)))
+        self.arrays = self.arrays._replace(bitmaps=np.zeros((own + lookup.SHARED_BITMAPS, words), np.int64))
         lookup.set_bits(self.arrays, 0, self._rows)
 
     def drop_bitmaps(self) -> None:
@@ -183,11 +190,13 @@ class BasketIndex:
             self._log_rows = self._log_rows.astype(np.int64, copy=False)
         arriving, leaving = end_to_end(self._arriving, np.int64), end_to_end(self._leaving, np.int64)
         self._arriving, self._leaving, self.changes = [], [], 0
-        if len(arriving) and np.count_nonzero(is_new := leaving >= arriving[0]):
+        if len(arriving) and len(leaving) and leaving.item(leaving.argmax()) >= arriving.item(0):
+            is_new = leaving >= arriving[0]
             return np.delete(arriving, arriving.searchsorted(leaving[is_new])), leaving[~is_new]
         return arriving, leaving
 
-    def _append(self, log_rows: Ints) -> None:
+    def _read(self, log_rows: Ints) -> ItemLists:
+        """Give these rows of the log their places here, and return their baskets for `append_rows`."""
         baskets = self._log.take_at_level(log_rows)  # a copy, which the kernel writes over
         if len(self._ignored):
             baskets = baskets.without(self._ignored)
@@ -201,7 +210,7 @@ class BasketIndex:
             self._make_room(len(log_rows), len(baskets.items))
         first, self._rows = self._rows, self._rows + len(log_rows)
         self._log_rows[first : self._rows] = log_rows
-        self.known = append_rows(self.arrays, baskets.offsets, baskets.items, first, self.known)
+        return baskets
 
     def _build_postings(self) -> None:
         # Each list's spare room lasts until dead rows are dropped. The pool is for lists that outgrow that.

@@ -5,13 +5,13 @@ items also has a bitmap over the rows. The others share bitmaps, two each, as in
 many rows for one item reads just two short arrays, and only the rows that pass are read.
 """
 
-from basketstream.index.arrays import IndexArrays, prefetch_rows
-from basketstream.kernels.compiled import Array, Full, inlined, int64, kernel, uint64
+from basketstream.index.arrays import IndexArrays, append_rows, prefetch_rows, remove_rows
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
 from basketstream.kernels.hash_table import scramble
 from basketstream.kernels.intrinsics import AHEAD, prefetch
 
-OWN_BITMAPS, SHARED_BITMAPS = 128, 128
-BITMAPS = OWN_BITMAPS + SHARED_BITMAPS
+SHARED_BITMAPS = 128  # the last ones
+NO_ROOM = -1
 
 
 @inlined
@@ -26,12 +26,12 @@ def find_rows(index: IndexArrays, itemset: Array, rows: Array) -> int:
     is_sure = True
     for i in range(len(itemset)):
         if i != rarest:
-            first, second = _bitmaps_of(itemset[i])
+            first, second = _bitmaps_of(index, itemset[i])
             one, other, found = index.bitmaps[first], index.bitmaps[second], uint64(0)
             for row in source:
                 rows[found] = row
                 found += uint64((one[row >> 6] & other[row >> 6]) >> int64(row & 63) & 1)
-            source, is_sure = rows[:found], is_sure & (itemset[i] < OWN_BITMAPS)
+            source, is_sure = rows[:found], is_sure & has_own_bitmap(index, itemset[i])
 
     found = uint64(0)
     if is_sure:
@@ -44,7 +44,7 @@ def find_rows(index: IndexArrays, itemset: Array, rows: Array) -> int:
         row, holds_all = source[place], index.alive[source[place]]
         basket = index.items[index.offsets[row] : index.offsets[row + 1]]
         for member in range(len(itemset)):
-            if member != rarest and itemset[member] >= OWN_BITMAPS:
+            if member != rarest and not has_own_bitmap(index, itemset[member]):
                 item, is_there = itemset[member], False
                 for i in range(len(basket)):
                     is_there |= basket[i] == item
@@ -55,8 +55,19 @@ def find_rows(index: IndexArrays, itemset: Array, rows: Array) -> int:
 
 
 @kernel
+def take_in_slide(
+    index: IndexArrays, offsets: Array, items: Array, start: int, known: int, left: Array, used: int
+) -> tuple[int, int]:
+    """Returns `known` and `used`. It is one kernel, so that another model has time to run meanwhile."""
+    known, stop = append_rows(index, offsets, items, start, known), start + len(offsets) - 1
+    remove_rows(index, left)
+    set_bits(index, start, stop)
+    return known, add_postings(index, start, stop, used)
+
+
+@kernel
 def add_postings(index: IndexArrays, start: int, stop: int, used: int) -> int:
-    """Add the live rows in this range to their items' lists. Returns how much of `postings` is then used."""
+    """Add these live rows to their items' lists. Returns how much of `postings` is used, or NO_ROOM."""
     last = int64(index.offsets[stop]) - 1
     for row in range(start, stop):
         if not index.alive[row]:
@@ -69,7 +80,7 @@ def add_postings(index: IndexArrays, start: int, stop: int, used: int) -> int:
                 length = int64(posting.stop - posting.start)
                 room = length + length // 2 + 2
                 if used + room > len(index.postings):
-                    raise Full
+                    return NO_ROOM
                 for i in range(length):
                     index.postings[used + i] = index.postings[posting.start + i]
                 posting.start, posting.stop, posting.limit = used, used + length, used + room
@@ -83,7 +94,7 @@ def add_postings(index: IndexArrays, start: int, stop: int, used: int) -> int:
 def set_bits(index: IndexArrays, start: int, stop: int) -> None:
     for row in range(start, stop):
         for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
-            for bitmap in _bitmaps_of(item):
+            for bitmap in _bitmaps_of(index, item):
                 index.bitmaps[uint64(bitmap), uint64(row >> 6)] |= 1 << (row & 63)
 
 
@@ -102,14 +113,21 @@ def shift_postings(index: IndexArrays, known: int, first: int) -> None:
 @kernel
 def shift_bitmaps(bitmaps: Array, first: int) -> None:
     """Drop the words before `first`."""
-    for bitmap in range(BITMAPS):
-        source, target = bitmaps[bitmap][first:], bitmaps[bitmap]
-        for word in range(len(target)):
-            target[word] = source[word] if word < len(source) else 0
+    for bitmap in range(len(bitmaps) if first else 0):
+        words = bitmaps[bitmap]
+        for word in range(len(words) - first):
+            words[word] = words[uint64(word + first)]
+        for word in range(max(len(words) - first, 0), len(words)):
+            words[word] = 0
 
 
 @inlined
-def _bitmaps_of(item: int) -> tuple[int, int]:
-    random = scramble(int64(item))
-    first, second = random & (SHARED_BITMAPS - 1), (random >> 32) & (SHARED_BITMAPS - 1)
-    return (int64(item), int64(item)) if item < OWN_BITMAPS else (OWN_BITMAPS + first, OWN_BITMAPS + second)
+def has_own_bitmap(index: IndexArrays, item: int) -> bool:
+    return item < len(index.bitmaps) - SHARED_BITMAPS
+
+
+@inlined
+def _bitmaps_of(index: IndexArrays, item: int) -> tuple[int, int]:
+    random, shared = scramble(int64(item)), len(index.bitmaps) - SHARED_BITMAPS
+    first, second = shared + (random & (SHARED_BITMAPS - 1)), shared + (random >> 32 & (SHARED_BITMAPS - 1))
+    return (int64(item), int64(item)) if has_own_bitmap(index, item) else (first, second)

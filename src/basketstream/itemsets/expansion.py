@@ -5,7 +5,7 @@ same baskets. Mining from scratch is nothing more than this, for each frequent i
 """
 
 from basketstream.index.arrays import IndexArrays, prefetch_rows
-from basketstream.index.lookup import find_rows
+from basketstream.index.lookup import find_rows, has_own_bitmap
 from basketstream.itemsets.negative_border import link_to_node, write_counters
 from basketstream.itemsets.trie import (
     NO_SLOT,
@@ -19,7 +19,7 @@ from basketstream.itemsets.trie import (
     partner_item,
 )
 from basketstream.itemsets.workspace import Workspace
-from basketstream.kernels.compiled import Full, inlined, int64, not_inlined, uint64
+from basketstream.kernels.compiled import Array, Full, inlined, int64, not_inlined, uint64
 from basketstream.kernels.intrinsics import popcount
 
 
@@ -39,11 +39,14 @@ def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sort
         work.bitmaps[i] = 0
     for slot in range(children):
         work.tally[work.partners[slot]] = slot + 1
-    for pair in range(pairs):
+    kept = uint64(0)
+    for pair in range(pairs):  # those with a child; a test in the next loop would be hard to predict
         column = work.tally[work.pair_partner[pair]]
-        if column:
-            basket = int64(work.pair_basket[pair])
-            work.bitmaps[uint64((basket >> 6) * children + column - 1)] |= 1 << (basket & 63)
+        work.pair_partner[kept], work.pair_basket[kept] = column - 1, work.pair_basket[pair]
+        kept += uint64(column != 0)
+    for pair in range(kept):
+        basket = int64(work.pair_basket[pair])
+        work.bitmaps[uint64((basket >> 6) * children + work.pair_partner[pair])] |= 1 << (basket & 63)
     for slot in range(children):
         work.tally[work.partners[slot]] = 0
     _descend(trie, work, node, words)
@@ -54,30 +57,66 @@ def tally_joins(
     trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sorted: bool
 ) -> tuple[int, int, int]:
     """Count each partner in the node's baskets. Returns how many baskets, pairs and partners there are."""
-    own_slot, is_item = trie.nodes[node].slot, trie.nodes[node].parent == ROOT
-    slots = trie.item_slot if is_item else work.sibling_slot
-    for partner in range(0 if is_item else own_slot):
-        slots[partner_item(trie, node, partner)] = partner
-
-    baskets = find_rows(index, members_of(trie, node), work.rows)
-    rows, pairs = work.rows[:baskets], uint64(0)
-    for basket in range(baskets):
-        prefetch_rows(index, rows, basket)
-        row = rows[basket]
-        for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
-            if rows_sorted and item == own_slot:
-                break
-            work.pair_partner[pairs], work.pair_basket[pairs] = slots[item], basket
-            pairs += uint64(slots[item] < own_slot)
-
-    for partner in range(0 if is_item else own_slot):
-        slots[partner_item(trie, node, partner)] = NO_SLOT
+    if trie.nodes[node].slot == 0:
+        return 0, 0, 0
+    rows = work.rows[: find_rows(index, members_of(trie, node), work.rows)]
+    if _bitmaps_are_quicker(trie, index, node, rows):
+        pairs = _pairs_from_bitmaps(trie, index, work, node, rows)
+    else:
+        pairs = _pairs_from_rows(trie, index, work, node, rows, rows_sorted)
     distinct = uint64(0)
     for partner in work.pair_partner[:pairs]:
         work.partners[distinct] = partner
         distinct += uint64(work.tally[partner] == 0)
         work.tally[partner] += 1
-    return baskets, int64(pairs), int64(distinct)
+    return len(rows), pairs, int64(distinct)
+
+
+@inlined
+def _bitmaps_are_quicker(trie: Trie, index: IndexArrays, node: int, rows: Array) -> bool:
+    """They are if each partner has one, and there are fewer partners than a row has items."""
+    partners, entries = trie.nodes[node].slot, 0
+    if trie.nodes[node].parent == ROOT:
+        return False
+    for partner in range(partners):
+        if not has_own_bitmap(index, partner_item(trie, node, partner)):
+            return False
+    for row in rows:
+        entries += index.offsets[row + 1] - index.offsets[row]
+    return bool(partners * len(rows) < entries)
+
+
+@inlined
+def _pairs_from_bitmaps(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows: Array) -> int:
+    pairs = uint64(0)
+    for partner in range(trie.nodes[node].slot):
+        bitmap = index.bitmaps[partner_item(trie, node, partner)]
+        for basket in range(len(rows)):
+            work.pair_partner[pairs], work.pair_basket[pairs] = partner, basket
+            pairs += uint64(bitmap[rows[basket] >> 6] >> int64(rows[basket] & 63) & 1)
+    return int64(pairs)
+
+
+@not_inlined
+def _pairs_from_rows(
+    trie: Trie, index: IndexArrays, work: Workspace, node: int, rows: Array, rows_sorted: bool
+) -> int:
+    own_slot, is_item, pairs = trie.nodes[node].slot, trie.nodes[node].parent == ROOT, uint64(0)
+    slots = trie.item_slot if is_item else work.sibling_slot
+    for partner in range(0 if is_item else own_slot):
+        slots[partner_item(trie, node, partner)] = partner
+    for basket in range(len(rows)):
+        prefetch_rows(index, rows, basket)
+        row = rows[basket]
+        for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
+            if rows_sorted and item == own_slot:
+                break
+            slot = slots[item]
+            work.pair_partner[pairs], work.pair_basket[pairs] = slot, basket
+            pairs += uint64(slot < own_slot)
+    for partner in range(0 if is_item else own_slot):
+        slots[partner_item(trie, node, partner)] = NO_SLOT
+    return int64(pairs)
 
 
 @inlined

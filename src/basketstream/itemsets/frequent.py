@@ -55,6 +55,7 @@ class FrequentItemsets:
         lacks some subsets, so it gives no rules.
         """
         self.index, self.threshold, self.lengths = index, threshold, lengths
+        self._follows = follows
         first, more = lengths.min_counts[0], LONGEST + 1 - len(lengths.min_counts)
         self._by_length = np.array([first, first, *lengths.min_counts, *[lengths.min_counts[-1]] * more])
         self._joins_a_basket = 0.0  # in the last slide
@@ -83,11 +84,11 @@ class FrequentItemsets:
                 room = _with_spare(room, 8)
 
     def __len__(self) -> int:
-        return int(self._state["nodes"])
+        return self._size
 
     @property
     def counts(self) -> Ints:
-        return self.trie.counts[: len(self)]
+        return self.trie.counts[: self._size]
 
     @property
     def members(self) -> ItemLists:
@@ -103,7 +104,7 @@ class FrequentItemsets:
     @property
     def _used(self) -> Room:
         counters = self._state["counters"] + 2 * self._state["children"]  # a child is as large as two
-        return Room(len(self), int(self.trie.offsets[len(self)]), int(counters))
+        return Room(len(self), self.member_count, int(counters))
 
     def meeting(self, threshold: int) -> Mask:
         """Which nodes have this count, and that of their length."""
@@ -112,10 +113,15 @@ class FrequentItemsets:
 
     def members_meeting(self, threshold: int) -> int:
         """How many items those nodes have together."""
-        return count_members(self.trie, np.maximum(self._by_length, threshold))
+        return count_members(self.trie.offsets, self.counts, self._by_length, threshold)
+
+    @property
+    def member_count(self) -> int:
+        """How many items all nodes have together."""
+        return int(self.trie.offsets.item(self._size))
 
     def is_within(self, budget: Budget) -> bool:
-        return len(self) <= budget.trie.nodes and self.trie.offsets.item(len(self)) <= budget.trie.members
+        return self._size <= budget.trie.nodes and self.member_count <= budget.trie.members
 
     def items_of(self, nodes: Ints) -> ItemLists:
         nodes, offsets = np.ascontiguousarray(nodes, np.int32), np.empty(len(nodes) + 1, np.int64)
@@ -132,7 +138,7 @@ class FrequentItemsets:
     def count(self, arrived: Ints, left: Ints, threshold: int) -> Array:
         """Take in a slide, and return the candidates for `promote`. After `Full`, mine from scratch."""
         index, item_slot = self.index, self.trie.item_slot
-        if not self._state["has_border"] or index.known > self._most_items or len(index) > self._most_baskets:
+        if not self._follows or index.known > self._most_items or len(index) > self._most_baskets:
             raise Full
         if len(item_slot) < index.known:
             more = np.full(len(index.arrays.counts) - len(item_slot), NO_SLOT, np.int32)
@@ -158,9 +164,10 @@ class FrequentItemsets:
 
     def promote(self, candidates: Array) -> None:
         """Add the itemsets that have become frequent. The counts of the others stay as they are."""
-        with scratch(self.index.arrays) as work:
-            promote_candidates(self.trie, self.index.arrays, work, candidates, False, 0, 1)
-        link_subsets(self.trie)
+        if len(candidates):
+            with scratch(self.index.arrays) as work:
+                promote_candidates(self.trie, self.index.arrays, work, candidates, False, 0, 1)
+            self._size = link_subsets(self.trie)
 
     def has_longer(self) -> bool:
         """Would a greater max_length give more itemsets?"""
@@ -189,6 +196,7 @@ class FrequentItemsets:
         self._state = self.trie.state[0]
         for other in others:
             merge(self.trie, other)
+        self._size = int(self._state["nodes"])
 
     def _resize(self, room: Room, used: Room) -> None:
         def fit(array: Array, used: int, size: int) -> Array:

@@ -12,7 +12,8 @@ import numpy as np
 
 from basketstream.itemsets.budget import Room
 from basketstream.kernels.compiled import Array, Full, inlined, int64, kernel, resized, returns_view, uint64
-from basketstream.kernels.hash_table import enter, probe, scramble
+from basketstream.kernels.hash_table import enter, home, probe, scramble
+from basketstream.kernels.intrinsics import AHEAD, prefetch
 
 ROOT = 0
 NO_SLOT = 2**31 - 1  # later than every slot
@@ -168,27 +169,34 @@ def index_new_nodes(trie: Trie) -> None:
 
 
 @kernel
-def link_subsets(trie: Trie) -> None:
-    """Link each new node to its subsets, which are frequent too and so are all there."""
+def link_subsets(trie: Trie) -> int:
+    """Link each new node to its subsets, which are frequent too and so are all there. Returns the nodes."""
     index_new_nodes(trie)
     state = trie.state[0]
     for node in range(state.linked, state.nodes):
+        later = min(node + AHEAD, state.nodes - 1)
+        for place in range(trie.offsets[later], trie.offsets[later + 1] - 1):
+            prefetch(trie.table, home(trie.table, _key_without(trie, later, place)))
         last = trie.offsets[node + 1] - 1
         for place in range(trie.offsets[node], last):
-            trie.subsets[place] = node_with(
-                trie, trie.keys[node] - item_key(trie, int64(trie.members[place]))
-            )
+            trie.subsets[uint64(place)] = node_with(trie, _key_without(trie, node, place))
         trie.subsets[last] = trie.nodes[node].parent
     state.linked = state.nodes
+    return int64(state.nodes)
+
+
+@inlined
+def _key_without(trie: Trie, node: int, place: int) -> int:
+    return int64(trie.keys[node] - item_key(trie, int64(trie.members[uint64(place)])))
 
 
 @kernel
-def count_members(trie: Trie, min_counts: Array) -> int:
-    """Of the nodes that have the count of their length."""
+def count_members(offsets: Array, counts: Array, min_counts: Array, threshold: int) -> int:
+    """Of the nodes that have this count, and that of their length."""
     members = 0
-    for node in range(trie.state[0].nodes):
-        length = length_of(trie, node)
-        members += length * (trie.counts[node] >= min_counts[length])
+    for node in range(len(counts)):
+        length = offsets[node + 1] - offsets[node]
+        members += length * (counts[node] >= max(min_counts[length], threshold))
     return members
 
 

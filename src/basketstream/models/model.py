@@ -105,7 +105,7 @@ class Model:
         if allowance:
             members = miner.frequent.members_meeting(self._least_count)
             self.budget_use = self.budget_use._replace(nbytes=min(BUDGET_A_MEMBER * members, most_to_mine))
-            if len(miner.frequent.members.items) > _MOST_DEAD * (members + 128):  # others need that memory
+            if miner.frequent.member_count > _MOST_DEAD * (members + 128):  # others need that memory
                 miner = self._start_over(self.budget_use.cut, budget, expects_slides=True)
         added, updated, removed = miner.publish()
         self.rule_count += len(added) - len(removed)
@@ -239,6 +239,7 @@ def warm_up(options: FeedOptions) -> None:
         min_support=options.min_support and 0.5,
         min_count=None if options.by_evidence else 1,
         max_consequent=options.max_consequent,
+        drop_redundant=options.drop_redundant,
         negative_interest=options.negative_interest and 0.1,
     )
     model = Model(alike, log := BasketLog(vocabulary := Vocabulary()))

@@ -33,8 +33,8 @@ class CandidateRules:
 
     def resume(self, rows: Ints, antecedents: Ints, consequents: Ints, counts: Array) -> Mask:
         """Give a new table the published rules, which it looks for among `rows`. Marks those it lacks."""
-        keys = _keys(self.nodes[ANTECEDENT].take(rows), self.nodes[CONSEQUENT].take(rows))
-        places = positions(table_of(keys, len(keys)), keys, _keys(antecedents, consequents))
+        keys = rule_keys(self.nodes[ANTECEDENT].take(rows), self.nodes[CONSEQUENT].take(rows))
+        places = positions(table_of(keys, len(keys)), keys, rule_keys(antecedents, consequents))
         rule_at = np.full(len(rows), ABSENT, np.int32)
         self.published_counts = np.empty((COLUMNS, len(rows)), np.int32)
         self.published = _resume(self.nodes, self.published_counts, rows, places, rule_at, counts)
@@ -53,7 +53,8 @@ class CandidateRules:
         return changes
 
 
-def _keys(antecedents: Ints, consequents: Ints) -> Ints:
+def rule_keys(antecedents: Ints, consequents: Ints) -> Ints:
+    """One number for each rule."""
     return antecedents.astype(np.int64) << 32 | consequents
 
 

@@ -22,12 +22,13 @@ Counts: TypeAlias = tuple[Any, Any, Any, Any]  # of the itemset, its two sides, 
 _meets = inlined(meets)
 
 
-def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: int, stop: int) -> Ints:
-    rows = np.empty(stop - start, np.int32)
+def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: int) -> Ints:
+    """Among the rows from `start` on, which must be unpublished."""
+    rows = np.empty(table.size - start, np.int32)
     return rows[: _find_passing(table.nodes, counts, thresholds, start, rows)]
 
 
-def moved_and_failing(
+def test(
     table: CandidateRules,
     counts: Ints,
     baskets: int,
@@ -35,27 +36,25 @@ def moved_and_failing(
     tolerance: float,
     start: int,
     stop: int,
-) -> tuple[Ints, Ints]:
-    """No rule is in both."""
-    moved, failing = np.empty(stop - start, np.int32), np.empty(stop - start, np.int32)
-    block = np.empty((NODES + 1, BLOCK), np.int32)
+) -> tuple[Ints, Ints, Ints]:
+    """The passing, the moved and the failing rows of this range. No rule is two of those."""
+    found, boundary = np.empty((3, stop - start), np.int32), min(max(start, table.published), stop)
     facts = table.nodes, table.published_counts, counts, baskets, thresholds, tolerance
-    moves, failures = _find_moved_and_failing(*facts, start, block, moved, failing)
-    return moved[:moves], failing[:failures]
+    passes, moves, failures = _test(*facts, start, boundary, np.empty((NODES + 1, BLOCK), np.int32), found)
+    return found[0, :passes], found[1, :moves], found[2, :failures]
 
 
 @kernel
 def _find_passing(nodes: Array, counts: Array, thresholds: Thresholds, start: int, rows: Array) -> int:
-    itemsets, antecedents, found = nodes[ITEMSET][start:], nodes[ANTECEDENT][start:], 0
+    itemsets, antecedents, found = nodes[ITEMSET][start:], nodes[ANTECEDENT][start:], uint64(0)
     for i in range(len(rows)):
-        if _meets(thresholds, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]):
-            rows[found] = start + i
-            found += 1
-    return found
+        rows[found] = start + i
+        found += uint64(_meets(thresholds, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]))
+    return int64(found)
 
 
 @kernel
-def _find_moved_and_failing(
+def _test(
     nodes: Array,
     published_counts: Array,
     counts: Array,
@@ -63,15 +62,16 @@ def _find_moved_and_failing(
     thresholds: Thresholds,
     tolerance: float,
     first: int,
+    boundary: int,
     block: Array,
-    moved: Array,
-    failing: Array,
-) -> tuple[int, int]:
-    """Block by block: fetch the rules' counts, screen them roughly, and test the doubtful ones exactly."""
-    moves, failures, stop = uint64(0), uint64(0), first + len(moved)
+    found: Array,
+) -> tuple[int, int, int]:
+    """Published rules, up to `boundary`, are screened in blocks. Only the doubtful get the exact test."""
+    passes = _find_passing(nodes, counts, thresholds, boundary, found[0][: first + found.shape[1] - boundary])
+    moved, failing, moves, failures = found[1], found[2], uint64(0), uint64(0)
     current, doubtful = block[:NODES], block[NODES]
-    for start in range(first, stop, BLOCK):
-        size = min(BLOCK, stop - start)
+    for start in range(first, boundary, BLOCK):
+        size = min(BLOCK, boundary - start)
         for column in range(NODES):
             wanted, fetched = nodes[column][start:], current[column]
             for i in range(size):
@@ -84,7 +84,7 @@ def _find_moved_and_failing(
             moved[moves] = failing[failures] = row
             moves += uint64(stays & _has_moved(now, then, tolerance))
             failures += uint64(not stays)
-    return int64(moves), int64(failures)
+    return passes, int64(moves), int64(failures)
 
 
 @inlined

@@ -11,6 +11,7 @@ from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Array
 from basketstream.options.mining import MiningOptions
 from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET
+from basketstream.rules.redundancy import redundant
 
 
 @dataclass
@@ -28,15 +29,13 @@ def has_filters(options: MiningOptions) -> bool:
 
 def wanted(rules: Array, frequent: FrequentItemsets, options: MiningOptions, least: int) -> Mask:
     """`rules` has the nodes of each rule's itemset, antecedent and consequent."""
-    count, x, y = frequent.counts[rules].astype(np.int64)
-    counts = Counts(count, x, y, len(frequent.index))
     kept = np.ones(rules.shape[1], np.bool_)
-    for passed in _tests(rules, counts, frequent, options, least):
+    for passed in _tests(rules, frequent, options, least):
         kept &= passed
     if options.drop_redundant:
-        kept[kept] = ~_redundant(rules[:, kept], counts.confidence[kept], frequent)
+        kept[kept] = ~redundant(_only(rules, kept), frequent)
     if options.top_k:
-        kept[kept] = _ranks(rules[:, kept], counts.count[kept], frequent) < options.top_k
+        kept[kept] = _among_top(_only(rules, kept), frequent, options.top_k)
     return kept
 
 
@@ -51,16 +50,20 @@ def of_kind(frequent: FrequentItemsets, kind: str, least: int) -> Mask:
     return result
 
 
-def _tests(
-    rules: Array, counts: Counts, frequent: FrequentItemsets, options: MiningOptions, least: int
-) -> Iterator[Mask]:
+def _only(rules: Array, kept: Mask) -> Array:
+    return rules if kept.all() else rules.compress(kept, axis=1)
+
+
+def _tests(rules: Array, frequent: FrequentItemsets, options: MiningOptions, least: int) -> Iterator[Mask]:
     if options.compact:
-        yield of_kind(frequent, options.compact, least)[rules[ITEMSET]]
+        yield of_kind(frequent, options.compact, least).take(rules[ITEMSET])
     if options.never_recommend:
         consequents = frequent.items_of(rules[CONSEQUENT])
         barred = frequent.index.vocabulary.numbers(options.never_recommend)
         yield consequents.without(barred).lengths == consequents.lengths
-    yield from tests_of_measures(counts, options)
+    if options.max_p or options.min_lift is not None or options.min_interest is not None:
+        count, x, y = frequent.counts.astype(np.int64).take(rules)
+        yield from tests_of_measures(Counts(count, x, y, len(frequent.index)), options)
 
 
 def tests_of_measures(counts: Measures[Floats], options: MiningOptions) -> Iterator[Mask]:
@@ -69,41 +72,34 @@ def tests_of_measures(counts: Measures[Floats], options: MiningOptions) -> Itera
     if options.min_interest is not None:
         yield counts.interest >= options.min_interest
     if options.max_p:
-        from basketstream.columns.fisher import significant
+        from basketstream.columns.fisher import significant_counts
 
-        yield significant(counts.p_value, options.max_p, options.p_adjust)
-
-
-def _redundant(rules: Array, confidence: Floats, frequent: FrequentItemsets) -> Mask:
-    """Is some rule with the same consequent and a part of the antecedent at least as confident?
-
-    Going down, list each (antecedent, consequent) that some rule reaches by dropping items. Coming back
-    up, hand each the best confidence below it. Every such pair is visited once.
-    """
-    keys = rules[ANTECEDENT].astype(np.int64) << 32 | rules[CONSEQUENT]
-    lengths = frequent.members.lengths[rules[ANTECEDENT]]
-    levels, reached = [], keys[:0]
-    for length in range(lengths.max(initial=0), 0, -1):
-        own = np.flatnonzero(lengths == length)
-        pairs, places = np.unique(np.concatenate([keys[own], reached]), return_inverse=True)
-        levels.append((len(pairs), own, places[: len(own)], places[len(own) :]))
-        links = frequent.trie.offsets[pairs >> 32, None] + np.arange(length)
-        reached = (frequent.trie.subsets[links].astype(np.int64) << 32 | pairs[:, None] & 0xFFFFFFFF).ravel()
-
-    redundant, from_below = np.zeros(rules.shape[1], np.bool_), np.full(len(reached), -1.0)
-    for size, own, own_places, reached_places in reversed(levels):
-        best = from_below.reshape(size, -1).max(axis=1)
-        redundant[own] = best[own_places] >= confidence[own]
-        best[own_places] = np.maximum(best[own_places], confidence[own])
-        from_below = best[reached_places]
-    return redundant
+        four = counts.count, counts.antecedent_count, counts.consequent_count, counts.baskets
+        yield significant_counts(*four, options.max_p, options.p_adjust)
 
 
-def _ranks(rules: Array, count: Ints, frequent: FrequentItemsets) -> Ints:
+def _among_top(rules: Array, frequent: FrequentItemsets, k: int) -> Mask:
+    """Which rules are among the k most confident of their antecedent. Ties go by the consequent's name."""
+    top, sizes = np.ones(rules.shape[1], np.bool_), np.bincount(rules[ANTECEDENT])
+    k = min(k, len(top))
+    crowded = np.flatnonzero((sizes > k).take(rules[ANTECEDENT]))
+    antecedents = rules[ANTECEDENT].take(crowded).astype(np.int64)
+    keys = antecedents << 32 | frequent.counts.take(rules[ITEMSET].take(crowded))
+    ranked, ends = np.sort(keys), np.cumsum(sizes * (sizes > k)).take(antecedents)
+    worst_in, best_out = ranked.take(ends - k), ranked.take(ends - k - 1)
+    top[crowded] = keys > best_out
+    # Sorting names is slow, so it is done only for the antecedents that have a tie for the last place.
+    tied = crowded[(worst_in == best_out) & (keys >= worst_in)]
+    top[tied] = _ranks(rules.take(tied, axis=1), frequent) < k
+    return top
+
+
+def _ranks(rules: Array, frequent: FrequentItemsets) -> Ints:
     """Each rule's place among those with its antecedent: most confident first, then by consequent."""
     nodes, places = np.unique(rules[CONSEQUENT], return_inverse=True)
     by_name = np.argsort(row_order([*frequent.items_of(nodes).by_name().padded().T]))[places]
-    order = np.lexsort([by_name, -count, rules[ANTECEDENT]])
+    count = frequent.counts.take(rules[ITEMSET])
+    order = row_order([rules[ANTECEDENT], count.max(initial=0) - count, by_name])
     antecedents = rules[ANTECEDENT][order]
     ranks = np.empty(rules.shape[1], np.int64)
     ranks[order] = np.arange(rules.shape[1]) - np.searchsorted(antecedents, antecedents)

@@ -1,6 +1,6 @@
 """The rules of one trie, and how they differ from what was published."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ from basketstream.errors import OverBudgetError
 from basketstream.itemsets.budget import Budget
 from basketstream.itemsets.frequent import FrequentItemsets
 from basketstream.kernels.compiled import Array
-from basketstream.kernels.cores import side_by_side, span_jobs
+from basketstream.kernels.cores import is_worth_splitting, side_by_side, span_jobs
 from basketstream.options.mining import FeedOptions
 from basketstream.rules import diff, evidence, filters
 from basketstream.rules.candidate_rules import ANTECEDENT, CONSEQUENT, ITEMSET, NODES, CandidateRules
@@ -67,7 +67,7 @@ class RuleMiner:
         changes = self._changes(self._table, self.frequent.trie.counts, *self._selected)
         if self._negatives:
             table, counts = self._negative_table, self._negative_counts
-            passing, moved, failing = self._test(table, counts, NO_THRESHOLDS, 0)
+            passing, moved, failing = self._test(table, counts, NO_THRESHOLDS)
             if self._by_evidence:
                 holds = evidence.avoiding(table, counts, self._baskets)
                 beyond_chance = evidence.moved(table, counts, self._baskets, moved, self._options.tolerance)
@@ -103,34 +103,28 @@ class RuleMiner:
         options, baskets = self._options, len(self.frequent.index)
         if baskets != self._baskets:
             self._baskets = baskets
-            for_pairs = self.frequent.lengths.min_counts[0]
-            self._to_enter, self._to_stay = (
-                thresholds_of(
-                    max(options.least_count(baskets, share), for_pairs), options.min_confidence, share
-                )
-                for share in (1, options.retain)
-            )
-        found = self._test(self._table, self.frequent.trie.counts, self._to_stay, 0, meanwhile)
+            self._to_enter = self._thresholds(1)
+            self._to_stay = self._to_enter if options.retain == 1 else self._thresholds(options.retain)
+        found = self._test(self._table, self.frequent.trie.counts, self._to_stay, *meanwhile)
         self._passing, self._moved, self._failing = found
 
+    def _thresholds(self, share: float) -> Thresholds:
+        least = max(self._options.least_count(self._baskets, share), self.frequent.lengths.min_counts[0])
+        return thresholds_of(least, self._options.min_confidence, share)
+
     def _test(
-        self,
-        table: CandidateRules,
-        counts: Ints,
-        thresholds: Thresholds,
-        start: int,
-        meanwhile: Sequence[Callable[[], None]] = (),
+        self, table: CandidateRules, counts: Ints, thresholds: Thresholds, *meanwhile: Callable[[], None]
     ) -> tuple[Ints, Ints, Ints]:
-        """Of the rows from `start` on: the passing, the moved and the failing ones."""
-        tolerance, boundary = float(self._options.tolerance), max(start, table.published)
-        test_published = partial(diff.moved_and_failing, table, counts, self._baskets, thresholds, tolerance)
-        published = span_jobs(start, boundary, test_published)
-        unpublished = span_jobs(boundary, table.size, partial(diff.passing, table, counts, thresholds))
-        jobs: list[Callable[[], Any]] = [*meanwhile, *published, *unpublished]
-        found = side_by_side((boundary - start) / 2 + (table.size - boundary) / 4, jobs)[len(meanwhile) :]
-        pairs, passing = found[: len(published)], found[len(published) :]
-        moved, failing = [moved for moved, _ in pairs], [failing for _, failing in pairs]
-        return end_to_end(passing, np.int32), end_to_end(moved, np.int32), end_to_end(failing, np.int32)
+        """The passing, the moved and the failing rows."""
+        test = partial(diff.test, table, counts, self._baskets, thresholds, float(self._options.tolerance))
+        if not is_worth_splitting(steps := (table.size + table.published) / 4):
+            for job in meanwhile:
+                job()
+            return test(0, table.size)
+        jobs: list[Callable[[], Any]] = [*meanwhile, *span_jobs(0, table.size, test)]
+        found = side_by_side(steps, jobs)[len(meanwhile) :]
+        passing, moved, failing = (end_to_end([part[kind] for part in found], np.int32) for kind in range(3))
+        return passing, moved, failing
 
     def _add_new_rules(self) -> None:
         """Add and test the rules of new itemsets, then ever longer consequents of the rules that pass."""
@@ -141,7 +135,7 @@ class RuleMiner:
             self._itemsets = itemsets
         while True:
             if table.size > tested:
-                new, tested = self._test(table, trie.counts, self._to_stay, tested)[0], table.size
+                new, tested = diff.passing(table, trie.counts, self._to_stay, tested), table.size
                 self._passing = np.concatenate([self._passing, new])
             self._check_budget(0)
             if max_consequent == 1 or extended == len(self._passing):
@@ -197,14 +191,17 @@ class RuleMiner:
     def _filtered(self, added: Ints, updated: Ints, removed: Ints) -> tuple[Ints, Ints, Ints]:
         """The filters compare rules with each other, so they see all that meet the thresholds."""
         table = self._table
-        wanted = np.zeros(table.size, np.bool_)
-        wanted[: table.published] = wanted[added] = True
-        wanted[removed] = False
-        rows = np.flatnonzero(wanted)
-        nodes = table.nodes[:NODES].take(rows, axis=1)
-        wanted[rows] = filters.wanted(nodes, self.frequent, self._options, self._to_enter.min_count)
-        removed = np.flatnonzero(~wanted[: table.published]).astype(np.int32)
-        return added[wanted[added]], updated[wanted[updated]], removed
+        stays = np.ones(table.published, np.bool_)
+        stays[removed] = False
+        rules = np.hstack(
+            [
+                table.nodes[:NODES, : table.published].compress(stays, axis=1),
+                table.nodes[:NODES].take(added, axis=1),
+            ]
+        )
+        wanted = filters.wanted(rules, self.frequent, self._options, self._to_enter.min_count)
+        stays[stays], enters = np.split(wanted, [len(wanted) - len(added)])
+        return added[enters], updated[stays[updated]], np.flatnonzero(~stays).astype(np.int32)
 
     def _changes(
         self, table: CandidateRules, counts: Ints, added: Ints, updated: Ints, removed: Ints

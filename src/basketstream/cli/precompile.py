@@ -8,7 +8,7 @@ from basketstream.options.mining import FeedOptions
 
 if __name__ == "__main__":
     warm_up(FeedOptions())
-    warm_up(FeedOptions(min_support=0.5, negative_interest=0.1, max_consequent=2))
+    warm_up(FeedOptions(min_support=0.5, negative_interest=0.1, max_consequent=2, drop_redundant=True))
     outbox.warm_up()
     screening.warm_up()
     bs.mine_itemsets([list("abc")], "maximal", min_count=1, max_length=3)

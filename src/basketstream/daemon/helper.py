@@ -13,12 +13,12 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from operator import attrgetter
 from typing import IO, cast
 
 import numpy as np
 
-from basketstream.columns.items import Ints, Vocabulary
+from basketstream.broker.internals.record_format import RecordColumns
+from basketstream.columns.items import Ints, Vocabulary, end_to_end
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.logs import log
 from basketstream.events.future import without_future
@@ -36,10 +36,22 @@ class Decoder:
         self._intake = Intake(options, options.segment_by)
 
     def __call__(self, fetch: Fetch) -> Decoded:
-        records = fetch.records
-        offsets = np.fromiter(map(attrgetter("offset"), records), np.int64, len(records))
-        reading = self._intake.read(records, fetch.source.topic != self._input)
+        if fetch.source.topic == self._input:
+            offsets, reading = self._read_input(list(fetch.columns()))
+        else:  # the retry topic, some of whose records may have been struck out
+            offsets = np.array([record.offset for record in fetch.records], np.int64)
+            reading = self._intake.read(fetch.records, own=True)
         return offsets, without_future(reading, self._max_skew)
+
+    def _read_input(self, parts: list[RecordColumns]) -> Decoded:
+        values: list[bytes | None] = []
+        headers = {}
+        for part in parts:
+            headers |= {len(values) + row: part.headers(row) for row in part.with_more_headers_than(0)}
+            values += part.values
+        millis = end_to_end([part.timestamps for part in parts], np.int64)
+        offsets = end_to_end([part.offsets for part in parts], np.int64)
+        return offsets, self._intake.read_columns(values, millis, headers)
 
 
 class Helper:

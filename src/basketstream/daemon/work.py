@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from math import inf
 
 from kafka import KafkaConsumer
 
@@ -44,6 +45,7 @@ class Work:
         self._decoding = Decoding(options, self._checkpoint.mapping_stats, status)
         self._source = Source(consumer, self._checkpoint, self._decoding, poller, options)
         self._outbox = Outbox(Topics(options.name), shard)
+        self._offsets_due = time.monotonic() + self._interval  # the last owner may have left them behind
         self._clock = self._checkpoint.clock
         self._report = Report(shard, self._pipeline, metrics, status)
         self._report.stands_at(self._checkpoint)
@@ -68,7 +70,9 @@ class Work:
                 break
             if pipeline.rebuilding and source.has_caught_up():
                 self._end_rebuild()
-            if self._is_due() or (self._outbox.windows and not source.behind):
+            if self._outbox.windows and not source.behind:
+                self._commit(with_offsets=time.monotonic() > self._offsets_due)
+            elif self._is_due():
                 self._commit()
             if self._status.trouble_since and source.drained and source.offsets() == self._status.offsets:
                 self._status.trouble_since = None  # there is nothing left to fail at
@@ -112,12 +116,13 @@ class Work:
     def _is_due(self, patience: int = 1) -> bool:
         return self._outbox.age > patience * self._interval or len(self._outbox) > _COMMIT_RECORDS
 
-    def _commit(self) -> None:
+    def _commit(self, *, with_offsets: bool = True) -> None:
+        """The group's offsets take two more requests, so a live window leaves them to the next commit."""
         outbox, offsets, status = self._outbox, self._source.offsets(), self._status
         if self._decoding.mapping.undecided:
             return
         outbox.add_state(self._state.changes())
-        if outbox or offsets != status.offsets:
+        if outbox or offsets != status.offsets or self._offsets_due < inf:
             self._checkpoint = self._checkpoint.model_copy(
                 update={
                     "positions": self._source.positions(),
@@ -129,7 +134,8 @@ class Work:
             outbox.add_state({KEY: self._checkpoint.model_dump_json().encode()})
             log.debug("committing", shard=self._shard, records=len(outbox))
             started = time.monotonic()
-            self._writer.commit(outbox, offsets if self._shard == 0 else {})
+            self._writer.commit(outbox, offsets if with_offsets and self._shard == 0 else {})
+            self._offsets_due = inf if with_offsets else min(self._offsets_due, started + self._interval)
             status.trouble_since = None
             self._report.committed(outbox, time.monotonic() - started)
             self._report.stands_at(self._checkpoint)

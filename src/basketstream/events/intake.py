@@ -1,8 +1,7 @@
 """Kafka records to events: the input topic's, and those of our own retry topic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -16,6 +15,8 @@ from basketstream.events.reading import Reading
 from basketstream.events.writer import PLAIN, plain_reader
 from basketstream.options.intake import IntakeOptions
 
+Headers = Mapping[int, Sequence[tuple[str, Any]]]  # by the record's place
+
 
 class Intake:
     def __init__(self, options: IntakeOptions, segment_by: str | None = None) -> None:
@@ -28,19 +29,19 @@ class Intake:
 
         Raises RegistryUnavailableError if a schema cannot be fetched. Call it again with the same records.
         """
-        millis = map(record_time if own else attrgetter("timestamp"), records)
-        times = np.fromiter(millis, np.int64, len(records)).clip(0, 2**52) * 1000
-        values = list(map(attrgetter("value"), records))
-        headers = list(map(attrgetter("headers"), records))
+        millis = np.fromiter(map(record_time if own else attrgetter("timestamp"), records), np.int64)
+        headers = {row: pairs for row, record in enumerate(records) if (pairs := record.headers)}
+        return self.read_columns(list(map(attrgetter("value"), records)), millis, headers)
+
+    def read_columns(self, values: list[bytes | None], millis: Ints, headers: Headers) -> Reading:
+        """The same, from the records' values, their times, and the headers of those that have any."""
+        times = millis.clip(0, 2**52) * 1000
         schema_headers = {
-            record: value
-            for record, pairs in compress(enumerate(headers), headers)
-            for name, value in pairs
-            if name == SCHEMA_HEADER
+            row: value for row, pairs in headers.items() for name, value in pairs if name == SCHEMA_HEADER
         }
-        if any(PLAIN in pairs for pairs in filter(None, headers)):
-            plain = [value if PLAIN in pairs else None for value, pairs in zip(values, headers, strict=True)]
-            mapped = [None if PLAIN in pairs else value for value, pairs in zip(values, headers, strict=True)]
+        if are_plain := {row for row, pairs in headers.items() if PLAIN in pairs}:
+            plain = [value if row in are_plain else None for row, value in enumerate(values)]
+            mapped = [None if row in are_plain else value for row, value in enumerate(values)]
             reading = self._plain_reader.read(plain, times)
             if mapped.count(None) < len(mapped):
                 reading = reading.joined(self._read_mapped(mapped, schema_headers, times))

@@ -103,7 +103,8 @@ class Follower:
                 self._take(source, batches)
             if self._has_reached(self._ends):
                 self.current_at = self._checked_at
-                if time.time() - self._checked_at > CHECK_EVERY:
+                # Asking takes some requests, so a window that has come goes first, unless they never pause.
+                if time.time() - self._checked_at > CHECK_EVERY * (1 + any(self._lines.values())):
                     self._check()
             else:
                 self._require_progress()

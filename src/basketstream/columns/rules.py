@@ -1,8 +1,10 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress, count
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -57,6 +59,14 @@ class Rules(Measures[Floats], listing.Listing):
         columns: list[Any] = [[getattr(part, name) for part in parts] for name in _COLUMNS]
         antecedents, consequents = map(ItemLists.concat, columns[:2])
         return Rules(antecedents, consequents, *map(np.concatenate, columns[2:]))
+
+    @staticmethod
+    def merged(parts: Sequence["Rules"]) -> "Rules":
+        """Join rules, however each is numbered. Some of the parts must hold rules."""
+        first, *rest = parts = list(filter(None, parts))
+        if all(part.antecedents.names is first.antecedents.names for part in rest):
+            return Rules.concat(parts) if rest else first
+        return renumbered(parts)
 
     def __len__(self) -> int:
         return len(self.count)
@@ -124,7 +134,7 @@ class Rules(Measures[Floats], listing.Listing):
         """`sorted`, so many rules at a time, which takes far less memory. The parts share their names."""
         if not len(self):
             return
-        names, left, right = _ranked_by_name(self.antecedents, self.consequents)
+        names, left, right = ranked_by_name(self.antecedents, self.consequents)
         order = row_order([*left.T, *right.T, self.negative])
         for start in range(0, len(self), size):
             rows = order[start : start + size]
@@ -168,7 +178,23 @@ class Rules(Measures[Floats], listing.Listing):
         return listing.as_pandas(self.to_polars(measures))
 
 
-def _ranked_by_name(left: ItemLists, right: ItemLists) -> tuple[list[str], Ints, Ints]:
+def renumbered(parts: Sequence[Rules]) -> Rules:
+    """As one, with only the names in use, so that those of removed rules go too."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    pieces = []
+    for rules in parts:
+        left, right = rules.antecedents, rules.consequents
+        used, new = np.zeros(len(left.names), np.bool_), np.empty(len(left.names), np.int32)
+        used[left.items] = used[right.items] = True
+        new[used] = np.fromiter(map(numbers.__getitem__, compress(left.names, used.tolist())), np.int32)
+        left, right = (ItemLists(side.offsets, new.take(side.items), ()) for side in (left, right))
+        pieces.append(replace(rules, antecedents=left, consequents=right))
+    whole, names = Rules.concat(pieces), list(numbers)
+    left, right = (replace(side, names=names) for side in (whole.antecedents, whole.consequents))
+    return replace(whole, antecedents=left, consequents=right)
+
+
+def ranked_by_name(left: ItemLists, right: ItemLists) -> tuple[list[str], Ints, Ints]:
     """The names in use, by code point, and each side as `padded` rows of ascending places among them."""
     used = np.zeros(len(left.names), np.bool_)
     used[left.items] = used[right.items] = True

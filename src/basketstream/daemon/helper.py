@@ -45,7 +45,7 @@ class Decoder:
 
     def _read_input(self, parts: list[RecordColumns]) -> Decoded:
         values: list[bytes | None] = []
-        headers = {}
+        headers: dict[int, list[tuple[str, bytes | None]]] = {}
         for part in parts:
             headers |= {len(values) + row: part.headers(row) for row in part.with_more_headers_than(0)}
             values += part.values

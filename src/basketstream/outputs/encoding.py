@@ -1,55 +1,70 @@
 """A window's changes as bytes: JSON lines for a file, and keyed records for the rules topic."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import orjson
 
-from basketstream.columns.items import ItemLists
-from basketstream.columns.measures import USUAL
-from basketstream.columns.rules import COUNTS, Rules
+from basketstream.columns.items import Floats, Ints, row_order
+from basketstream.columns.measures import USUAL, Measures
+from basketstream.columns.rules import COUNTS, Rules, ranked_by_name
 from basketstream.columns.texts import Texts, joined
 from basketstream.outputs.feed import quoted, window_line
 from basketstream.outputs.update import Update
 
 RULES_AT_ONCE = 4096
 _BYTES_AT_ONCE = 2**22  # of item names, if every rule were as long as the longest can be
+_KINDS = "added", "updated", "removed"
 _SIGNS = Texts.of([b'],"negative":false}', b'],"negative":true}'])
+
+
+@dataclass(frozen=True)
+class _Counts(Measures[Floats]):
+    count: Ints
+    antecedent_count: Ints
+    consequent_count: Ints
+    baskets: Ints
 
 
 def lines(update: Update) -> Iterator[str]:
     """The window's changes, then its `window` line."""
-    for kind, rules, keys in _changes(update):
-        yield from map(bytes.decode, _values(update, kind, rules, keys).as_list())
+    for keys, kinds, counts in _changes(update):
+        yield from map(bytes.decode, _values(update, keys, kinds, counts).as_list())
     yield window_line(update)
 
 
 def records(update: Update) -> Iterator[tuple[Texts, Texts]]:
     """The keys and values of the changes, some thousands at a time. A removed rule's value is a tombstone."""
-    for kind, rules, keys in _changes(update):
-        yield keys, Texts.repeat(None, len(keys)) if kind == "removed" else _values(update, kind, rules, keys)
+    for keys, kinds, counts in _changes(update):
+        yield keys, _values(update, keys, kinds, counts) if counts else Texts.repeat(None, len(keys))
 
 
-def _changes(update: Update) -> Iterator[tuple[str, Rules, Texts]]:
-    """Some thousands of changes at a time: their kind, their rules, and their keys."""
-    opening = b'{%b"antecedent":[' % _model(update)
-    for kind in ("added", "updated", "removed"):
-        names = None
-        for part in getattr(update, kind).sorted_parts(RULES_AT_ONCE):
-            names = names or _quoted_names(part.antecedents.names)
-            longest = int(
-                names.lengths.max() * (part.antecedents.lengths.max() + part.consequents.lengths.max())
-            )
-            for rules in _in_pieces(part, _BYTES_AT_ONCE // longest + 1):
-                left, right = _listed(rules.antecedents, names), _listed(rules.consequents, names)
-                signs = _SIGNS.take(rules.negative.view(np.int8))
-                yield kind, rules, joined(len(rules), opening, *left, b'],"consequent":[', *right, signs)
-
-
-def _in_pieces(rules: Rules, size: int) -> Iterable[Rules]:
-    if len(rules) <= size:
-        return [rules]
-    return map(rules.take, np.split(np.arange(len(rules)), range(size, len(rules), size)))
+def _changes(update: Update) -> Iterator[tuple[Texts, Ints, _Counts | None]]:
+    """Some thousands at a time, by kind and then sorted: their keys, kinds and, unless removed, counts."""
+    parts = [getattr(update, kind) for kind in _KINDS]
+    if not any(parts):
+        return
+    rules, kinds = Rules.merged(parts), np.repeat(np.arange(len(parts), dtype=np.int8), list(map(len, parts)))
+    used, left, right = ranked_by_name(rules.antecedents, rules.consequents)
+    order, names = row_order([kinds, *left.T, *right.T, rules.negative]), _quoted_names(used)
+    longest = int(names.lengths.max()) * (left.shape[1] + right.shape[1])
+    size, kept = min(RULES_AT_ONCE, _BYTES_AT_ONCE // longest + 1), len(rules) - len(update.removed)
+    for start in range(0, len(rules), size):
+        rows = order[start : start + size]
+        keys = joined(
+            len(rows),
+            b'{%b"antecedent":[' % _model(update),
+            *_listed(left.take(rows, 0), names),
+            b'],"consequent":[',
+            *_listed(right.take(rows, 0), names),
+            _SIGNS.take(rules.negative[rows].view(np.int8)),
+        )
+        counted, removed = slice(max(kept - start, 0)), slice(max(kept - start, 0), None)
+        if len(some := rows[counted]):
+            yield keys.take(counted), kinds[some], _Counts(*(getattr(rules, name)[some] for name in COUNTS))
+        if len(some := rows[removed]):
+            yield keys.take(removed), kinds[some], None
 
 
 def _model(update: Update) -> bytes:
@@ -61,23 +76,25 @@ def _quoted_names(names: Sequence[str]) -> Texts:
     return Texts.split(("," + "\n,".join(map(quoted, names)) + "\n").encode(), b"\n")
 
 
-def _listed(side: ItemLists, names: Texts) -> list[Texts]:
+def _listed(padded: Ints, names: Texts) -> list[Texts]:
     """The first name of each list, the second, and so on."""
-    first, *later = map(names.take, side.padded().T.astype(np.int64, order="C"))
+    first, *later = map(names.take, padded.T.astype(np.int64, order="C"))
     return [first.trimmed(1, 0), *later]
 
 
-def _values(update: Update, kind: str, rules: Rules, keys: Texts) -> Texts:
+def _values(update: Update, keys: Texts, kinds: Ints, counts: _Counts | None) -> Texts:
     model = _model(update)
-    opening = b'{"type":"%b",%b"window":%d,' % (kind.encode(), model, update.window)
-    numbers = [] if kind == "removed" else [*_fields(rules, COUNTS), *_fields(rules, USUAL)]
-    return joined(len(rules), opening, keys.trimmed(1 + len(model), 1), *numbers, b"}")
+    openings = Texts.of(
+        b'{"type":"%b",%b"window":%d,' % (kind.encode(), model, update.window) for kind in _KINDS
+    )
+    numbers = [*_fields(counts, COUNTS), *_fields(counts, USUAL)] if counts else []
+    return joined(len(keys), openings.take(kinds), keys.trimmed(1 + len(model), 1), *numbers, b"}")
 
 
-def _fields(rules: Rules, names: Sequence[str]) -> Iterator[bytes | Texts]:
+def _fields(counts: _Counts, names: Sequence[str]) -> Iterator[bytes | Texts]:
     """The label and the numbers of each of these columns, which must be of one type."""
-    numbers = np.concatenate([getattr(rules, name) for name in names])
+    numbers, size = np.concatenate([getattr(counts, name) for name in names]), len(counts.count)
     texts = Texts.split(orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1], b",")
     for place, name in enumerate(names):
         yield f',"{name}":'.encode()
-        yield texts.take(slice(place * len(rules), (place + 1) * len(rules)))
+        yield texts.take(slice(place * size, (place + 1) * size))

@@ -2,11 +2,10 @@
 
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, count, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from pydantic_core import from_json
 from xxhash import xxh3_128_digest
 
 from basketstream.columns.items import Ints, ItemLists, Mask, spans
-from basketstream.columns.rules import COUNTS, Rules
+from basketstream.columns.rules import COUNTS, Rules, renumbered
 from basketstream.columns.texts import Texts
 from basketstream.outputs.update import Update
 
@@ -63,7 +62,7 @@ class RuleRecords:
         no_counts = dict.fromkeys(COUNTS, np.zeros(len(update.removed), np.int64))
         parts = update.added.sorted, update.updated.sorted, replace(update.removed.sorted, **no_counts)  # type: ignore[arg-type]
         kinds = np.repeat(np.array([ADDED, UPDATED, REMOVED], np.uint8), list(map(len, parts)))
-        rules = _renumbered(parts)
+        rules = renumbered(parts)
         return RuleRecords(rules, kinds, (kinds != REMOVED) * np.int32(update.window), _hashes(rules))
 
     @staticmethod
@@ -71,7 +70,7 @@ class RuleRecords:
         if not parts:
             return _NONE
         columns = ([getattr(part, name) for part in parts] for name in ("kinds", "windows", "keys"))
-        return RuleRecords(_renumbered([part.rules for part in parts]), *map(np.concatenate, columns))
+        return RuleRecords(renumbered([part.rules for part in parts]), *map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.kinds)
@@ -239,19 +238,3 @@ def _read_numbers(values: Texts, label: bytes, at: Ints) -> tuple[Ints, Ints]:
 def _require(holds: object) -> None:
     if not holds:
         raise ValueError("not a rule")
-
-
-def _renumbered(parts: Sequence[Rules]) -> Rules:
-    """As one, with only the names in use, so that those of removed rules go too."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
-    renumbered = []
-    for rules in parts:
-        left, right = rules.antecedents, rules.consequents
-        used, new = np.zeros(len(left.names), np.bool_), np.empty(len(left.names), np.int32)
-        used[left.items] = used[right.items] = True
-        new[used] = np.fromiter(map(numbers.__getitem__, compress(left.names, used.tolist())), np.int32)
-        left, right = (ItemLists(side.offsets, new.take(side.items), ()) for side in (left, right))
-        renumbered.append(replace(rules, antecedents=left, consequents=right))
-    whole, names = Rules.concat(renumbered), list(numbers)
-    left, right = (replace(side, names=names) for side in (whole.antecedents, whole.consequents))
-    return replace(whole, antecedents=left, consequents=right)

@@ -6,6 +6,7 @@ import sys
 DAEMON = ["whole_way", "catch_up", "tiny_slides", "latency", "restore", "failover"]
 BENCHMARKS = [
     "mining --plot docs/performance.png",
+    "related --slides",
     "scale",
     *(f"daemon.{name}" for name in DAEMON),
     *("startup", "serving", "reading", "files", "filters"),

@@ -111,8 +111,8 @@ class _Reader:
             **{name: value for name, value in given.items() if name in FeedOptions.model_fields},
             **{"window": window, "slide": slide, "offset": options.offset, "segment_by": sales.segment_by},
         )
-        # Only the lists are scored, so no time is spent on rules.
-        self._pipeline = pipeline = Pipeline(stream.model_copy(update={"max_length": 1}))
+        # Only the lists are scored, so no time is spent on rules or news.
+        self._pipeline = pipeline = Pipeline(stream.model_copy(update={"max_length": 1, "recent": 0}))
         pipeline.related = ShardLists(stream, pipeline.slides.count, pipeline.vocabulary, sales.categories)
         self._history, self._pushed = history, 0
         self._events = Events(sales.baskets, sales.times, segments=sales.segments, empty_counts=True)

@@ -76,6 +76,10 @@ def test_python_examples_without_a_broker(page, tmp_path, monkeypatch):
     follow(page, USUAL_ADDRESS, "python")
 
 
+def test_the_page_on_news():
+    follow("docs/news.md", USUAL_ADDRESS, "console")
+
+
 def test_the_page_on_comparing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "sales.csv", "may.csv", "june.csv":

@@ -120,3 +120,24 @@ def test_a_table_shows_the_catalogs_names_and_json_keeps_the_items(run, dat, tmp
     assert "- Tea (a) → b\n" in run(*flags, "--format", "table").out
     assert "- Drinks → Dairy\n" in run(*flags, "--format", "table", "--level", "aisle").out
     assert json.loads(run(*flags).out.splitlines()[0])["antecedent"] == ["a"]
+
+
+def test_the_demos_promotion_is_its_only_news(run):
+    rising, ended = run("demo", "--news").rows
+    assert [(news["type"], news["items"], news["began"], news["ended"]) for news in (rising, ended)] == [
+        ("rising", ["cream", "strawberries"], "2026-06-05T08:00:00Z", None),
+        ("ended", ["cream", "strawberries"], "2026-06-05T08:00:00Z", "2026-06-07T21:00:00Z"),
+    ]
+
+
+def test_news_comes_alone_in_every_format_and_only_when_asked(run, tmp_path):
+    (file := tmp_path / "sales.dat").write_text("1 2\n3\n" * 200 + "1 2\n\x1b4\n" * 25)
+    replay = "replay", file, "--window", 400, "--slide", 50
+    news = run(*replay, "--news").rows
+    assert [(one["type"], one["items"]) for one in news] == [("rising", ["\x1b4"])]
+    header, *rows = csv.reader(run(*replay, "--news", "--format", "csv").out.splitlines())
+    assert header == list(news[0]) and len(rows) == len(news)
+    table = run(*replay, "--news", "--format", "table").out
+    assert "25 baskets, 0 expected" in table and "\x1b" not in table
+    assert {line["type"] for line in run(*replay).rows} <= {"added", "updated", "removed", "window"}
+    assert "give --slide" in run("replay", file, "--window", 400, "--news", code=2).err

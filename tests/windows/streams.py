@@ -188,7 +188,7 @@ class Process:
     def related_feed(self):
         return [record for update in self.updates for record in related.records(update)]
 
-    def run(self, events, clocks, rng, mishaps=0.0):
+    def run(self, events, clocks, rng, mishaps=0.0, finish=True):
         """In batches of any size, reading ahead of the clock, with a chance of a restart at every step."""
 
         def disturbed():
@@ -213,7 +213,8 @@ class Process:
             if stop == len(events) or rng.random() < 0.7:
                 drain(lambda clock=clocks[stop - 1]: self.pipeline.advance(clock * SECOND))
             start = stop
-        drain(lambda: self.pipeline.finish())
+        if finish:
+            drain(lambda: self.pipeline.finish())
         return self
 
 

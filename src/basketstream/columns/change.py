@@ -14,8 +14,8 @@ from basketstream.columns.items import Floats, Mask
 
 FALSE_DISCOVERY_RATE = 0.05
 # Rare items may never have had the occasion to meet. So a rising pair's earlier counts get some imagined
-# baskets with both: for its lift, a few that chance would have given; for a confidence, one among many.
-IMAGINED_BY_CHANCE, IMAGINED_AMONG = 3, 30
+# baskets with both: for its lift, ten that chance would have given; for a confidence, one among many.
+IMAGINED_BY_CHANCE, IMAGINED_AMONG = 10, 30
 
 
 class Change(NamedTuple):

@@ -15,7 +15,7 @@ from basketstream.index.arrays import IndexArrays, prefetch_rows
 from basketstream.index.basket_index import BasketIndex
 from basketstream.kernels.compiled import Array, inlined, int64, kernel, not_inlined, returns_view
 from basketstream.kernels.hash_table import ABSENT
-from basketstream.news.settings import LEAST_RATIO
+from basketstream.news.settings import LEAST_EXCESS, LEAST_RATIO
 
 RECENT, EARLIER = range(2)
 X, Y, COUNT, BASKETS, RISING = range(5)  # of a candidate. An item's Y is ABSENT
@@ -24,7 +24,7 @@ _LEAST_COUNT = 6
 _SAMPLE = 200  # of an item's baskets in each stretch
 # In standard deviations: a change worth a test; the same, beyond each other explanation; and a move of an
 # item's own sales that hints at a pair.
-SURPRISE, _UNEXPLAINED, _HINT = 4.0, 3.0, 2.3
+_SURPRISE, UNEXPLAINED, _HINT = 4.0, 3.0, 2.3
 
 
 class Scratch(NamedTuple):
@@ -100,14 +100,14 @@ def _screen(
         if now < _LEAST_COUNT and before * recent < 2 * _LEAST_COUNT * earlier:
             continue
         move = _surprise(now, float(recent), before, float(earlier), 1.0)
-        if abs(move) >= _UNEXPLAINED:
+        if abs(move) >= UNEXPLAINED:
             rest = _surprise(
                 now, float(recent), index.counts[item] - now, float(baskets - recent), LEAST_RATIO
             )
             beyond = _surprise(now, float(recent), before, float(earlier), ratio)
-            if abs(rest) >= SURPRISE + 0.7 and abs(beyond) >= _UNEXPLAINED and rest * beyond > 0:
+            if abs(rest) >= _SURPRISE + 0.7 and abs(beyond) >= UNEXPLAINED and rest * beyond > 0:
                 count = _note(found, count, item, ABSENT, now, float(recent), move > 0)
-        if now >= _LEAST_COUNT and (all_pairs or abs(move) >= _HINT):
+        if (all_pairs and now >= LEAST_EXCESS) or (now >= _LEAST_COUNT and abs(move) >= _HINT):
             count = _screen_pairs(index, item, stretches, (recent, earlier), ratio, scratch, found, count)
     return count
 
@@ -135,7 +135,7 @@ def _screen_pairs(
         if y == x or now + before < _LEAST_COUNT or count - first > _MOST_PARTNERS:
             continue
         move = _surprise(now, recent, before, earlier, 1.0)
-        if abs(move) < SURPRISE:
+        if abs(move) < _SURPRISE:
             continue
         sign, imagined = (1, 1) if move > 0 else (-1, 0)  # as in `pair_change`
         y_now, y_before = part_now * sold[y, RECENT], part_before * sold[y, EARLIER]
@@ -146,7 +146,7 @@ def _screen_pairs(
             sign * _surprise(now, x_now, before + imagined, x_before + IMAGINED_AMONG * imagined, 1.0),
             sign * _surprise(now, y_now, before + imagined, y_before + IMAGINED_AMONG * imagined, 1.0),
         )
-        if unexplained >= _UNEXPLAINED:
+        if unexplained >= UNEXPLAINED:
             count = _note(found, count, x, int64(y), now, recent, move > 0)
     return count if count - first <= _MOST_PARTNERS else first
 

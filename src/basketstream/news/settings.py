@@ -25,24 +25,21 @@ _HOUR, _DAY, _WEEK = timedelta(hours=1), timedelta(days=1), timedelta(weeks=1)
 class Rhythm(NamedTuple):
     """What a window of some length can know of the rhythm of its sales."""
 
+    steps: int  # in the window so far
+    longest: int  # span that has an earlier one to compare with
     period: float  # steps in a week or a day; 0 if the window repeats neither
     least_ratio: float  # greater where the rhythm is unknown, in part or in whole
     slack: int = 0  # steps by which the rhythm may have moved, as with summer time
     is_known: bool = False
 
-    def longest(self, steps: int) -> int:
-        """The longest span for which a window of so many steps has an earlier one to compare with."""
-        period = self.period or 1
-        shifts = (round(period * periods(steps / 2 / period)) for periods in (int, ceil))
-        return max(min(shift, steps - shift) for shift in shifts)
-
 
 @lru_cache(maxsize=8)
-def comparable(rhythm: Rhythm, steps: int, longest: int) -> tuple[Ints, Ints]:
+def comparable(rhythm: Rhythm) -> tuple[Ints, Ints]:
     """Where the earlier stretches start and stop that compare with a window's last 1, 2, ... steps.
 
     The axes are the shift (on time, early, late), the stretch, and the span. Missing stretches are empty.
     """
+    steps, longest = rhythm.steps, rhythm.longest
     spans = np.arange(1, longest + 1)
     before = steps - spans
     if not rhythm.period:
@@ -61,7 +58,7 @@ class Settings:
         self.steps, (window, slide) = slides // self.slides_a_step, options.spans
         self._step = slide * self.slides_a_step if isinstance(slide, timedelta) else None
         has_rhythm = isinstance(window, timedelta) and window > _HOUR
-        self._unknown = Rhythm(0, 8 if has_rhythm else 2)
+        self._ratio_without_period = 8 if has_rhythm else 2
         self.day = ceil(_DAY / self._step) if self._step and self.steps * self._step > _DAY else 0
 
     def rhythm(self, steps: int) -> Rhythm | None:
@@ -70,8 +67,11 @@ class Settings:
             for period, needed, least_ratio in (_WEEK, 8 * _DAY, LEAST_RATIO), (_DAY, 30 * _HOUR, 4):
                 if steps * step >= needed:
                     slack = ceil(_HOUR / step) if step % _DAY or (period > step and period % step) else 0
-                    return Rhythm(max(period / step, 1), least_ratio, slack, is_known=period == _WEEK)
-        return self._unknown if steps >= self.steps else None
+                    length = max(period / step, 1)
+                    shifts = (round(length * whole(steps / 2 / length)) for whole in (int, ceil))
+                    longest = min(max(min(shift, steps - shift) for shift in shifts), self.recent)
+                    return Rhythm(steps, longest, length, least_ratio, slack, is_known=period == _WEEK)
+        return Rhythm(steps, self.recent, 0, self._ratio_without_period) if steps >= self.steps else None
 
     def looks(self, steps: int, baskets: int) -> list[tuple[int, int]]:
         """Each span that is worth a test, the longest first, and every how many slides it gets one."""

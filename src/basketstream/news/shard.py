@@ -52,7 +52,7 @@ class ShardNews:
         """Unless slides have the same numbers as before, each model's next window ends its stories."""
         for model, stories in map(_STORED.validate_json, values):
             self._stories[model] = {
-                story.news.items: story if same_slides else story._replace(began=None) for story in stories
+                story.news.items: story if same_slides else story._replace(is_stale=True) for story in stories
             }
 
     def save_all(self) -> None:
@@ -62,7 +62,7 @@ class ShardNews:
         """What this window has to tell: endings, then the strongest first."""
         stories, told = self._stories.get(model, {}), []
         is_last |= not self._settings.recent
-        if stories and (is_last or next(iter(stories.values())).began is None):
+        if stories and (is_last or next(iter(stories.values())).is_stale):
             running = (story.news for story in stories.values() if story.is_told and story.ended is None)
             told = [news.ending(window, self._slides.bounds[1]) for news in running]
             self._keep(model, {})
@@ -92,11 +92,11 @@ class ShardNews:
         if not spans or not ((rhythm := settings.rhythm(steps)) or stories):
             return []
         timeline = self._timeline(model, index, first, closed)
-        look = Look(model, window, dict(stories), timeline, settings, slides.start_of, slides.bounds[1])
+        look = Look(model, window, dict(stories), room, timeline, settings, slides.start_of, slides.bounds[1])
         look.end_stories(spans)
-        if rhythm and steps > 1:
-            sweep = has_come(looks[0][1] * SHORTER)
-            look.find_stories(spans, rhythm, sweep, FALSE_DISCOVERY_RATE * looks[-1][1] / slides.count, room)
+        if rhythm and rhythm.longest:
+            all_pairs = has_come(looks[0][1] * SHORTER)
+            look.find_stories(spans, rhythm, all_pairs, FALSE_DISCOVERY_RATE * looks[-1][1] / slides.count)
         if look.stories != stories:
             self._keep(model, look.stories)
         return look.news

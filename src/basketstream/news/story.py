@@ -12,5 +12,6 @@ class Story(NamedTuple):
 
     news: News  # as first found
     is_told: bool  # False for the echo of another story, or of a bulk order
-    began: int | None  # a slide; None after a rebuild that numbered the slides anew
+    began: int  # a slide
     ended: int | None = None
+    is_stale: bool = False  # a rebuild has numbered the slides anew

@@ -1,9 +1,14 @@
 """When a model's baskets were sold. A late or corrected one counts in its own slide, wherever its row is."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from basketstream.columns.items import Ints, offsets_of
 from basketstream.index.basket_index import BasketIndex
+from basketstream.kernels.hash_table import ABSENT
+from basketstream.news.screening import counts_since
+from basketstream.news.story import Subject
 from basketstream.windows.rows import RowLog
 
 _BASKETS, _LINES, _FIRST_ROW = range(3)
@@ -11,7 +16,10 @@ _EMPTY = np.array([[0], [0], [2**62]])
 
 
 class Timeline:
-    """Totals for each step of the window, of which 0 is the oldest. Made anew, it would hold the same."""
+    """Totals for each step of the window, of which 0 is the oldest. Made anew, it would hold the same.
+
+    After `move`, `baskets` and `lines` are running totals: how many lie before each step, and in all.
+    """
 
     def __init__(self, index: BasketIndex, log: RowLog, slides_a_step: int) -> None:
         self.index, self._log, self._slides_a_step = index, log, slides_a_step
@@ -46,9 +54,27 @@ class Timeline:
         """The first of this step."""
         return (self._first + step) * self._slides_a_step
 
-    def history(self, rows: Ints) -> Ints:
-        """How many of these rows of the index lie before each step, and in all: as `baskets` and `lines`."""
-        return offsets_of(np.bincount(self._steps_of(rows), minlength=self.steps))
+    def history(self, items: Subject) -> Ints:
+        """How many baskets before each step hold these items, and how many in all."""
+        return offsets_of(np.bincount(self._steps_of(self.holding(items)), minlength=self.steps))
+
+    def holding(self, items: Subject) -> Ints:
+        """The index's rows with all these items."""
+        if ABSENT in (numbers := self.numbers(items).tolist()):
+            return np.zeros(0, np.int64)
+        rows, *others = map(self.index.holding, numbers)
+        return np.intersect1d(rows, others[0], assume_unique=True) if others else rows
+
+    def counts_since(self, subjects: Ints, step: int) -> Ints:
+        """For pairs of the index's numbers. It is quick, but a late basket counts where it arrived."""
+        return counts_since(self.index, subjects, self.first_rows(np.array([step])).item())
+
+    def numbers(self, items: Sequence[str]) -> Ints:
+        """The index's, or ABSENT."""
+        return self.index.numbers(np.array([self.index.vocabulary.get(item, ABSENT) for item in items]))
+
+    def names(self, numbers: list[int]) -> list[str]:
+        return [self.index.vocabulary.names[self.index.arrays.vocabulary_number[one]] for one in numbers]
 
     def split(self, rows: Ints, step: int) -> tuple[Ints, Ints]:
         """Those from this step on, and those before."""

@@ -21,6 +21,7 @@ expect.set_options(timeout=30_000)
 
 BAG, SIX, TWELVE = "JUMBO BAG RED RETROSPOT", *(f"VINTAGE CHRISTMAS CRACKERS, BOX OF {n}" for n in (6, 12))
 RUNNING = Status(True, 0, 0, None)
+HURRY = "const wait = setTimeout; setTimeout = (call, ms) => wait(call, ms / 10)"
 PHONE = {"width": 360, "height": 740}
 
 
@@ -55,7 +56,7 @@ def site(browser):
     shop, faults = Shop(), []
     with serving(shop) as url:
         page = browser.new_page(base_url=url, timezone_id="Europe/Berlin")
-        page.add_init_script("const wait = setTimeout; setTimeout = (call, ms) => wait(call, ms / 10)")
+        page.add_init_script(HURRY)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
@@ -247,23 +248,31 @@ def test_news_has_its_time_its_strength_and_its_end(shop, page):
     page.goto("/")
     first, second = page.locator(".story").first, page.locator(".story").last
     expect(first).to_contain_text(re.compile(r"together more.*cream \+ jam.*Since 5 Jun 2026, 08:00 CEST"))
-    expect(first).to_contain_text(
-        re.compile(r"In 30 baskets, against about 10 expected.*before10%.*since30%")
-    )
-    expect(second).to_contain_text(re.compile("Sells less.*tea.*Since window 1"))
+    expect(first).to_contain_text(re.compile(r"before10%since30%In 30 baskets, with about 10 expected"))
+    expect(second).to_contain_text(re.compile("Selling less.*tea.*Since window 1"))
     shop.publish(story.next(news=[replace(news, type="ended", ended=end)]))
     expect(first).to_contain_text(re.compile(r"Ended.*5 Jun 2026, 08:00.*7 Jun 2026, 21:00 CEST"))
     first.get_by_text("jam").click()
     expect(page.locator("#product h3")).to_have_text("jam")
 
 
-def test_demo_serves_the_page_with_no_broker(browser):
-    command = [sys.executable, "-m", "basketstream", "demo", "--serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo, browser.new_page() as page:
+def test_the_demos_promotion_is_the_top_story_and_is_seen_to_begin_and_end(browser):
+    hurried = "from basketstream.cli import demo, main; demo._SECONDS_A_SLIDE = 0.02; main()"
+    command = [sys.executable, "-c", hurried, "demo", "--serve", "--port", "0"]
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo,
+        browser.new_page(timezone_id="UTC") as page,
+    ):
         try:
             urls = (found[0] for line in demo.stderr if (found := re.search(r"http://127.0.0.1:\d+", line)))
+            page.add_init_script(HURRY)
             page.goto(next(urls))
-            expect(page.locator("#rules tbody tr")).to_have_count(20, timeout=180_000)
+            for dates in ("Since 5 Jun 2026, 08:00 UTC", "5 Jun 2026, 08:00 UTC.*7 Jun 2026, 21:00 UTC"):
+                page.wait_for_function(
+                    "(words) => document.querySelector('.story')?.textContent.match(words)",
+                    arg=rf"together more.*cream \+ strawberries{dates}",
+                    timeout=180_000,
+                )
         finally:
             demo.terminate()
     assert demo.returncode == 0

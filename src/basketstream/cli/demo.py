@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _IN_PRINT = {"window": "4d", "slide": "2d", "max_length": 2, "min_confidence": 0.6, "tolerance": 0.5}
 _ON_A_PAGE = {"window": "5d", "slide": "1h"}
 _SECONDS_A_SLIDE = 1.0
-_HEAD_START = 1 / 4  # of the baskets are replayed at once, so that the page opens with a history
+_HEAD_START = 1 / 3  # of the baskets are replayed at once, so that the page opens as the promotion begins
 
 
 class DemoOptions(StreamOptions, OutputOptions, ServerOptions):

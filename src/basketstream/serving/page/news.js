@@ -7,7 +7,10 @@ import { counted, moment, percent, period, whole } from "./words.js";
 
 const FEW = 4;
 const MANY = 200;
-const HEADLINES = { rising: ["↑ Sells more", "↑ Bought together more"], falling: ["↓ Sells less", "↓ Bought together less"] };
+const HEADLINES = {
+  rising: ["↑ Selling more", "↑ Bought together more"],
+  falling: ["↓ Selling less", "↓ Bought together less"],
+};
 
 export const newsPanel = new Panel("news", {
   question: ({ unfolded }) => ({ limit: unfolded.has("news") ? MANY : FEW }),
@@ -31,16 +34,17 @@ function card(story, model) {
   const before = story.earlier_count / story.earlier_baskets, after = story.recent_count / story.recent_baskets || 0;
   const share = (name, value, kind) =>
     [html("span", { class: "quiet" }, name), bar(value / Math.max(before, after), kind), html("b", {}, percent(value))];
-  const expected = story.expected < 1 ? "under 1" : `about ${whole(Math.round(story.expected))}`;
-  const upTo = story.told && !isOver ? ` by ${moment(story.told)}` : ""; // a story's counts stand until it ends
+  const expected = story.expected < 1 ? "hardly any" : `about ${whole(Math.round(story.expected))}`;
+  const asOf = story.told && !isOver && ` As of ${moment(story.told)}.`; // a story's counts stand until it ends
   return html("li", { class: `story ${direction}` },
     html("div", {},
       tag(HEADLINES[direction][items.length - 1]), " ",
       story.type === "ended" && tag(isOver ? "Ended" : "Now the usual", "over"),
       html("h3", {}, items.flatMap((item, place) => [place && " + ", productLink(item, model)])),
-      html("p", { class: "when" }, when(story, isOver)),
-      quiet(`In ${counted(story.recent_count, "basket")}${upTo}, against ${expected} expected`)),
-    html("div", { class: "change", title: "The share of all baskets" }, share("before", before, "earlier"), share(isOver ? "during" : "since", after)));
+      html("p", {}, when(story, isOver))),
+    html("div", { class: "change", title: "The share of all baskets" },
+      share("before", before, "earlier"), share(isOver ? "during" : "since", after)),
+    quiet(`In ${counted(story.recent_count, "basket")}, with ${expected} expected.`, asOf));
 }
 
 function when({ began, ended, first_window, window }, isOver) {

@@ -7,6 +7,7 @@ import { Panel } from "./panel.js";
 import { counted, modelName, percent, times } from "./words.js";
 
 const FEW = 7;
+const USUAL = 1.2; // below this lift, a product is listed only because it sells well anyway
 
 const isHeld = (item) => String(chosen().cart.includes(item));
 const addButton = (item) =>
@@ -14,10 +15,10 @@ const addButton = (item) =>
 const categoryTag = (category) => category && tag(["figures of the category ", html("bdi", {}, category)]);
 const sourceTag = (source, model) => source !== model && tag(`from ${modelName(source).toLowerCase()}`);
 
-function row(item, model, reason, share) {
+function row(item, model, reason, rule) {
   return html("li", {},
     html("div", {}, productLink(item, model), quiet(...reason)),
-    share ? html("div", { class: "share" }, html("b", {}, percent(share)), bar(share)) : html("div"),
+    html("div", { class: "share" }, rule && [html("b", {}, percent(rule.confidence)), bar(rule.confidence, rule.lift < USUAL ? "usual" : "")]),
     addButton(item));
 }
 
@@ -31,11 +32,12 @@ export const productPanel = new Panel("product", {
     if (item === undefined) return [quiet("No product has sold enough yet.")];
     const heading = html("div", { class: "subject" }, html("h3", {}, label(item), !product && [" ", tag("best seller")]), addButton(item));
     if (!related.length) return [heading, quiet("Nothing goes with it in this window. It has sold too little, or what goes with it is out of stock.")];
-    const reason = ({ count, lift }) => [`${times(lift)} as likely as in any basket · together in ${counted(count, "basket")}`];
+    const reason = ({ count, lift }) =>
+      [lift < USUAL ? "sells well anyway" : `${times(lift)} as often as usual`, ` · ${counted(count, "basket")}`];
     return [
       heading,
-      quiet("Best first, each with the share of this product's baskets that hold it. ", sourceTag(source, model), categoryTag(related[0].category)),
-      html("ol", { class: "ranking" }, related.slice(0, isUnfolded ? undefined : FEW).map((entry) => row(entry.item, model, reason(entry), entry.confidence))),
+      quiet("Best first, with their share of its baskets when this list last changed. ", sourceTag(source, model), categoryTag(related[0].category)),
+      html("ol", { class: "ranking" }, related.slice(0, isUnfolded ? undefined : FEW).map((entry) => row(entry.item, model, reason(entry), entry))),
       related.length > FEW && button("fold", "product", { class: "more" }, isUnfolded ? "Show fewer" : `Show all ${related.length}`),
     ];
   },
@@ -53,7 +55,7 @@ export const cartPanel = new Panel("cart", {
     if (!suggestions.length) return [quiet("There is nothing to suggest.")];
     return [
       quiet(cart.length ? "A shop would suggest:" : "With an empty cart, a shop would suggest:"),
-      html("ol", { class: "ranking" }, suggestions.map((one) => row(one.item, model, reason(one), one.rule?.confidence))),
+      html("ol", { class: "ranking" }, suggestions.map((one) => row(one.item, model, reason(one), one.rule))),
     ];
   },
 });

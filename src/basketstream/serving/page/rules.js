@@ -38,6 +38,7 @@ export const rulesPanel = new Panel("rules", {
       html("table", {},
         html("thead", {}, html("tr", {}, html("th", {}, "Baskets with"), html("th", {}, "also hold"), ORDERS.map(heading))),
         html("tbody", {}, rules.map((rule) => row(rule, model)))),
+      quiet("A rule keeps its figures until they have moved enough to matter."),
     ];
   },
 });

@@ -7,7 +7,7 @@ import { Panel } from "./panel.js";
 import { counted, modelName, percent, times } from "./words.js";
 
 const FEW = 7;
-const USUAL = 1.2; // below this lift, a product is listed only because it sells well anyway
+const USUAL = 1.2; // below this lift, a product is listed for its own sales
 
 const isHeld = (item) => String(chosen().cart.includes(item));
 const addButton = (item) =>
@@ -33,7 +33,7 @@ export const productPanel = new Panel("product", {
     const heading = html("div", { class: "subject" }, html("h3", {}, label(item), !product && [" ", tag("best seller")]), addButton(item));
     if (!related.length) return [heading, quiet("Nothing goes with it in this window. It has sold too little, or what goes with it is out of stock.")];
     const reason = ({ count, lift }) =>
-      [lift < USUAL ? "sells well anyway" : `${times(lift)} as often as usual`, ` · ${counted(count, "basket")}`];
+      [lift < USUAL ? "no special link" : `${times(lift)} as often as usual`, ` · ${counted(count, "basket")}`];
     return [
       heading,
       quiet("Best first, with their share of its baskets when this list last changed. ", sourceTag(source, model), categoryTag(related[0].category)),

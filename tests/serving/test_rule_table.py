@@ -41,7 +41,7 @@ def test_loads_then_follows_and_says_how_fresh_it_is(broker, publisher):
         assert [one.item for one in table.recommend(["a"], k=2)] == ["b", "p"]
         publisher.publish(story.next(rule("a > b", 15)), story.next(rule("a > b", 15)))
         wait_until(lambda: held(table) == (4, [rule("a > b", 15)]))
-        loaded, behind, age, problem = table.status
+        loaded, behind, age, problem, *_ = table.status
         assert loaded and behind < 60 and age < 60 and problem is None
 
 

@@ -19,7 +19,7 @@ export const newsPanel = new Panel("news", {
     if (problem) {
       return [html("p", {}, "The server cannot read the news."), html("details", {}, html("summary", {}, "For the engineer"), problem)];
     }
-    if (!total) return [html("p", {}, "Nothing stands out. A product that takes off or sells out will show here.")];
+    if (!total) return [html("p", {}, "There is no news. A product that takes off or sells out will show here.")];
     const more = total > MANY ? `Show the first ${MANY} of ${whole(total)}` : `Show all ${total}`;
     return [
       html("ol", {}, stories.map((story) => card(story, model))),

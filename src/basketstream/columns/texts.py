@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from basketstream.columns.items import Ints, Mask, offsets_of
 NULL = -1  # the length of None, as in Kafka
 _SPARE = 32  # bytes after the last text, so that `read` seldom needs a longer copy
 
-_random = np.random.default_rng(0)
+_random = Random(0)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -103,15 +104,16 @@ class Texts:
         delegates, waiting = np.empty(len(self), np.int64), np.arange(len(self))
         # Each row is hashed to a slot, which keeps one row. Those that differ from it try another hash.
         while len(waiting):
-            factors = _random.integers(2**64, size=words.shape[1], dtype=np.uint64) | 1
+            factors = np.frombuffer(_random.randbytes(words[0].nbytes), np.uint64) | 1
             bits = len(waiting).bit_length()
             slots = ((words ^ words >> 32) @ factors >> 64 - bits).view(np.int64)
             table = np.empty(1 << bits, np.int64)
             table[slots] = np.arange(len(waiting))
             kept = table[slots]
             delegates[waiting] = waiting[kept]
-            differing = np.unique(np.flatnonzero(words != words.take(kept, 0)) // words.shape[1])
-            waiting, words = waiting[differing], words[differing]
+            differs = np.zeros(len(waiting), np.bool_)
+            differs[np.flatnonzero(words != words.take(kept, 0)) // words.shape[1]] = True
+            waiting, words = waiting[differs], words.compress(differs, 0)
         firsts = np.flatnonzero(delegates == np.arange(len(self)))
         numbers = np.empty(len(self), np.int32)
         numbers[firsts] = np.arange(len(firsts))

@@ -19,7 +19,7 @@ from kafka.errors import AuthorizationError
 
 from basketstream.broker import BrokerError, MissingTopicError, UnreachableError, clients
 from basketstream.broker.errors import explained
-from basketstream.broker.internals.fetching import fetch_whole_batches, unpack_all
+from basketstream.broker.internals.fetching import fetch_ahead, fetch_whole_batches, unpack_all
 from basketstream.broker.published import foreign
 from basketstream.broker.reading import has_reached, positions, stable_ends
 from basketstream.broker.topics import Topics, describe, partitions_of
@@ -123,6 +123,7 @@ class Follower:
         self._partitions = [*lines, *others]
         self._consumer.assign(self._partitions)
         self._consumer.seek_to_beginning()
+        self._consumer.position(lines[0], timeout_ms=10_000)  # a poll would idle before it looked them up
         # The changes are cut after the first cut of the lines and before the second.
         early, cut, late = self._cut(lines), self._cut(others) if others else {}, self._cut(lines)
         self._checked_at, self._ends, self._heard_at = self.current_at, cut | late, time.time()
@@ -172,6 +173,8 @@ class Follower:
 
     def _batches(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, list[Any]]]:
         before, polled = positions(self._consumer), self._consumer.poll(timeout_ms=wait_ms)
+        if polled:
+            fetch_ahead(self._consumer)
         yield from polled.items()
         if positions(self._consumer) != before:
             self._heard_at = time.time()

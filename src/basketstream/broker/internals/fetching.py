@@ -42,6 +42,11 @@ def fetch_whole_batches(consumer: KafkaConsumer) -> None:
     consumer._fetcher.PartitionRecords = _WholeBatches
 
 
+def fetch_ahead(consumer: KafkaConsumer) -> None:
+    """After a `poll` that had to wait, the client would ask for more only at the next one."""
+    consumer._fetcher.send_fetches()
+
+
 class _Records(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _contains_abort_marker(self, batch: DefaultRecordBatch) -> bool:
         return bool(batch.records_count and super()._contains_abort_marker(batch))

@@ -9,7 +9,7 @@ BENCHMARKS = [
     "related --slides",
     "scale",
     *(f"daemon.{name}" for name in DAEMON),
-    *("startup", "serving", "reading", "files", "filters"),
+    *("startup", "serving", "many_clients", "reading", "files", "filters"),
 ]
 
 missed = []

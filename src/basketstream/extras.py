@@ -10,7 +10,7 @@ _MODULES = {
     "pandas": ["pandas"],
     "plot": ["matplotlib"],
     "protobuf": ["grpc_tools", "google.protobuf", "google.type"],
-    "serve": ["fastapi", "uvicorn"],
+    "serve": ["fastapi", "httptools", "uvicorn"],
     "spark": ["pyspark", "pyarrow"],
 }
 

@@ -10,7 +10,7 @@ import pytest
 import basketstream as bs
 from basketstream.options.serving import ServerOptions
 from basketstream.serving.model_views import Table, Window
-from basketstream.serving.server import LARGEST_BODY, Server
+from basketstream.serving.server import LARGEST_BODY, LARGEST_HEAD, Server
 from tests.broker import free_port, wait_until
 from tests.serving.publishing import Story, rule
 
@@ -141,6 +141,19 @@ def test_answers_only_under_its_own_names(served):
         get(url, "/healthz", {"Host": host})[0] for host in ("localhost:1", "rules.example", "x.example")
     ]
     assert statuses == [200, 200, 400]
+
+
+def test_a_long_cart_fits_in_the_address_but_headers_without_end_are_refused(url):
+    cart = [f"a product with a name of some length {number}" for number in range(4999)]
+    assert get(url, "/api/recommend", item=[*cart, "Milk"], k=1)[1]["suggestions"][0]["item"] == "bread"
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), timeout=60) as client:
+        client.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(LARGEST_HEAD + 1, b"x"))
+        assert client.recv(1000).startswith(b"HTTP/1.1 400")
+
+
+def test_a_cart_that_is_wrongly_asked_for_is_told_where(url):
+    status, answer = get(url, "/api/recommend", k="many")
+    assert (status, answer["detail"][0]["loc"]) == (422, ["query", "k"])
 
 
 def test_is_alive_but_not_ready_before_the_load(served):

@@ -1,6 +1,6 @@
 """The measures of X → Y, each derived from four counts, for one rule or for columns of rules."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -80,6 +80,8 @@ class Measures(Generic[Value]):
         return self.count * self.baskets - self.antecedent_count * self.consequent_count
 
     def _ratio(self, numerator: Any, denominator: Any) -> Value:
+        if type(denominator) is int and type(numerator) is int and denominator:  # NumPy takes far longer
+            return cast(Value, numerator / float(denominator))
         with np.errstate(divide="ignore", invalid="ignore"):
             return self._plain(np.divide(numerator, denominator))
 

@@ -15,13 +15,14 @@ _HISTORY = "What the customer has bought before, oldest first. Repeats count."
 
 
 class ShownRule(RuleNumbers):
+    model_config = ConfigDict(from_attributes=True)
     antecedent: list[str]
     consequent: list[str]
     negative: bool
 
     @staticmethod
     def of(rule: Rule) -> "ShownRule":
-        return ShownRule.model_validate(rule, from_attributes=True)
+        return ShownRule.model_validate(rule)
 
 
 class ModelStatus(WindowLine):

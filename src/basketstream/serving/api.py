@@ -1,16 +1,18 @@
 """The read-only HTTP API, and the live page that is built on it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Coroutine, Iterable, Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, get_origin
 
 import numpy as np
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, Response
+from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 import basketstream
 from basketstream.broker import BrokerError, UnreachableError
@@ -25,8 +27,6 @@ from basketstream.serving.model_views import NEWS, ModelView, Table
 from basketstream.serving.recommender import Recommender
 
 PAGE = Path(__file__).with_name("page")
-
-Shown = TypeVar("Shown", bound=BaseModel)
 
 
 def app_for(table: Table) -> FastAPI:
@@ -62,10 +62,15 @@ async def _table(request: Request) -> Table:
 
 
 async def _known_parameters(request: Request) -> None:
-    """With `items` for `item`, a cart would pass for empty, and get popular items for ever."""
     operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
-    known = [parameter["name"] for parameter in operation.get("parameters", ())]
-    if unknown := sorted(set(request.query_params) - set(known)):
+    _refuse_unknown(
+        request.query_params, [parameter["name"] for parameter in operation.get("parameters", ())]
+    )
+
+
+def _refuse_unknown(given: Iterable[str], known: Collection[str]) -> None:
+    """With `items` for `item`, a cart would pass for empty, and get popular items for ever."""
+    if unknown := sorted(set(given).difference(known)):
         raise OptionError(
             f"there is no parameter {unknown[0]!r}; this path takes {', '.join(known) or 'none'}"
         )
@@ -124,14 +129,38 @@ def status(request: Request) -> answers.TableStatus:
     )
 
 
-@_api.get("/recommend")
-async def suggestions(table: Loaded, asked: Annotated[answers.OneCart, Query()]) -> answers.Recommendation:
+class _CartRoute(APIRoute):
+    """FastAPI's own reading of a query takes longer than all the rest of the answer."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        fields = answers.OneCart.model_fields
+        repeated = {name for name, field in fields.items() if get_origin(field.annotation) in (list, tuple)}
+
+        async def answer(request: Request) -> Response:
+            query = request.query_params
+            _refuse_unknown(query, fields)
+            table = await _table(request)
+            try:
+                given = {name: query.getlist(name) if name in repeated else query[name] for name in query}
+                asked = answers.OneCart.model_validate(given)
+            except ValidationError as error:
+                faults = [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+                raise RequestValidationError(faults) from None
+            return Response(self.endpoint(table, asked).model_dump_json(), media_type="application/json")
+
+        return answer
+
+
+def suggestions(table: Loaded, asked: Annotated[answers.OneCart, Query()]) -> answers.Recommendation:
     """Suggestions for a cart."""
     recommender = table.recommender(asked.model, asked)
     found = recommender.recommend(asked.item, asked.k, (), asked.history)
     return answers.Recommendation(
         suggestions=_named(answers.ShownSuggestion, found, table), **_sources(recommender, asked.model)
     )
+
+
+_api.add_api_route("/recommend", suggestions, route_class_override=_CartRoute)
 
 
 @_api.post("/recommend")
@@ -154,13 +183,11 @@ async def related(table: Loaded, item: str, model: ModelName = "all") -> answers
     return answers.Related(model=source, related=shown, **_sources(recommender, model))
 
 
-def _named(shape: type[Shown], found: Sequence[Any], table: Table) -> list[Shown]:
-    fields = shape.model_fields.keys() - {"name"}
-    rows = (
-        {name: getattr(one, name) for name in fields} | {"name": table.catalog.name(one.item)}
-        for one in found
-    )
-    return [shape.model_validate(row, from_attributes=True) for row in rows]
+def _named(shape: type[BaseModel], found: Sequence[Any], table: Table) -> list[Any]:
+    """The fields of each, for the answer to validate all at once."""
+    fields, name_of = [field for field in shape.model_fields if field != "name"], table.catalog.name
+    values = attrgetter(*fields)
+    return [dict(zip(fields, values(one), strict=True), name=name_of(one.item)) for one in found]
 
 
 def _sources(recommender: Recommender, model: str) -> dict[str, Any]:

@@ -1,26 +1,57 @@
 """Runs the API on a port."""
 
 import socket
+from functools import lru_cache
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 import uvicorn
 from fastapi import HTTPException
 from fastapi.responses import JSONResponse
-from starlette.datastructures import MutableHeaders
-from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from basketstream.errors import BasketstreamError
 from basketstream.options.serving import ServerOptions
 from basketstream.serving.api import app_for
 from basketstream.serving.model_views import Table
 
-LARGEST_BODY = 8 * 2**20
+LARGEST_HEAD, LARGEST_BODY = 2**20, 8 * 2**20
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
+    b"content-security-policy": b"default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    b"x-content-type-options": b"nosniff",
+    b"cache-control": b"no-cache",
 }
+
+
+class _Protocol(HttpToolsProtocol):
+    """By itself, httptools refuses a cart of over 64 KiB in the address, and takes headers without end."""
+
+    _unread = 0  # bytes received since the last headers, or piece of a body, were complete
+
+    def data_received(self, data: bytes) -> None:
+        self._unread += len(data)
+        super().data_received(data)
+        if self._unread > LARGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response(f"a request's address and headers may have at most {LARGEST_HEAD:,} bytes")
+
+    def on_headers_complete(self) -> None:
+        self._unread = 0
+        self.url, _, query = self.url.partition(b"?")
+        super().on_headers_complete()
+        self.scope["query_string"] = query
+
+    def on_body(self, body: bytes) -> None:
+        self._unread = 0
+        super().on_body(body)
+
+
+@lru_cache(64)
+def _hostname(host: bytes) -> str | None:
+    try:
+        return urlsplit(f"//{host.decode('latin-1')}").hostname
+    except ValueError:
+        return None
 
 
 class Server:
@@ -48,7 +79,7 @@ class Server:
             log_level="warning",
             access_log=False,
             timeout_graceful_shutdown=5,
-            h11_max_incomplete_event_size=2**20,
+            http=_Protocol,
         )
         self._uvicorn = uvicorn.Server(config)
 
@@ -77,10 +108,11 @@ class Server:
 
             async def add_headers(message: Message) -> None:
                 if message["type"] == "http.response.start":
-                    MutableHeaders(scope=message).update(_HEADERS)
+                    message["headers"] = [*message["headers"], *_HEADERS.items()]
                 await send(message)
 
-            if self._names and HTTPConnection(scope).url.hostname not in self._names:
+            host = dict(scope["headers"]).get(b"host", b"localhost")
+            if self._names and _hostname(host) not in self._names:
                 refusal = JSONResponse({"detail": "this host name is not allowed; see allow_host"}, 400)
                 await refusal(scope, receive, send)
             else:

@@ -193,7 +193,7 @@ class Pipeline:
             for_outputs = max(self.related.budget_needed(model.index), self.news.budget_needed(name))
         allowance = self.budget.settle(name, model.budget_use, for_outputs)
         window = self.windows[name] = self.windows.get(name, 0) + 1
-        related = self.related.close(name, model.index, window, allowance, model.largest_pair_counts)
+        related = self.related.close(name, model, window, allowance)
         is_last = not self.segments.is_kept(name)
         news = self.news.close(name, model.index, window, allowance, is_last)
         if is_last:

@@ -178,7 +178,7 @@ def run(baskets, crashes, rng, **options):
     return process
 
 
-@pytest.mark.parametrize("options", [{}, {"related": 2, "min_count": 3}])
+@pytest.mark.parametrize("options", [{}, {"related": 2, "min_count": 3, "max_basket": 3}])
 def test_crashes_change_no_record(options):
     baskets = shop(4, 450)
     calm, crashed = (run(baskets, crashes, random.Random(0), **options) for crashes in (0, 0.15))
@@ -244,3 +244,13 @@ def test_a_new_product_gets_its_categorys_list_within_an_eighth_of_the_window(ca
     miner.push(usual * 128)
     miner.push([["p5"], ["tea"], *usual * 15])
     assert [(one.item, one.category) for one in miner.rules.related("p5")] == [("p1", "aisle 0")]
+
+
+def test_a_product_of_a_left_out_basket_has_its_categorys_list_while_that_is_in_the_window(catalog):
+    miner = bs.Miner(window=8, slide=4, max_basket=2, ignore=["p10"], catalog=catalog)
+    usual = [["p0", "p1"], ["tea"]] * 2
+    miner.push([*usual, ["p5", "p10", "p2"], *usual[1:]])
+    assert [(one.item, one.category) for one in miner.rules.related("p5")] == [("p1", "aisle 0")]
+    assert miner.rules.related("p10") == miner.rules.related("p2") == []
+    assert "p5" not in miner.push(usual)[0].related
+    assert miner.push(usual)[0].related["p5"] is None

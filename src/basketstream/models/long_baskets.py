@@ -29,6 +29,10 @@ class LongBaskets:
     def left_out(self) -> int:
         return int(np.count_nonzero(self._sizes > self.limit))
 
+    def left_out_items(self) -> Ints:
+        """The items of the baskets that are left out, end to end."""
+        return self._log.take(self._rows[self._sizes > self.limit]).items
+
     def add(self, rows: Ints) -> Ints:
         """Returns the rows that count."""
         if not len(long := np.flatnonzero(self._log.lengths(rows) > self._least_limit)):

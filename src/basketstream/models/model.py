@@ -136,6 +136,10 @@ class Model:
         np.maximum.at(largest, frequent.members.take(pairs).items, frequent.counts[pairs].repeat(2))
         return largest
 
+    def left_out_items(self) -> Ints:
+        """Those of the baskets that are too long to count, in the vocabulary's numbers, with repeats."""
+        return self._long.left_out_items() if self._long else np.empty(0, np.int32)
+
     def items_in_use(self) -> Iterator[Ints]:
         yield self._index.arrays.vocabulary_number[: self._index.known]
         yield self._named_in_options

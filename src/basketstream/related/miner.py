@@ -4,8 +4,7 @@ A list is recounted when its turn comes, which is several times while the window
 item's count has grown a step. Both follow from the window's baskets and number, so a restart changes neither.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,7 +35,16 @@ RARE = 12  # an item in fewer baskets takes its category's list, if its own hold
 BEST_SELLERS = 100  # ...these
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
 
-PairCounts: TypeAlias = Callable[[int], Ints | None]  # see Model.largest_pair_counts
+
+class Mined(Protocol):
+    """What a `Model` knows of its last window."""
+
+    @property
+    def index(self) -> BasketIndex: ...
+
+    def largest_pair_counts(self, baskets_at_stake: int) -> Ints | None: ...
+
+    def left_out_items(self) -> Ints: ...
 
 
 class Slide(NamedTuple):
@@ -44,7 +52,7 @@ class Slide(NamedTuple):
     first_row: int  # in the log, of the baskets that arrived
     afresh: bool = False  # recount and publish every list
     least_sold: int = 1  # an item in fewer baskets gets no list, to save memory
-    largest_pair_counts: PairCounts = lambda baskets_at_stake: None
+    mined: Mined | None = None
 
 
 class RelatedMiner:
@@ -58,22 +66,19 @@ class RelatedMiner:
 
     def close(self, index: BasketIndex, slide: Slide) -> NamedLists:
         """The lists that have changed enough to be published. An empty one is removed."""
-        table, counts = self.table, index.counts
-        numbers = index.arrays.vocabulary_number[: index.known]
+        table = self.table
+        numbers, counts, is_sold, owners = self._products_of(index, slide)
         least = max(self._settings.limits(len(index)).min_count, slide.least_sold)
         hashes, gets_own = self._products.hashes_of(numbers), (counts >= least) & (self._settings.width > 0)
 
-        # Both have a spare last place, which takes the owners that the index no longer knows.
-        owners = index.numbers(table.heads[:, OWNER])
+        # Both have a spare last place, which takes the owners that are no longer known.
         row_of, gets_list = np.full(len(counts) + 1, ABSENT), np.append(gets_own, False)
         row_of[owners] = np.arange(len(table))
         due = self._has_turn(hashes, TURNS, index, slide)
         if self._with_categories:
             # Rare products take their turns by category, since its list is counted once for them all.
             category = self._products.category.take(numbers)
-            may_borrow = (
-                (category != NO_CATEGORY) & (counts >= slide.least_sold) & (counts < max(RARE, least))
-            )
+            may_borrow = (category != NO_CATEGORY) & is_sold & (counts < max(RARE, least))
             gets_list[:-1] |= may_borrow
             for_all, for_newcomers = (
                 self._has_turn(self._products.category_hashes, turns, index, slide).take(category)
@@ -88,13 +93,34 @@ class RelatedMiner:
             strong = ~may_borrow[items] | _go_beyond_best_sellers(entries, counts)
             in_turn[items[strong]] = False
             own = items[strong], heads[strong], entries[strong]
-            borrowed = self._borrow(index, np.flatnonzero(in_turn), category)
+            borrowed = self._borrow(index, np.flatnonzero(in_turn), numbers, category)
             items, heads, entries = map(np.concatenate, zip(own, borrowed, strict=True))
 
         heads[:, OWNER], rows = numbers[items], row_of[items]
         changed = np.flatnonzero(self._have_changed(index, rows, heads, entries, slide.afresh))
         removed = np.flatnonzero(~gets_list[owners])
         return self._publish(rows[changed], heads[changed], entries[changed], removed)
+
+    def _products_of(self, index: BasketIndex, slide: Slide) -> tuple[Ints, Ints, Mask, Ints]:
+        """Their numbers in the vocabulary, their counts, which are sold, and the place of each list's owner.
+
+        They are the index's items. After those come any that only left-out baskets hold, which may borrow.
+        """
+        numbers, counts = index.arrays.vocabulary_number[: index.known], index.counts
+        if not self._with_categories or slide.mined is None or slide.least_sold > 1:
+            return numbers, counts, counts >= slide.least_sold, index.numbers(self.table.heads[:, OWNER])
+        left_out = np.zeros(len(index.vocabulary.names), np.bool_)
+        left_out[slide.mined.left_out_items()] = True
+        left_out[index.vocabulary.numbers(self._settings.options.ignore)] = False
+        place = np.full(len(left_out), ABSENT)
+        place[numbers] = np.arange(len(numbers))
+        others = np.flatnonzero(left_out & (place == ABSENT))
+        place[others] = len(numbers) + np.arange(len(others))
+        numbers, counts = (
+            np.append(numbers, others),
+            np.append(counts, np.zeros_like(counts, shape=len(others))),
+        )
+        return numbers, counts, (counts > 0) | left_out[numbers], place[self.table.heads[:, OWNER]]
 
     def _has_turn(self, hashes: Ints, turns: int, index: BasketIndex, slide: Slide) -> Mask:
         if slide.afresh or not self._settings.tolerance:
@@ -108,23 +134,25 @@ class RelatedMiner:
     def _count_own(self, index: BasketIndex, items: Ints, slide: Slide) -> tuple[Ints, Ints]:
         """Under a user's thresholds many lists are empty, and the mined pairs tell which need no counting."""
         sold, limits = index.counts[items], self._settings.limits(len(index))
-        largest = slide.largest_pair_counts(int(sold.sum()))
+        largest = slide.mined.largest_pair_counts(int(sold.sum())) if slide.mined is not None else None
         largest = sold if largest is None else largest[items]
         counted = (largest >= limits.min_count) & (largest / sold >= limits.min_confidence)
         return self._count(index, offsets_of(counted), items[counted], are_categories=False)
 
-    def _borrow(self, index: BasketIndex, items: Ints, category: Ints) -> tuple[Ints, Ints, Ints]:
+    def _borrow(
+        self, index: BasketIndex, items: Ints, numbers: Ints, category: Ints
+    ) -> tuple[Ints, Ints, Ints]:
         """These items, each with the list of its category."""
         wanted = np.zeros(len(self._products.category_hashes) + 1, np.bool_)  # the last is NO_CATEGORY
         wanted[category[items]] = True
-        members = np.flatnonzero(wanted[category])
+        members, groups = np.flatnonzero(wanted.take(category[: index.known])), np.flatnonzero(wanted)
         members = members[category[members].argsort()]
-        groups, sizes = np.unique(category[members], return_counts=True)
-        heads, entries = self._count(index, offsets_of(sizes), members, are_categories=True)
+        offsets = np.append(category[members].searchsorted(groups), len(members))
+        heads, entries = self._count(index, offsets, members, are_categories=True)
         heads[:, CATEGORY] = groups
         its_group = groups.searchsorted(category[items])
         heads, entries = heads[its_group], entries[its_group]
-        entries[entries[:, :, ITEM] == index.arrays.vocabulary_number[items, None]] = 0
+        entries[entries[:, :, ITEM] == numbers[items, None]] = 0
         return items, heads, entries
 
     def _count(

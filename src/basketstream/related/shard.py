@@ -11,7 +11,7 @@ from basketstream.columns.items import Ints, Vocabulary
 from basketstream.columns.related import Lists
 from basketstream.index.basket_index import BasketIndex
 from basketstream.options.windows import StreamOptions
-from basketstream.related.miner import PairCounts, RelatedMiner, Slide
+from basketstream.related.miner import Mined, RelatedMiner, Slide
 from basketstream.related.products import Products
 from basketstream.related.settings import ListSettings
 from basketstream.related.table import ITEM, OWNER, ListTable, NamedLists, blank
@@ -59,23 +59,16 @@ class ShardLists:
         width = max(self._settings.width, 1)
         self._miner(model).table = ListTable.of(published, width, self._vocabulary, self._products.categories)
 
-    def close(
-        self,
-        model: str,
-        index: BasketIndex,
-        window: int,
-        allowance: int,
-        largest_pair_counts: PairCounts,
-    ) -> NamedLists | dict[str, None]:
+    def close(self, model: str, mined: Mined, window: int, allowance: int) -> NamedLists | dict[str, None]:
         """The model's lists that change with this window. If not all fit, the rarest items go without."""
         afresh = model in self._afresh
         self._afresh.discard(model)
         if not self._settings.width and model not in self._miners:
             return {}
-        most, least_sold = allowance // self._budget_a_list, 1
+        index, most, least_sold = mined.index, allowance // self._budget_a_list, 1
         if index.known > most:
             least_sold += int(np.partition(index.counts, -most - 1)[-most - 1])
-        slide = Slide(window, self.first_row, afresh, least_sold, largest_pair_counts)
+        slide = Slide(window, self.first_row, afresh, least_sold, mined)
         changed = (miner := self._miner(model)).close(index, slide)
         if not len(miner.table):
             del self._miners[model]

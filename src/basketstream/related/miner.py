@@ -172,7 +172,7 @@ class RelatedMiner:
         measure_moves(index.arrays, self.table.entries, rows, entries, moved := np.empty(len(rows)))
         # A category's list goes out once for each of its rare products, so it must have moved further.
         most = self._settings.most_move
-        changed = moved > np.where(heads[:, CATEGORY] == NO_CATEGORY, most, min(3 * most, 0.9))
+        changed = moved > np.where(heads[:, CATEGORY] == NO_CATEGORY, most, min(4 * most, 0.9))
         listed = np.flatnonzero(rows != ABSENT)
         changed[listed] |= afresh | (self.table.heads[rows[listed], CATEGORY] != heads[listed, CATEGORY])
         return changed

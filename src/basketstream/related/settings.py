@@ -7,7 +7,7 @@ from basketstream.columns.related import LEAST_COUNT
 from basketstream.options.mining import MiningOptions
 from basketstream.related.counting import Limits
 
-_MOVE_PER_TOLERANCE = 3  # a score moves further than a measure does, since its place counts too
+_MOVE_PER_TOLERANCE = 2.5  # a score moves further than a measure does, since its place counts too
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,15 @@ import time
 from contextlib import closing
 from itertools import count, islice
 
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+
 from basketstream.broker import clients
 from basketstream.broker.topics import partitions_of
 from benchmarks.chain import Chain
 from tests.daemon.harness import event
 
 HOUR = 3600
+_EAGER = {"fetch.queue.backoff.ms": 10}  # by default it idles for a second whenever its queue is full
 
 
 def chain_events(an_hour, **chain):
@@ -39,6 +42,23 @@ def bare_read(shop, size, decode=json.loads):
                 size -= len(records)
                 for record in records:
                     decode(record.value)
+        return time.monotonic() - started
+
+
+def confluent_read(shop, size):
+    """The same for confluent-kafka, which is built on librdkafka."""
+    consumer = Consumer(
+        {"bootstrap.servers": shop.broker.bootstrap, "group.id": f"{shop.name}-bare"} | _EAGER
+    )
+    with closing(consumer):
+        partitions = consumer.list_topics(shop.input).topics[shop.input].partitions
+        consumer.assign([TopicPartition(shop.input, number, OFFSET_BEGINNING) for number in partitions])
+        started = time.monotonic()
+        while size:
+            records = consumer.consume(min(size, 10_000), timeout=0.1)
+            size -= len(records)
+            for record in records:
+                json.loads(record.value())
         return time.monotonic() - started
 
 

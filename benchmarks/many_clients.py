@@ -89,6 +89,7 @@ def main():
         closing(Writer(publisher.options, 0)) as writer,
         multiprocessing.get_context("spawn").Pool(1) as pool,
     ):
+        broker.create_topic(publisher.topics.news)
         publish(writer, publisher.topics, first)
         options = {"bootstrap": broker.bootstrap, "name": publisher.name, "port": port}
         with subprocess.Popen(command("serve", options), stderr=subprocess.DEVNULL) as server:

@@ -5,6 +5,9 @@ from kafka import TopicPartition
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder
 
 from basketstream.daemon.fetch import Fetch
+from basketstream.daemon.helper import Decoder
+from basketstream.options.daemon import RunOptions
+from tests.events.reading import encoded, outcomes
 
 SOURCE = TopicPartition("baskets", 2)
 BYTES = st.none() | st.binary(max_size=5) | st.integers(0, 20_000).map(bytes)
@@ -43,3 +46,24 @@ def test_records_outside_the_wanted_offsets_are_left_out():
 def test_a_header_name_that_is_not_text_does_not_stop_the_reading():
     batch = bytes(batch_of([(0, None, b"{}", [("trace", b"1")])])).replace(b"trace", b"trac\xff")
     assert Fetch(SOURCE, [batch], range(1)).records[0].headers == [("trac\ufffd", b"1")]
+
+
+def test_partitions_that_are_decoded_together_read_as_each_does_alone():
+    sales = [encoded({"id": str(n), "items": ["a", f"b{n}"]}) for n in range(4)]
+    contents = [[sales[0], b"{", None, sales[1]], [], [b"[]", sales[2]], [None], [sales[3]]]
+    fetches = [
+        Fetch(SOURCE, [bytes(batch_of([(millis, None, value, []) for value in values]))], range(9))
+        for millis, values in enumerate(contents, 1)
+    ]
+    decode = Decoder(RunOptions(input="baskets"))
+
+    def results(decoded):
+        return [(list(at), list(read.record_times), outcomes(read, len(at))) for at, read in decoded]
+
+    together = results(decode(fetches))
+    assert together == results(decode([fetch])[0] for fetch in fetches)
+    assert together[2] == (
+        [0, 1],
+        [3000, 3000],
+        ["not_json", [{"items": ["a", "b2"], "id": "2", "time": 3000}]],
+    )

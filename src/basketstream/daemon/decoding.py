@@ -34,7 +34,7 @@ class Decoding:
             self._helper.begin(following)
         elif not backlog:
             self.close()
-        decoded = decoded or list(map(self._decode_here, fetches))
+        decoded = decoded or self._decode_here(fetches)
         pairs = zip(fetches, decoded, strict=True)
         self.check_mapping(*(read for fetch, (_, read) in pairs if fetch.source.topic == self._options.input))
         return decoded
@@ -50,11 +50,11 @@ class Decoding:
             self._helper.close()
             self._helper = None
 
-    def _decode_here(self, fetch: Fetch) -> Decoded:
+    def _decode_here(self, fetches: Sequence[Fetch]) -> list[Decoded]:
         warned = False
         while True:
             try:
-                return self._decoder(fetch)
+                return self._decoder(fetches)
             except RegistryUnavailableError as error:
                 if not warned:
                     log.warning("waiting for the schema registry", error=str(error))

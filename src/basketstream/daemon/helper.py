@@ -12,13 +12,12 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from itertools import accumulate, chain, pairwise
 from typing import IO, cast
 
 import numpy as np
 
-from basketstream.broker.internals.record_format import RecordColumns
-from basketstream.columns.items import Ints, Vocabulary, end_to_end
+from basketstream.columns.items import Ints, end_to_end
 from basketstream.daemon.fetch import Fetch
 from basketstream.daemon.logs import log
 from basketstream.events.future import without_future
@@ -35,23 +34,33 @@ class Decoder:
         self._input, self._max_skew = options.input, micros(options.max_skew)
         self._intake = Intake(options, options.segment_by)
 
-    def __call__(self, fetch: Fetch) -> Decoded:
-        if fetch.source.topic == self._input:
-            offsets, reading = self._read_input(list(fetch.columns()))
-        else:  # the retry topic, some of whose records may have been struck out
-            offsets = np.array([record.offset for record in fetch.records], np.int64)
-            reading = self._intake.read(fetch.records, own=True)
-        return offsets, without_future(reading, self._max_skew)
+    def __call__(self, fetches: Sequence[Fetch]) -> list[Decoded]:
+        inputs = iter(self._read_input([fetch for fetch in fetches if fetch.source.topic == self._input]))
+        read = (
+            next(inputs) if one.source.topic == self._input else self._read_retries(one) for one in fetches
+        )
+        return [(offsets, without_future(reading, self._max_skew)) for offsets, reading in read]
 
-    def _read_input(self, parts: list[RecordColumns]) -> Decoded:
+    def _read_input(self, fetches: list[Fetch]) -> list[Decoded]:
+        """All at once, so that a name that partitions share is checked, sent and looked up once."""
+        if not fetches:
+            return []
+        columns = [list(fetch.columns()) for fetch in fetches]
         values: list[bytes | None] = []
         headers: dict[int, list[tuple[str, bytes | None]]] = {}
-        for part in parts:
+        for part in chain(*columns):
             headers |= {len(values) + row: part.headers(row) for row in part.with_more_headers_than(0)}
             values += part.values
-        millis = end_to_end([part.timestamps for part in parts], np.int64)
-        offsets = end_to_end([part.offsets for part in parts], np.int64)
-        return offsets, self._intake.read_columns(values, millis, headers)
+        millis = end_to_end([part.timestamps for part in chain(*columns)], np.int64)
+        reading = self._intake.read_columns(values, millis, headers)
+        offsets = [end_to_end([part.offsets for part in parts], np.int64) for parts in columns]
+        bounds = pairwise(accumulate(map(len, offsets), initial=0))
+        return [(its, reading.slice(*span)) for its, span in zip(offsets, bounds, strict=True)]
+
+    def _read_retries(self, fetch: Fetch) -> Decoded:
+        """From its `records`, some of which may have been struck out."""
+        offsets = np.array([record.offset for record in fetch.records], np.int64)
+        return offsets, self._intake.read(fetch.records, own=True)
 
 
 class Helper:
@@ -128,11 +137,7 @@ def _help(jobs: IO[bytes], results: IO[bytes]) -> None:
     decode = Decoder(pickle.load(jobs))
     _write([], results)  # ready
     while True:
-        decoded, vocabulary = [], Vocabulary()  # a name that partitions share is then sent and looked up once
-        for offsets, reading in map(decode, pickle.load(jobs)):
-            events = replace(reading.events, baskets=vocabulary.adopt(reading.events.baskets))
-            decoded.append((offsets, replace(reading, events=events)))
-        _write(decoded, results)
+        _write(decode(pickle.load(jobs)), results)
 
 
 if __name__ == "__main__":

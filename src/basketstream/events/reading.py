@@ -51,6 +51,23 @@ class Reading:
     filtered: Ints = field(default_factory=_no_records)  # the skipped records that are not tombstones
     itemless: Ints = field(default_factory=_no_records)  # those of them that have no lines
 
+    def slice(self, start: int, stop: int) -> "Reading":
+        """That of these records alone. `absent` stays that of the whole batch."""
+
+        def within(records: Ints) -> Ints:
+            return records[records.searchsorted(start) : records.searchsorted(stop)] - start
+
+        return Reading(
+            self.events.slice(*self.records.searchsorted([start, stop]).tolist()),
+            within(self.records),
+            [one._replace(record=one.record - start) for one in self.refused if start <= one.record < stop],
+            within(self.skipped),
+            self.absent,
+            None if self.record_times is None else self.record_times[start:stop],
+            within(self.filtered),
+            within(self.itemless),
+        )
+
     def joined(self, other: "Reading") -> "Reading":
         """Two readings of one batch. A record that either refuses is refused whole."""
         refused = {refusal.record: refusal for refusal in self.refused + other.refused}

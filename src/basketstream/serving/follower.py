@@ -31,6 +31,7 @@ from basketstream.serving.model_views import HISTORY, Window
 CHECK_EVERY = 2.0  # seconds between asking the broker where the topics end
 MAX_BEHIND = 3600.0  # far below the day for which compaction spares new records and tombstones
 NO_PROGRESS = 30.0
+_WORTH_FETCHING_AHEAD = 2**21  # bytes; after a smaller fetch, there is seldom more
 
 Offsets = dict[TopicPartition, int]
 
@@ -173,7 +174,7 @@ class Follower:
 
     def _batches(self, wait_ms: int = 200) -> Iterator[tuple[TopicPartition, list[Any]]]:
         before, polled = positions(self._consumer), self._consumer.poll(timeout_ms=wait_ms)
-        if polled:
+        if sum(len(batch.value) for batches in polled.values() for batch in batches) > _WORTH_FETCHING_AHEAD:
             fetch_ahead(self._consumer)
         yield from polled.items()
         if positions(self._consumer) != before:

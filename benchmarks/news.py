@@ -18,7 +18,6 @@ from basketstream.columns.items import ItemLists, offsets_of
 from basketstream.events.batch import Events
 from basketstream.options.windows import StreamOptions
 from basketstream.pipeline import Pipeline
-from benchmarks.chain import Chain
 from benchmarks.datasets import journey_file, journey_receipts, public_file
 
 HOUR = 3_600_000_000
@@ -102,7 +101,7 @@ def shop(a_day, days, rng):
 def delays():
     print("\n| baskets a day | trials | hours to tell a pair: median, most | a sell-out | other reports |")
     print("|--:|--:|--:|--:|--:|")
-    for a_day, days, trials in (800, 35, 30), (100_000, 17, 2):
+    for a_day, days, trials in (800, 35, 30), (100_000, 12, 2):
         hours, others = {"rising": [], "falling": []}, 0
         for seed in range(trials):
             events, ranked = shop(a_day, days, rng := np.random.default_rng(seed))
@@ -159,7 +158,6 @@ def cost():
         ("Complete Journey, 28d by 1h", journey().take(np.arange(30_000)), {}),
         ("Complete Journey, 50,000 by 1%", supermarket.take(np.arange(100_000)), {"window": 50_000}),
         ("Online Retail, 10,000 by 1%", online_retail(), {"window": 10_000}),
-        ("A made-up chain, 100,000 by 1%", Events(Chain().baskets(200_000)), {"window": 100_000}),
     ]
     bs.Miner(window=400, slide=100).push([["a", "b"]] * 800)
     for title, events, options in cases:

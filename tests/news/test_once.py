@@ -20,13 +20,12 @@ def trade(seed):
     for slide in range(44):
         events = []
         for number in range(120):
-            items = {rng.choice("abcdefgh") for _ in range(2)} | ({"x"} if rng.random() < 0.3 else set())
-            items -= {"x"} if slide >= 22 else set()
-            items |= {"p", "q"} if 18 <= slide < 26 and rng.random() < 0.3 else set()
+            delay = rng.randrange(60) if rng.random() < 0.05 and slide > 5 else 0
+            time = SLIDE * slide + number // 12 - delay
+            items = {rng.choice("abcdefgh") for _ in range(2)}
+            items |= {"x"} if time < 220 and rng.random() < 0.3 else set()
+            items |= {"p", "q"} if 180 <= time < 260 and rng.random() < 0.25 else set()
             store = "s" if number % 2 or slide >= 23 else "t"
-            time = (
-                SLIDE * slide + number // 12 - (rng.randrange(60) if rng.random() < 0.05 and slide > 5 else 0)
-            )
             events.append(Event("".join(sorted(items)), time, id=f"{slide}-{number}", segment=store))
         for _ in range(3 * bool(sent)):
             old, now = sent.pop(rng.randrange(max(len(sent) - 1200, 0), len(sent))), SLIDE * slide + 9

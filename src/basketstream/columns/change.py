@@ -14,7 +14,7 @@ from basketstream.columns.items import Floats, Mask
 
 FALSE_DISCOVERY_RATE = 0.05
 # Rare items may never have had the occasion to meet. So a rising pair's earlier counts get some imagined
-# baskets with both: for its lift, ten that chance would have given; for a confidence, one among many.
+# baskets with both: for its lift, up to ten in all, as by chance; for a confidence, one among many.
 IMAGINED_BY_CHANCE, IMAGINED_AMONG = 10, 30
 
 
@@ -62,7 +62,7 @@ def pair_change(recent: PairCounts, earlier: PairCounts, least_ratio: float = 1)
         recent.both, recent.baskets, earlier.both, earlier.baskets, least_ratio
     )
     sizes = np.array(np.broadcast_arrays(_by_chance(recent), recent.x, recent.y))
-    by_chance, among = rising * IMAGINED_BY_CHANCE, rising * IMAGINED_AMONG
+    by_chance, among = rising * np.maximum(IMAGINED_BY_CHANCE - earlier.both, 0), rising * IMAGINED_AMONG
     earlier_sizes = np.array([_by_chance(earlier) + by_chance, earlier.x + among, earlier.y + among])
     both = earlier.both + np.array([by_chance, rising, rising])
     p_explained = one_sided_p(rising, recent.both, sizes, both, earlier_sizes).max(axis=0)

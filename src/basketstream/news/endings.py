@@ -14,7 +14,7 @@ from basketstream.news.settings import Settings
 from basketstream.news.timeline import Timeline
 
 _LEFT = 1 / 3  # a story is over once no more than this is left of its change...
-_MAX_P = 1e-3  # ...and that is this sure
+_MAX_P, _MAX_P_LATER = 1e-5, 1e-3  # ...and that is this sure, at first and after a whole `recent`
 _SOLD_OUT = 1 / 8  # of the usual sales
 
 
@@ -40,13 +40,16 @@ def seem_over(stories: Sequence[News], spans: list[int], timeline: Timeline, set
     return over
 
 
-def find_end(story: News, history: Ints, baskets: Ints, began: int, day: int, last: int) -> int | None:
+def find_end(
+    story: News, history: Ints, baskets: Ints, began: int, settings: Settings, is_leaving: bool
+) -> int | None:
     """The step from which sales have been back to about the usual, if they have.
 
-    That must be sure, and have held for a `day`, since a slack hour proves nothing; but any sales end a lack
-    of stock. For a story that is leaving the window, it is enough that they were back in the `last` steps.
+    That must be sure, and have held for a day, since a slack hour proves nothing; but any sales end a lack
+    of stock. For a story that is leaving the window, it is enough that they were back in the last `recent`.
     """
     steps, rising = len(history) - 1, story.direction == "rising"
+    day, recent = settings.day, settings.recent
     if not len(ends := np.arange(began + 1, steps)):
         return None
     counts, sizes = history[ends] - history[began], baskets[ends] - baskets[began]
@@ -58,9 +61,9 @@ def find_end(story: News, history: Ints, baskets: Ints, began: int, day: int, la
     is_over = (
         (whole_day or _is_sold_out(story))
         and _is_back(story, *splits[:, best])
-        and one_sided_p(rising, *splits[:, best]) <= _MAX_P
+        and one_sided_p(rising, *splits[:, best]) <= (_MAX_P if steps - ends[best] < recent else _MAX_P_LATER)
     )
-    has_faded = 0 < last <= len(ends) and _is_back(story, *splits[:, -last])
+    has_faded = is_leaving and recent <= len(ends) and _is_back(story, *splits[:, -recent])
     return int(ends[best]) if is_over or has_faded else None
 
 

@@ -68,7 +68,7 @@ def weigh(
     began, count, size = int(starts[best]), int(counts[best]), int(sizes[best])
     earlier, earlier_size = int(history[began]), int(baskets[began])
     expected = float(size * alike[0, best] / max(alike_baskets[0, best], 1))
-    is_enough = earlier_size and (count - expected if rising else expected - count) >= LEAST_EXCESS
+    is_enough = earlier_size and (count - expected if rising else expected - count) >= LEAST_EXCESS / 2
     if not is_enough or not _stands_out(history, baskets, began, rising, rhythm):
         return None
     same_hours = zip(alike[:, best], alike_baskets[:, best], strict=True)

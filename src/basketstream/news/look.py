@@ -45,8 +45,8 @@ class Look:
             began = max(timeline.step(story.began), 0)
             is_leaving = began <= settings.recent // SHORTER and timeline.steps >= settings.steps
             if place in over or is_leaving:
-                history, last = timeline.history(story.news.items), settings.recent * is_leaving
-                end = find_end(story.news, history, timeline.baskets, began, settings.day, last)
+                history = timeline.history(story.news.items)
+                end = find_end(story.news, history, timeline.baskets, began, settings, is_leaving)
                 if end is not None or is_leaving:
                     self._end(story, end)
         for items, story in list(self.stories.items()):
@@ -67,6 +67,7 @@ class Look:
         sold = int(np.count_nonzero(self.timeline.index.counts >= LEAST_EXCESS))
         for size, tests in (2, min(sold**2 // 2, self.timeline.lines[-1])), (1, sold):
             some = [(items, proof) for (items, _), proof in weighed.items() if len(items) == size]
+            some = [(items, proof) for items, proof in some if proof.strength >= LEAST_EXCESS]
             if some:
                 columns = zip(*(proof.change for _, proof in some), strict=True)
                 found = np.flatnonzero(discoveries(Change(*map(np.array, columns)), tests, rate))

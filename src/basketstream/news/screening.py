@@ -22,9 +22,9 @@ X, Y, COUNT, BASKETS, RISING = range(5)  # of a candidate. An item's Y is ABSENT
 _MOST_PARTNERS = 4  # an item that changes with more has changed by itself, as in a bulk order
 _LEAST_COUNT = 6
 _SAMPLE = 200  # of an item's baskets in each stretch
-# In standard deviations: a change worth a test; the same, beyond each other explanation; and a move of an
-# item's own sales that hints at a pair.
-_SURPRISE, UNEXPLAINED, _HINT = 4.0, 3.0, 2.3
+# In standard deviations: a pair's change that is worth a test, and an item's, which has more to compare with;
+# the change beyond each other explanation; and a rise of an item's own sales that hints at a pair.
+_SURPRISE, _ITEM_SURPRISE, UNEXPLAINED, _HINT = 4.0, 4.7, 3.0, 2.3
 
 
 class Scratch(NamedTuple):
@@ -42,7 +42,7 @@ def screen(index: BasketIndex, stretches: Ints, ratio: float, all_pairs: bool) -
     """
     sold, together = np.zeros((2, index.known, 2), np.int32)
     scratch = Scratch(sold, together, np.empty(index.known + 1, np.uint32))
-    found = np.empty((index.known * (_MOST_PARTNERS + 2), RISING + 1))
+    found = np.empty((np.count_nonzero(index.counts >= _LEAST_COUNT) * (_MOST_PARTNERS + 2), RISING + 1))
     return found[: _screen(index.arrays, len(index), stretches, float(ratio), all_pairs, scratch, found)]
 
 
@@ -87,29 +87,40 @@ def _screen(
     found: Array,
 ) -> int:
     """Returns the number of rows in `found`."""
-    sold, recent, earlier, count = scratch.sold, 0, 0, 0
-    for stretch in range(len(stretches)):
-        side = min(stretch, EARLIER)
-        for row in range(stretches[stretch, 0], stretches[stretch, 1]):
-            if index.alive[row]:
-                recent, earlier = recent + 1 - side, earlier + side
-                for item in _basket(index, row):
-                    sold[item, side] += 1
+    sold, count = scratch.sold, int64(0)
+    recent = _count_items(index, stretches[:1], sold, int64(RECENT))
+    earlier = _count_items(index, stretches[1:], sold, int64(EARLIER))
     for item in range(len(sold)):
         now, before = float(sold[item, RECENT]), float(sold[item, EARLIER])
-        if now < _LEAST_COUNT and before * recent < 2 * _LEAST_COUNT * earlier:
+        is_rare = now < _LEAST_COUNT and before * recent < LEAST_EXCESS * earlier
+        if is_rare or index.counts[item] < _LEAST_COUNT:
             continue
-        move = _surprise(now, float(recent), before, float(earlier), 1.0)
+        move = _surprise(now, recent, before, earlier, 1.0)
         if abs(move) >= UNEXPLAINED:
-            rest = _surprise(
-                now, float(recent), index.counts[item] - now, float(baskets - recent), LEAST_RATIO
-            )
-            beyond = _surprise(now, float(recent), before, float(earlier), ratio)
-            if abs(rest) >= _SURPRISE + 0.7 and abs(beyond) >= UNEXPLAINED and rest * beyond > 0:
-                count = _note(found, count, item, ABSENT, now, float(recent), move > 0)
-        if (all_pairs and now >= LEAST_EXCESS) or (now >= _LEAST_COUNT and abs(move) >= _HINT):
-            count = _screen_pairs(index, item, stretches, (recent, earlier), ratio, scratch, found, count)
+            rest = _surprise(now, recent, index.counts[item] - now, baskets - recent, LEAST_RATIO)
+            beyond = _surprise(now, recent, before, earlier, ratio)
+            if abs(rest) >= _ITEM_SURPRISE and abs(beyond) >= UNEXPLAINED and rest * beyond > 0:
+                count = _note(found, count, item, ABSENT, now, recent, move > 0)
+        may_fall = now >= LEAST_EXCESS and (all_pairs or move <= -_SURPRISE)
+        if may_fall or (now >= _LEAST_COUNT and move >= _HINT):
+            sizes = recent, earlier
+            count = _screen_pairs(index, item, stretches, sizes, ratio, may_fall, scratch, found, count)
     return count
+
+
+@not_inlined
+def _count_items(index: IndexArrays, stretches: Array, sold: Array, side: int) -> float:
+    """Returns the number of baskets. One loop over all rows, less the few dead ones, is the quickest."""
+    baskets = 0
+    for start, stop in stretches:
+        for item in index.items[index.offsets[start] : index.offsets[stop]]:
+            sold[item, side] += 1
+        for row in range(start, stop):
+            baskets += index.alive[row]
+            if not index.alive[row]:
+                for item in _basket(index, row):
+                    sold[item, side] -= 1
+    return float(baskets)
 
 
 @not_inlined
@@ -117,14 +128,23 @@ def _screen_pairs(
     index: IndexArrays,
     x: int,
     stretches: Array,
-    baskets: tuple[int, int],
+    baskets: tuple[float, float],
     ratio: float,
+    may_fall: bool,
     scratch: Scratch,
     found: Array,
     first: int,
 ) -> int:
     sold, together, count = scratch.sold, scratch.together, first
-    met = _sample(index, x, stretches, scratch)
+    met, may_rise = _sample(index, x, stretches[:1], scratch, int64(RECENT), int64(0)), False
+    for y in scratch.met[:met]:
+        by_chance = together[x, RECENT] * sold[y, RECENT] / baskets[RECENT]
+        may_rise |= y != x and together[y, RECENT] >= max(_LEAST_COUNT, LEAST_RATIO * by_chance)
+    if not may_rise and not may_fall:
+        for y in scratch.met[:met]:
+            together[y, RECENT] = 0
+        return first
+    met = _sample(index, x, stretches[1:], scratch, int64(EARLIER), met)
     x_now, x_before = float(together[x, RECENT]), float(together[x, EARLIER])
     # The share of the baskets that the sample stands for.
     part_now, part_before = x_now / sold[x, RECENT], x_before / sold[x, EARLIER] if x_before else 1.0
@@ -138,11 +158,12 @@ def _screen_pairs(
         if abs(move) < _SURPRISE:
             continue
         sign, imagined = (1, 1) if move > 0 else (-1, 0)  # as in `pair_change`
+        topped_up = imagined * max(IMAGINED_BY_CHANCE - before, 0.0)
         y_now, y_before = part_now * sold[y, RECENT], part_before * sold[y, EARLIER]
-        by_chance = x_now * y_now / recent, x_before * y_before / earlier + IMAGINED_BY_CHANCE * imagined
+        chances = x_now * y_now / recent, x_before * y_before / earlier + topped_up
         unexplained = min(
             sign * _surprise(now, recent, before, earlier, ratio),
-            sign * _surprise(now, by_chance[0], before + IMAGINED_BY_CHANCE * imagined, by_chance[1], 1.0),
+            sign * _surprise(now, chances[0], before + topped_up, chances[1], 1.0),
             sign * _surprise(now, x_now, before + imagined, x_before + IMAGINED_AMONG * imagined, 1.0),
             sign * _surprise(now, y_now, before + imagined, y_before + IMAGINED_AMONG * imagined, 1.0),
         )
@@ -151,13 +172,12 @@ def _screen_pairs(
     return count if count - first <= _MOST_PARTNERS else first
 
 
-@inlined
-def _sample(index: IndexArrays, x: int, stretches: Array, scratch: Scratch) -> int:
+@not_inlined
+def _sample(index: IndexArrays, x: int, stretches: Array, scratch: Scratch, side: int, met: int) -> int:
     """Count the items in the last baskets of each stretch that hold X. Returns how many were met."""
-    together, met = scratch.together, 0
-    for stretch in range(len(stretches)):
-        rows = _postings(index, x, stretches[stretch, 0], stretches[stretch, 1])[::-1]
-        side, wanted = min(stretch, EARLIER), _SAMPLE
+    together = scratch.together
+    for start, stop in stretches:
+        rows, wanted = _postings(index, x, start, stop)[::-1], _SAMPLE
         for place in range(len(rows)):
             prefetch_rows(index, rows, place)
             if index.alive[rows[place]]:

@@ -44,7 +44,7 @@ def comparable(rhythm: Rhythm) -> tuple[Ints, Ints]:
     before = steps - spans
     if not rhythm.period:
         return np.zeros((1, 1, longest), np.int64), before[None, None]
-    periods = np.ceil((spans - 0.5) / rhythm.period) + np.arange(_MOST_PERIODS)[:, None]
+    periods = np.ceil((spans - 0.5) / rhythm.period) * np.arange(1, _MOST_PERIODS + 1)[:, None]
     starts = before - np.round(periods * rhythm.period).astype(np.int64)
     shifted = np.where(starts < 0, -2 * steps, starts) + rhythm.slack * np.array([0, -1, 1])[:, None, None]
     return shifted.clip(0, before), (shifted + spans).clip(0, before)

@@ -1,6 +1,7 @@
 """How a stream is cut into windows and models, and which events make one basket."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from fractions import Fraction
@@ -164,6 +165,11 @@ class StreamOptions(FeedOptions, CatalogOptions, ReceiptOptions):
         given = {name: getattr(self, name) for name in FeedOptions.model_fields}
         given |= {"retain": 1} if self.by_evidence else {"min_count": self.min_count or STREAM_MIN_COUNT}
         return FeedOptions(**given)
+
+    def doubts(self) -> Iterator[str]:
+        yield from super().doubts()
+        if self.recent and "recent" in self.model_fields_set and not self.recent_slides:
+            yield "recent does nothing in a window of one slide, which has no news"
 
     @model_validator(mode="after")
     def _slides_fill_the_window(self) -> Self:

@@ -72,9 +72,8 @@ def test_the_groups_together_give_the_lists_of_one_process(seed):
     options |= {name: value for name, value in some_options(draw).items() if name != "ignore" and seed % 3}
     tasks = list_tasks(baskets, draw.choice([0.5, 3, 40]), **options)
     groups, counts = shuffled(tasks.split, baskets, draw.choice([1, 2, 7])), tasks.ranking.counts
-    sales = tasks.sales(
-        pa.table({"model": ["all"] * len(counts), "item": range(len(counts)), "count": counts})
-    )
+    counts = [{"item": item, "count": count} for item, count in enumerate(counts)]
+    sales = pa.Table.from_batches(tasks.sales([pa.record_batch({"model": ["all"], "counts": [counts]})]))
     tallies = pl.DataFrame(
         pa.concat_tables([sales, *(tasks.tally("all", *group) for group in groups.items())])
     )

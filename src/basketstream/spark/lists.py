@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from basketstream.columns.items import Floats, Ints, ItemLists, offsets_of
 from basketstream.columns.log import BasketLog
@@ -58,12 +59,14 @@ class ListTasks:
         )
         return pa.Table.from_batches(_rows(model, groups.first.item(own[0]), tallies[:size]))
 
-    def sales(self, counts: pa.Table) -> pa.Table:
-        """A model's item counts, for each of its groups."""
-        model, tallies = counts["model"][0].as_py(), np.zeros(len(counts), TALLY)
-        tallies["owner"], tallies["item"], tallies["count"] = _SALES, counts["item"], counts["count"]
-        groups = np.unique(self._groups(model).first).tolist()
-        return pa.Table.from_batches([row for group in groups for row in _rows(model, group, tallies)])
+    def sales(self, models: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Each model's item counts, for each of its groups."""
+        for batch in models:
+            for model, counts in zip(batch["model"].to_pylist(), batch["counts"], strict=True):
+                tallies = np.zeros(len(counts), TALLY)
+                tallies["owner"], (tallies["item"], tallies["count"]) = _SALES, counts.values.flatten()
+                for group in np.unique(self._groups(model).first).tolist():
+                    yield from _rows(model, group, tallies)
 
     def choose(self, model: str, _: int, rows: pa.Table) -> pa.Table:
         tallies = np.frombuffer(b"".join(rows["tallies"].to_pylist()), TALLY)
@@ -120,8 +123,6 @@ def related_items(history: History) -> DataFrame:
     loads, tasks = history.in_groups(ranking.volumes.astype(np.float64), ranking)
     work = ListTasks(ranking, loads, ListSettings(history.options))
     tallies = for_each_group(history.blocks.mapInArrow(work.split, PIECE), tasks, work.tally, _TALLIES)
-    # Spark would take a method's `self` for a sign that it wants the key.
-    sales = (
-        history.item_counts(ranking).groupBy("model").applyInArrow(lambda rows: work.sales(rows), _TALLIES)
-    )
+    counts = sql.collect_list(sql.struct("item", "count")).alias("counts")
+    sales = history.item_counts(ranking).groupBy("model").agg(counts).mapInArrow(work.sales, _TALLIES)
     return for_each_group(tallies.union(sales), tasks, work.choose, _ENTRIES)

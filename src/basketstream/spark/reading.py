@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
-from pyspark.sql.types import ArrayType, AtomicType, DataType, StringType, VariantType
+from pyspark.sql.types import ArrayType, AtomicType, DataType, NullType, StringType, VariantType
 
 from basketstream.analysis.study import Study
 from basketstream.columns.items import ItemLists, Mask, Vocabulary, offsets_of
@@ -34,17 +34,14 @@ _AROUND_A_CODE = '="' + "".join(filter(str.isspace, map(chr, range(0x3001))))  #
 
 
 class _ArrowReader(TableReader):
-    """Lists of items stay out of Polars: Arrow numbers them in a third of the time."""
+    """Lists of items stay out of Polars: Arrow numbers them quicker."""
 
     def __init__(self, chunk: pa.Table, plan: "ChunkReader") -> None:
-        item = str(plan.layout.places[0])
-        self._lists = chunk[item].combine_chunks() if pa.types.is_nested(chunk[item].type) else None
-        rows = pl.DataFrame(
-            chunk
-            if self._lists is None
-            else chunk.drop_columns(item).append_column(item, pa.nulls(len(chunk)))
-        )
-        places = map(str, range(len(plan.header)))
+        item, self._lists = str(plan.layout.places[0]), None
+        if pa.types.is_nested(chunk[item].type):
+            self._lists = chunk[item].combine_chunks()
+            chunk = chunk.drop_columns(item).append_column(item, pa.nulls(len(chunk)))
+        rows, places = pl.DataFrame(chunk), map(str, range(len(plan.header)))
         body = rows.lazy().select(at if at in rows.columns else pl.lit(None).alias(at) for at in places)
         super().__init__(Table(plan.header, body), plan.columns, plan.layout, plan.options)
 
@@ -70,8 +67,8 @@ class ChunkReader:
     @staticmethod
     def of(first_rows: Table, options: SparkOptions) -> "ChunkReader":
         header = first_rows.header
-        as_read = options.model_copy(update={"ignore": (), "never_recommend": ()})
-        as_read = as_read.model_copy(update=dict(with_shop_options(header, as_read)))
+        unnamed = {"ignore": (), "never_recommend": ()}  # a chunk need not hold these items
+        as_read = options.model_copy(update=dict(with_shop_options(header, options)) | unnamed)
         columns = Columns.find(first_rows, as_read, options.segment_by)
         layout = find_layout(first_rows, columns, as_read)
         if not layout or layout.kind != "column":
@@ -108,13 +105,10 @@ class ChunkReader:
 
     def _baskets_by_model(self, chunk: pa.Table) -> Iterator[tuple[str, ItemLists]]:
         columns, segment_by = self.columns, self.options.segment_by
-        if (
-            columns.ids
-            and columns.store is not None
-            and as_code(pl.Series(chunk[str(columns.store)])).has_nulls()
-        ):
+        reader = _ArrowReader(chunk, self)
+        if columns.ids and columns.store is not None and as_code(reader.cells[columns.store]).has_nulls():
             raise InputError(f"a row has no {self.header[columns.store]}; on Spark, each must name its store")
-        events, _ = _ArrowReader(chunk, self).events(timed=False)
+        events, _ = reader.events(timed=False)
         check_limits(events, self.options)
         study = Study.of_events(events, self.options)
         if study.segments is None:
@@ -130,8 +124,9 @@ class ChunkReader:
 def read_blocks(frame: DataFrame, options: SparkOptions, tasks: int) -> DataFrame:
     header, types = frame.columns, [field.dataType for field in frame.schema]
     frame = frame.toDF(*map(str, range(len(header))))
-    plain = frame.select(
-        *(str(at) if _is_plain(kind) else sql.lit("?").alias(str(at)) for at, kind in enumerate(types))
+    # Arrow may be unable to hold the other columns, which mostly have no bearing on the baskets.
+    plain = frame.withColumns(
+        {str(at): sql.array(sql.lit("")) for at, kind in enumerate(types) if not _is_plain(kind)}
     )
     reader = ChunkReader.of(Table(header, pl.DataFrame(plain.limit(SAMPLE_ROWS).toArrow()).lazy()), options)
     for place in reader.places:
@@ -150,7 +145,7 @@ def read_blocks(frame: DataFrame, options: SparkOptions, tasks: int) -> DataFram
 
 def _is_plain(kind: DataType) -> bool:
     kind = kind.elementType if isinstance(kind, ArrayType) else kind
-    return isinstance(kind, AtomicType) and not isinstance(kind, VariantType)
+    return isinstance(kind, AtomicType | NullType) and not isinstance(kind, VariantType)
 
 
 def _receipt(rows: DataFrame, reader: ChunkReader) -> Column:

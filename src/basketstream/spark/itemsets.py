@@ -58,8 +58,8 @@ class ItemsetTasks:
         return Groups.of(loads, np.zeros(spread, np.int64), np.full(spread, parts))
 
 
-def frequent_itemsets(history: History) -> tuple[DataFrame, Ranking]:
-    """Each `model`, `items` as ascending ranks, `count` and `baskets`."""
+def frequent_itemsets(history: History) -> tuple[DataFrame, Ranking, int]:
+    """Each `model`, `items` as ascending ranks, `count` and `baskets`; and how many tasks share them."""
     options = history.options
     ranking = history.ranking(options.least_count(min(history.baskets.values(), default=0)))
     # Of the items in an item's baskets, about this share are ranked no lower.
@@ -72,11 +72,11 @@ def frequent_itemsets(history: History) -> tuple[DataFrame, Ranking]:
     singles = history.item_counts(ranking).select("model", sql.array("item").alias("items"), "count")
     itemsets = longer.union(singles).repartition(tasks, "model", "items").groupBy("model", "items")
     counted = itemsets.agg(sql.sum("count").alias("count")).join(history.sizes(), "model")
-    return counted.filter("count >= least").drop("least"), ranking
+    return counted.filter("count >= least").drop("least"), ranking, tasks
 
 
 def named_itemsets(history: History) -> DataFrame:
-    itemsets, ranking = frequent_itemsets(history)
+    itemsets, ranking, _ = frequent_itemsets(history)
 
     def named(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

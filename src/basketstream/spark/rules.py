@@ -22,7 +22,7 @@ from basketstream.spark.itemsets import frequent_itemsets
 
 def rules_of(history: History, measures: Sequence[str]) -> DataFrame:
     options = history.options
-    itemsets, ranking = frequent_itemsets(history)
+    itemsets, ranking, tasks = frequent_itemsets(history)
     itemsets = history.cached(itemsets)
     longest = itemsets.select(sql.max(sql.size("items"))).collect()[0][0] or 0
     most_moved = max(min(options.max_consequent or longest, longest - 1), 1)
@@ -34,7 +34,7 @@ def rules_of(history: History, measures: Sequence[str]) -> DataFrame:
         )
         rules = rules.join(sides, ["model", side])
     judge = RuleJudge(ranking.names, options, measures)
-    rules = rules.coalesce(itemsets.rdd.getNumPartitions()).sortWithinPartitions("model")
+    rules = rules.coalesce(tasks).sortWithinPartitions("model")
     return rules.mapInArrow(judge.kept, rule_schema(measures))
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import TypeVar
 
@@ -25,19 +25,19 @@ def by_model(batches: Iterable[bytes]) -> Iterator[tuple[str | None, RecordColum
     for records in unpack_columns(batches):
         for opening, rows in _rows_by_opening(records.keys).items():
             model = json.loads(opening[:-1].decode(errors="replace") + "}")["model"] if opening else None
-            yield model, records.take(np.asarray(rows))
+            yield model, records.take(rows)
 
 
-def _rows_by_opening(keys: Texts) -> Mapping[bytes, list[int] | Ints]:
+def _rows_by_opening(keys: Texts) -> dict[bytes, Ints | slice]:
     if (first := _MODEL.match(keys[0] or b"")) and keys.all_hold(first[0], keys.starts):
-        return {first[0]: np.arange(len(keys))}
+        return {first[0]: slice(None)}
     rows_of: dict[bytes, list[int]] = defaultdict(list)
     opening = b""
     for row, key in enumerate(keys):
         if not (opening and key and key.startswith(opening)):
             rows = rows_of[opening := found[0] if (found := _MODEL.match(key or b"")) else b""]
         rows.append(row)
-    return rows_of
+    return {opening: np.array(rows) for opening, rows in rows_of.items()}
 
 
 def by_window(records: RecordColumns) -> Iterator[tuple[RecordColumns, bool]]:

@@ -27,6 +27,7 @@ from basketstream.options.connection import ConnectionOptions
 # the brokers allow. That delays no takeover, since a successor aborts the transaction at once.
 _TRANSACTION_TIMEOUTS = (900, 600, 300, 120, 60, 30, 10)
 _PATIENCE = 20  # for each step of a transaction
+_BATCH_BYTES = 950_000  # each takes a round trip, and the daemon's topics take a million bytes
 
 
 class Writer:
@@ -72,7 +73,9 @@ def transactional_producer(
     options: ConnectionOptions, name: str, timeout_ms: int, patience: float = 30
 ) -> KafkaProducer | None:
     """It has fenced any other of that name. None if the brokers allow no transaction to last so long."""
-    producer = clients.producer(options, transactional_id=name, transaction_timeout_ms=timeout_ms)
+    producer = clients.producer(
+        options, transactional_id=name, transaction_timeout_ms=timeout_ms, batch_size=_BATCH_BYTES
+    )
     try:
         within(patience, "start transactions", producer.init_transactions)
         return producer

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from json.encoder import encode_basestring
 
 import numpy as np
 import orjson
@@ -73,7 +74,8 @@ def _model(update: Update) -> bytes:
 
 def _quoted_names(names: Sequence[str]) -> Texts:
     """Each after a comma. Number -1 is no text at all."""
-    return Texts.split(("," + "\n,".join(map(quoted, names)) + "\n").encode(), b"\n")
+    quote = encode_basestring if "".join(names).isprintable() else quoted  # the same, but quicker
+    return Texts.split(("," + "\n,".join(map(quote, names)) + "\n").encode(), b"\n")
 
 
 def _listed(padded: Ints, names: Texts) -> list[Texts]:

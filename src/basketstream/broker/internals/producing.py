@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, islice
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from kafka import KafkaProducer, TopicPartition
@@ -56,9 +57,10 @@ def send_all(producer: KafkaProducer, records: Iterable[Outgoing | OutgoingColum
     queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its bytes
     for batches in _batched(producer, records):
         built = {place: batch.built(producer.config["compression_attrs"]) for place, batch in batches.items()}
-        while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
-            _confirm(queued.popleft()[0], patience)
         for place, batch in built.items():
+            while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
+                producer._sender.wakeup()
+                _confirm(queued.popleft()[0], patience)
             size = batch.size_in_bytes()
             queued.append((_enqueue(producer, ProducerBatch(place, batch)), size))
         producer._sender.wakeup()
@@ -96,9 +98,7 @@ def _batched(
 
 
 def _as_columns(records: Iterable[Outgoing | OutgoingColumns]) -> Iterator[OutgoingColumns]:
-    for (kind, topic, partition), alike in groupby(
-        records, lambda one: (type(one), one.topic, one.partition)
-    ):
+    for (topic, partition, kind), alike in groupby(records, attrgetter("topic", "partition", "__class__")):
         if kind is OutgoingColumns:
             yield from cast(Iterator[OutgoingColumns], alike)
             continue

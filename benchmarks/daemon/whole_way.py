@@ -23,10 +23,10 @@ from benchmarks.workloads import WORKLOADS
 from tests.broker import Broker
 from tests.daemon.harness import Shop, event
 
-SETTINGS = {"defaults": {}, "rules alone": {"related": 0}}
+SETTINGS = {"defaults": {}, "rules alone": {"related": 0, "recent": 0}}
 # After a first window, all rules are freshly published, and few change. So the first slides are not timed.
-UNTIMED, TIMED = 6, 20
-FEW_TIMED = 4  # with over a million rules
+UNTIMED, TIMED = 6, 24
+FEW_TIMED = 8  # with over a million rules; lists and news do some of their work only every eighth slide
 PAUSE = 0.05  # seconds between slides
 
 

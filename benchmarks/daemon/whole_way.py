@@ -15,7 +15,10 @@ from statistics import fmean, geometric_mean
 
 import basketstream as bs
 from basketstream.broker import clients
+from basketstream.broker.internals.producing import Outgoing
 from basketstream.daemon.rebuild import rebuild
+from basketstream.daemon.writer import Writer
+from basketstream.notes import notes
 from benchmarks.daemon import verdict
 from benchmarks.mining import digest_of, print_row
 from benchmarks.peers import remine
@@ -53,7 +56,8 @@ def slide_times(broker, workload, rows, values, settings):
     """The seconds and the changes of each slide after the first window, and the table's last rules."""
     slide, seconds, changes = workload.window // 100, [], []
     shop = Shop(broker, window=workload.window, slide=slide, **workload.options, **settings)
-    shop.send(values[: workload.window])
+    with closing(Writer(shop.connection, 0)) as writer:
+        writer.commit([Outgoing(shop.input, 0, None, value) for value in values[: workload.window]], {})
     rebuild(shop.options(), since_ms=0)  # so that only the full window is published
     with (
         shop.start(log_level="info") as daemon,
@@ -102,6 +106,7 @@ def measure(broker, workload, rows):
 
 
 def main(part_of_name=""):
+    notes.setLevel("ERROR")  # `rebuild` would say each time that the name is new
     header = ["data, window, min_count", "rules", "changes a slide", "pyfim", *SETTINGS]
     print("Milliseconds, and how many times faster than pyfim.\n")
     print_row(header)

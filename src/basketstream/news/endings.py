@@ -15,6 +15,7 @@ from basketstream.news.timeline import Timeline
 
 _LEFT = 1 / 3  # a story is over once no more than this is left of its change...
 _MAX_P, _MAX_P_LATER = 1e-5, 1e-3  # ...and that is this sure, at first and after a whole `recent`
+_HINT, _HINT_LATER = 4, 2.5  # a little less than that, in standard deviations, is worth a test
 _SOLD_OUT = 1 / 8  # of the usual sales
 
 
@@ -23,7 +24,7 @@ def seem_over(stories: Sequence[News], spans: list[int], timeline: Timeline, set
     subjects = timeline.numbers([story.items[end] for story in stories for end in (0, -1)]).reshape(-1, 2)
     over = set()
     for span in {*spans, max(spans[-1], settings.day)} if stories else ():
-        start, least = max(timeline.steps - span, 0), 2 if span == settings.recent else 3
+        start, least = max(timeline.steps - span, 0), _HINT_LATER if span == settings.recent else _HINT
         counts, size = (
             timeline.counts_since(subjects, start),
             int(timeline.baskets[-1] - timeline.baskets[start]),

@@ -21,6 +21,7 @@ from benchmarks.peers import remine
 from benchmarks.workloads import CONFIDENCE, MAX_LENGTH
 
 SLIDE = 10_000
+RULES_ALONE = {"related": 0, "recent": 0}
 
 
 def peak_gigabytes():
@@ -37,7 +38,7 @@ def describe(times):
 
 
 def month(window=10_000_000, slides=500):
-    chain, miner = Chain(), bs.Miner(window=window, slide=SLIDE, min_count=200, max_length=3)
+    chain, miner = Chain(), bs.Miner(window=window, slide=SLIDE, min_count=200, max_length=3, **RULES_ALONE)
     times = [timed(miner.push, chain.rows(SLIDE))[0] for _ in range(window // SLIDE + slides)]
     filling, sliding = times[:-slides], times[-slides:]
     print(
@@ -49,7 +50,7 @@ def month(window=10_000_000, slides=500):
 
 def long_run(window=100_000, slides=1000):
     options = {"min_count": 10, "min_confidence": CONFIDENCE, "max_length": MAX_LENGTH}
-    chain, miner = Chain(), bs.Miner(window=window, slide=window // 100, **options)
+    chain, miner = Chain(), bs.Miner(window=window, slide=window // 100, **options, **RULES_ALONE)
     rows = chain.rows(window + slides * window // 100)
     miner.push(rows[:window])
     times = [
@@ -80,7 +81,7 @@ FORMS = {"events as dicts": as_events, "a frame": as_frame, "items already numbe
 def stores(form, segment_by, window=3_000_000, slide=30_000, slides=50):
     """Mean slide, peak memory and each model's rules. Stores differ in size by a factor of three."""
     options = {"min_support": 0.002, "min_confidence": CONFIDENCE, "max_length": 3, "segment_by": segment_by}
-    miner = bs.Miner(window=window, slide=slide, **options)
+    miner = bs.Miner(window=window, slide=slide, **options, **RULES_ALONE)
     chain, rng, pipeline = Chain(), np.random.default_rng(2), Pipeline(miner.options)
     names, sizes = np.array([str(store) for store in range(300)], object), np.linspace(1, 3, 300)
 

@@ -113,6 +113,8 @@ def split_everything(monkeypatch):
 def test_any_mix_of_options_in_a_window_that_grows_shrinks_and_empties(seed, monkeypatch):
     if seed % 3 == 0:
         split_everything(monkeypatch)
+    if seed % 2:
+        monkeypatch.setattr(frequent, "DENSE", 0)
     rng = random.Random(seed)
     sizes = [
         (rng.choice([0, 1, 3, 8, 8, 20, 70]), rng.choice([0, 10, *[40] * 4, *[50] * 6])) for _ in range(20)
@@ -124,6 +126,8 @@ def test_any_mix_of_options_in_a_window_that_grows_shrinks_and_empties(seed, mon
 def test_a_wide_catalogue_whose_rare_candidates_share_buckets(seed, monkeypatch):
     if seed % 2:
         split_everything(monkeypatch)
+    if seed % 3 == 0:
+        monkeypatch.setattr(frequent, "DENSE", 0)
     rng = random.Random(seed)
     options = {"min_confidence": 0.4, "max_length": 3, "tolerance": 0}
     options |= rng.choice([{"min_count": rng.randint(2, 6)}, {"min_support": 0.007}])

@@ -34,7 +34,7 @@ def end_to_end(parts: Sequence[Ints], dtype: type[np.signedinteger[Any]]) -> Int
 def spans(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
     """The offsets of these spans of an array when they lie end to end, and the places that they cover."""
     offsets = offsets_of(lengths)
-    return offsets, np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return offsets, (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets.item(-1))
 
 
 def row_order(columns: Sequence[Ints | Mask]) -> Ints:

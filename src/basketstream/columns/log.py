@@ -67,8 +67,10 @@ class BasketLog(Generic[Names]):
         return baskets
 
     def take(self, rows: Ints) -> ItemLists:
-        if len(rows) > 1 and rows.item(-1) - rows.item(0) == len(rows) - 1 and (rows[1:] > rows[:-1]).all():
+        is_range = len(rows) > 1 and rows.item(-1) - rows.item(0) == len(rows) - 1
+        if is_range and not np.count_nonzero(rows[1:] <= rows[:-1]):
             return self.read(rows.item(0), rows.item(-1) + 1)
-        starts = self._offsets.take(rows)
-        offsets, places = spans(starts, self._offsets.take(rows + 1) - starts)
-        return ItemLists(offsets, self._items.take(places).astype(np.int32), self.vocabulary.names)
+        bounds, rows = self._offsets.view(self.first, self.stop + 1), rows - self.first
+        starts = bounds.take(rows).astype(np.int64)
+        offsets, places = spans(starts - self._items.first, bounds[1:].take(rows) - starts)
+        return ItemLists(offsets, self.items.take(places).astype(np.int32), self.vocabulary.names)

@@ -112,7 +112,8 @@ class BasketIndex:
             baskets = self._read(log_rows[start : start + _AT_ONCE])
             self.known = append_rows(self.arrays, baskets.offsets, baskets.items, start, self.known)
 
-        order = np.argsort(-self.counts, kind="stable")[: np.count_nonzero(self.counts)]
+        ranked = np.sort(-self.counts.astype(np.int64) << 32 | np.arange(self.known))  # quicker than argsort
+        order = ranked[: np.count_nonzero(self.counts)] & 0xFFFFFFFF
         if last is not None:
             order = order[np.isin(self.arrays.vocabulary_number[order], last).argsort(kind="stable")]
         numbers = np.zeros(self.known, np.uint32)

@@ -37,9 +37,9 @@ class Budget(NamedTuple):
     def of(nbytes: int, at_most: int = 2**62) -> "Budget":
         """`at_most` lowers every share but the negative border's, which affects only speed."""
         part = min(nbytes, at_most)
-        trie = Room(part // 6 // NODE_BYTES, part // 6 // MEMBER_BYTES, nbytes // 4 // COUNTER_BYTES)
-        rules = min(int(part * _RULES_SHARE) // RULE_BYTES, _MOST)
-        return Budget(nbytes, trie.within(Room(_MOST, _MOST, _MOST)), rules)
+        nodes, members = min(part // 6 // NODE_BYTES, _MOST), min(part // 6 // MEMBER_BYTES, _MOST)
+        trie = Room(nodes, members, min(nbytes // 4 // COUNTER_BYTES, _MOST))
+        return Budget(nbytes, trie, min(int(part * _RULES_SHARE) // RULE_BYTES, _MOST))
 
     def passed_by(self, what: str, change: str) -> OverBudgetError:
         size = ByteSize(self.nbytes).human_readable()

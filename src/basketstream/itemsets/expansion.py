@@ -39,14 +39,11 @@ def expand(trie: Trie, index: IndexArrays, work: Workspace, node: int, rows_sort
         work.bitmaps[i] = 0
     for slot in range(children):
         work.tally[work.partners[slot]] = slot + 1
-    kept = uint64(0)
-    for pair in range(pairs):  # those with a child; a test in the next loop would be hard to predict
+    for pair in range(pairs):
         column = work.tally[work.pair_partner[pair]]
-        work.pair_partner[kept], work.pair_basket[kept] = column - 1, work.pair_basket[pair]
-        kept += uint64(column != 0)
-    for pair in range(kept):
-        basket = int64(work.pair_basket[pair])
-        work.bitmaps[uint64((basket >> 6) * children + work.pair_partner[pair])] |= 1 << (basket & 63)
+        if column:
+            basket = int64(work.pair_basket[pair])
+            work.bitmaps[uint64((basket >> 6) * children + column - 1)] |= 1 << (basket & 63)
     for slot in range(children):
         work.tally[work.partners[slot]] = 0
     _descend(trie, work, node, words)

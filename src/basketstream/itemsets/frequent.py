@@ -12,6 +12,7 @@ from basketstream.index.basket_index import BasketIndex
 from basketstream.itemsets.budget import COUNTER_BYTES, MEMBER_BYTES, NODE_BYTES, Budget, Lengths, Room
 from basketstream.itemsets.candidates import any_join_is_frequent, promote_candidates, propose_whole_border
 from basketstream.itemsets.counting import count_baskets
+from basketstream.itemsets.dense_counting import count_dense_baskets
 from basketstream.itemsets.trie import (
     CHILDREN_A_NODE,
     LONGEST,
@@ -32,6 +33,7 @@ from basketstream.kernels.cores import in_parts
 from basketstream.kernels.hash_table import table_of
 
 GROWTH = 3
+DENSE = 1000  # itemsets of the trie in the average basket
 _HUGE_PAGE = 2**21  # bytes
 SPARE = Room(nodes=2**12, members=2**14, counters=2**16)
 
@@ -76,6 +78,7 @@ class FrequentItemsets:
                 used = self._used
                 self._resize((_with_spare(used, GROWTH) if follows else used).within(limit), used)
                 link_subsets(self.trie)
+                self._is_dense = follows and self.counts.sum() > DENSE * len(index)
                 return
             except Full:
                 if room.within(limit) == limit:
@@ -151,7 +154,11 @@ class FrequentItemsets:
         def count_part(part: int, parts: int) -> tuple[int, Array]:
             trie = self.trie
             with scratch(index.arrays, len(trie.nodes)) as work:
-                joins = count_baskets(trie, index.arrays, work, arrived, left, trie.counts, True, part, parts)
+                slide = trie, index.arrays, work, arrived, left
+                if self._is_dense:
+                    joins = count_dense_baskets(*slide, scratch.dense_slide, part, parts)
+                else:
+                    joins = count_baskets(*slide, trie.counts, True, part, parts)
                 return joins, work.take_to_promote()
 
         joins, candidates = zip(*in_parts(self._joins_a_basket * baskets, count_part), strict=True)

@@ -17,7 +17,8 @@ from basketstream.kernels.compiled import Array, Full, inlined, int64, uint64
 
 UNHASHED = -1  # the mask that leaves a partner as it is
 PARTNER, OWN, REST = range(3)  # an entry: whose it is, its own counter, and the rest of the bucket
-SPREAD = 8  # a new bucket's sum is about the threshold divided by this
+# A new bucket's sum is at most the threshold divided by this. A greater sum varies less, so it can be closer.
+SPREAD, SPREAD_OF_HIGH_COUNTS, HIGH_COUNT = 8, 4, 128
 ALL_PARTNERS = -1  # proposed in place of one partner: the node's joins are best counted afresh
 
 
@@ -74,8 +75,8 @@ def write_counters(trie: Trie, node: int, partners: Array, tally: Array) -> None
     load = 0
     for partner in partners:
         load += min(tally[partner], min_count)
-    buckets = 16
-    while buckets * max(min_count - 1, 1) < SPREAD * load:
+    buckets, spread = 16, SPREAD if min_count < HIGH_COUNT else SPREAD_OF_HIGH_COUNTS
+    while buckets * max(min_count - 1, 1) < spread * load:
         buckets *= 2
     size, mask = (int64(record.slot), UNHASHED) if record.slot <= 2 * buckets else (buckets, buckets - 1)
     first = _claim_counters(trie, size)

@@ -195,7 +195,7 @@ def count_members(offsets: Array, counts: Array, min_counts: Array, threshold: i
     """Of the nodes that have this count, and that of their length."""
     members = 0
     for node in range(len(counts)):
-        length = offsets[node + 1] - offsets[node]
+        length = np.uint32(offsets[node + 1] - offsets[node])
         members += length * (counts[node] >= max(min_counts[length], threshold))
     return members
 

@@ -11,29 +11,41 @@ from numpy.typing import DTypeLike
 from basketstream.index.arrays import IndexArrays
 from basketstream.itemsets.trie import LONGEST, NO_SLOT
 from basketstream.kernels.compiled import Array
+from basketstream.kernels.intrinsics import VECTOR_SIZE
 
-JOINS_AT_ONCE = 256  # see counting.py
-# A node in some of a slide's baskets. Siblings stand together.
-VISIT = np.dtype(
-    [
-        ("node", np.uint32),
-        ("parent", np.uint32),  # the visit that it came from
-        ("start", np.uint32),  # of its partners, in `partner_slots` and `partner_baskets`
-        ("stop", np.uint32),
-        ("baskets", np.int64),  # a bit for each that holds the node
-        ("arriving", np.int64),  # the bits that stand for arriving baskets
-    ]
-)
-JOIN = np.dtype([("visit", np.uint32), ("partner", np.uint32), ("value", np.int32)])  # its counter's, before
+BASKETS_AT_ONCE, JOINS_AT_ONCE = 32, 2048  # see counting.py
+PARTNER = np.dtype([("node", np.uint32), ("slot", np.uint32), ("baskets", np.int64)])
+# A node in some baskets, with where its partners start and stop.
+QUEUED = np.dtype([*((name, np.uint32) for name in ("node", "length", "start", "stop")), ("baskets", np.int64)])
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
-class Slide(NamedTuple):
-    """The baskets being counted. An *occurrence* is one item of the trie in one of them."""
+class Visits(NamedTuple):
+    """The nodes that lie in the baskets being counted. Siblings stand together."""
+
+    node: Array
+    parent: Array  # the visit that it came from, or for an item its basket
+    first_sibling: Array  # a visit
+    slot: Array  # the node's
+    is_hashed: Array  # whether the node's counters are buckets
+
+
+class Joins(NamedTuple):
+    """Each a visit, with an earlier sibling in the same basket."""
+
+    visit: Array
+    partner: Array  # the sibling's slot
+    counter: Array  # or the bucket
+    unsettled: Array  # the joins that need more than counting...
+    unsettled_value: Array  # ...and what each one's counter held
+
+
+class DenseSlide(NamedTuple):
+    """For dense_counting.py. An *occurrence* is one item of the trie in one basket of the slide."""
 
     # for each item's slot; all zero between uses
     first_occurrence: Array
-    baskets_with: Array  # a bit for each basket of the visit being listed
+    baskets_with: Array  # a bit for each basket of the item being queued
     # for each occurrence
     basket: Array
     next: Array  # of the same item
@@ -41,17 +53,16 @@ class Slide(NamedTuple):
     slots: Array
     start: Array
     stop: Array
+    partners: Array
+    queue: Array
 
 
 class Workspace(NamedTuple):
     to_promote: Array  # the candidates that may be frequent, each a node and a partner
     to_promote_size: Array  # one number
     # for counting.py
-    slide: Slide
-    visits: Array
-    partner_slots: Array
-    partner_baskets: Array
-    unsettled: Array  # the joins that need more than counting
+    visits: Visits
+    joins: Joins
     # for candidates.py and expansion.py
     itemset: Array
     rows: Array  # the baskets that hold it
@@ -72,6 +83,7 @@ class _Scratch(threading.local):
     """`with scratch(index) as work` lends this thread's workspace."""
 
     work: Workspace
+    dense_slide: DenseSlide
     sizes: tuple[int, ...] = (-1, 0, 0, 0)
 
     def __call__(self, index: IndexArrays, nodes: int = 0) -> Self:
@@ -79,7 +91,7 @@ class _Scratch(threading.local):
         needed = len(index.alive), len(index.items), len(index.counts), nodes
         if not all(map(le, needed, self.sizes)):
             sizes = tuple(map(max, (size + size // 2 for size in needed), self.sizes))
-            self.work, self.sizes = _workspace(*sizes), sizes
+            self.work, self.dense_slide, self.sizes = _workspace(*sizes), _dense_slide(*sizes), sizes
         return self
 
     def __enter__(self) -> Workspace:
@@ -87,26 +99,20 @@ class _Scratch(threading.local):
 
     def __exit__(self, failure: object, *_: object) -> None:
         if failure:
-            del self.work, self.sizes  # what must be clean between uses may not be
+            del self.work, self.dense_slide, self.sizes  # what must be clean between uses may not be
 
 
 scratch = _Scratch()
 
 
 def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
-    joins, u32, i32 = JOINS_AT_ONCE + max(items, nodes) + 1, np.uint32, np.int32
+    joins = JOINS_AT_ONCE + items + 4 * VECTOR_SIZE
+    visits, u32, i32 = BASKETS_AT_ONCE * nodes + joins, np.uint32, np.int32
     return Workspace(
         to_promote=_reserved(entries + 2**16, (i32, 2)),
         to_promote_size=np.zeros(1, np.int64),
-        slide=Slide(
-            _reserved(items + 1, u32),
-            _reserved(items + 1, np.int64),
-            *(_reserved(size + 1, u32) for size in (entries, entries, entries, rows, rows)),
-        ),
-        visits=_reserved(nodes + 1, VISIT),
-        partner_slots=_reserved(joins, u32),
-        partner_baskets=_reserved(joins, np.int64),
-        unsettled=_reserved(joins, JOIN),
+        visits=Visits(*(_reserved(visits, dtype) for dtype in (u32, i32, i32, i32, np.bool_))),
+        joins=Joins(*(_reserved(joins, dtype) for dtype in (u32, u32, u32, u32, i32))),
         itemset=np.empty(LONGEST + 1, u32),
         rows=_reserved(rows + 1, u32),
         pair_partner=_reserved(entries + 1, u32),
@@ -116,6 +122,16 @@ def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
         sibling_slot=np.full(items, NO_SLOT, i32),
         bitmaps=_reserved(LONGEST * (entries // 64 + items + 1), np.int64),
         frames=np.empty(LONGEST + 1, FRAME),
+    )
+
+
+def _dense_slide(rows: int, entries: int, items: int, nodes: int) -> DenseSlide:
+    return DenseSlide(
+        _reserved(items + 1, np.uint32),
+        _reserved(items + 1, np.int64),
+        *(_reserved(size + 1, np.uint32) for size in (entries, entries, entries, rows, rows)),
+        partners=_reserved(nodes + 1, PARTNER),
+        queue=_reserved(nodes + 1, QUEUED),
     )
 
 

@@ -31,7 +31,7 @@ def with_cut(lengths: Lengths, cut: Cut | None) -> Lengths:
 
 def spelled_out(min_counts: tuple[int, ...], length: int) -> list[int]:
     """One count for each length from two up to this one."""
-    return [min_counts[min(place, len(min_counts) - 1)] for place in range(max(length, 2) - 1)]
+    return [*min_counts, *min_counts[-1:] * length][: max(length, 2) - 1]
 
 
 def ladder(lengths: Lengths, threshold: int, baskets: int) -> list[Cut | None]:

@@ -50,5 +50,6 @@ class SharedBudget:
         Returns the allowance that it had: without segments, the whole budget.
         """
         allowance = self.allowances.pop(name, self.nbytes)
-        self.uses[name] = use._replace(nbytes=max(use.nbytes, min(for_outputs, allowance)))
+        needed = min(for_outputs, allowance)
+        self.uses[name] = use._replace(nbytes=needed) if needed > use.nbytes else use
         return allowance

@@ -19,6 +19,11 @@ def exact(share: float) -> Fraction:
     return simple if float(simple) == share else Fraction(str(share))
 
 
+@lru_cache
+def _ratio(share: float) -> tuple[int, int]:
+    return exact(share).as_integer_ratio()
+
+
 def _as_names(value: Any) -> Any:
     """Each name as given, and as files and events would have it."""
     if isinstance(value, str) or not isinstance(value, Iterable):
@@ -87,8 +92,7 @@ class MiningOptions(Options):
 
     def least_count(self, baskets: int, share: float = 1) -> int:
         """The count that meets `share` of the support thresholds among this many baskets."""
-        part, whole = exact(share).as_integer_ratio()
-        holding, among = exact(self.min_support or 0).as_integer_ratio()
+        (part, whole), (holding, among) = _ratio(share), _ratio(self.min_support or 0)
         least = max(holding * baskets, (self.min_count or 0) * among)
         return max(-(-part * least // (whole * among)), 1)  # rounded up
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from basketstream.columns.items import Ints
 from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
+from basketstream.kernels.intrinsics import popcount
 from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.thresholds import Thresholds, meets
 
@@ -28,7 +29,7 @@ def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: 
     return rows[: _find_passing(table.nodes, counts, thresholds, start, rows)]
 
 
-def test(
+def test_rows(
     table: CandidateRules,
     counts: Ints,
     baskets: int,
@@ -48,8 +49,9 @@ def test(
 def _find_passing(nodes: Array, counts: Array, thresholds: Thresholds, start: int, rows: Array) -> int:
     itemsets, antecedents, found = nodes[ITEMSET][start:], nodes[ANTECEDENT][start:], uint64(0)
     for i in range(len(rows)):
-        rows[found] = start + i
-        found += uint64(_meets(thresholds, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]))
+        if _meets(thresholds, counts[np.uint32(itemsets[i])], counts[np.uint32(antecedents[i])]):
+            rows[found] = start + i
+            found += uint64(1)
     return int64(found)
 
 
@@ -72,11 +74,10 @@ def _test(
     current, doubtful = block[:NODES], block[NODES]
     for start in range(first, boundary, BLOCK):
         size = min(BLOCK, boundary - start)
-        for column in range(NODES):
-            wanted, fetched = nodes[column][start:], current[column]
-            for i in range(size):
-                fetched[i] = counts[np.uint32(wanted[i])]
-        doubts = _screen(current, baskets, published_counts, start, thresholds, tolerance, doubtful[:size])
+        for place in range(size):
+            for column in range(NODES):
+                current[column, place] = counts[np.uint32(nodes[column, uint64(start + place)])]
+        doubts = _screen(current, baskets, published_counts, start, thresholds, tolerance, doubtful, size)
         for place in doubtful[:doubts]:
             row = start + place
             now, then = _counts_at(current, int64(place), baskets), _published_at(published_counts, row)
@@ -95,7 +96,8 @@ def _screen(
     start: int,
     thresholds: Thresholds,
     tolerance: float,
-    doubtful: Array,
+    marks: Array,
+    size: int,
 ) -> int:
     """List the places in the block of the rules that may fail or have moved, and say how many there are.
 
@@ -105,7 +107,7 @@ def _screen(
     rough = np.float32
     limit, above = rough(tolerance - MARGIN * (1 + tolerance)), rough(1 + MARGIN)
     confidence = rough(thresholds.numerator / thresholds.denominator * (1 + MARGIN))
-    for place in range(len(doubtful)):
+    for place in range(size):
         now = _counts_at(current, place, baskets)
         then = _published_at(published_counts, start + place)
         count, x, y, total = rough(now[0]), rough(now[1]), rough(now[2]), rough(now[3])
@@ -113,14 +115,26 @@ def _screen(
         may_fail = (current[ITEMSET, place] < np.int32(thresholds.min_count)) | (count < x * confidence)
         stays_positive = (count * total > x * y * above) & (old * old_total > old_x * old_y * above)
         stays_negative = (count * total * above < x * y) & (old * old_total * above < old_x * old_y)
+        stays_zero = (now[CONSEQUENT] == now[BASKETS]) & (then[CONSEQUENT] == then[BASKETS])
+        keeps_sign = stays_positive | stays_negative | stays_zero
         may_move = measures_moved((count, x, y, total), (old, old_x, old_y, old_total), limit, limit)
-        doubtful[place] = may_fail | may_move | (limit < 0) | (not (stays_positive | stays_negative))
-    doubts = uint64(0)
-    for place in range(len(doubtful)):  # from marks to places
-        is_doubtful = doubtful[place]
-        doubtful[doubts] = place
-        doubts += uint64(is_doubtful)
-    return int64(doubts)
+        marks[place] = may_fail | may_move | (limit < 0) | (not keeps_sign)
+    return _marked_places(marks, size)
+
+
+@inlined
+def _marked_places(marks: Array, size: int) -> int:
+    """Write the places of the ones among the first `size` over the marks, and say how many there are."""
+    found = uint64(0)
+    for first in range(0, size, 32):  # most are zeros, so they are packed into bits and passed over together
+        bits = np.uint32(0)
+        for place in range(32):
+            bits = np.uint32(bits | (marks[uint64(first + place)] & 1) << place)
+        left = int64(bits) & ((1 << min(size - first, 32)) - 1)
+        while left:
+            marks[found] = first + popcount(~left & (left - 1))  # the lowest bit's place
+            found, left = found + uint64(1), left & (left - 1)
+    return int64(found)
 
 
 @inlined

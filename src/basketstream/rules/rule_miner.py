@@ -38,7 +38,7 @@ class RuleMiner:
     ) -> None:
         self.frequent, self._options, self._budget = frequent, options, budget
         self._has_filters, self._by_evidence = filters.has_filters(options), options.by_evidence
-        self._baskets = -1
+        self._baskets, self._tolerance = -1, float(options.tolerance)
         self._table = CandidateRules()
         self._itemsets = 0  # so many of the trie's have their rules in the table
         self._lost: list[Rules] = []  # published, but in no table
@@ -47,8 +47,9 @@ class RuleMiner:
         self._negatives = NegativeRules(frequent, interest) if interest else None
         self._negative_table, self._negative_counts = CandidateRules(), frequent.counts
 
+        self._add_rules_of_itemsets()
         self._test_table()
-        self._add_new_rules()
+        self._test_new_rules()
         if published and self._resume(self._table, self._passing, published.only(~published.negative)):
             self._test_table()
         self._conclude(published)
@@ -56,8 +57,13 @@ class RuleMiner:
     def update(self, arrived: Ints, left: Ints, budget: Budget, meanwhile: Callable[[], None]) -> None:
         """Call it once the slide is counted. `meanwhile` runs beside the tests, and may add itemsets."""
         self._budget = budget
-        self._test_table(meanwhile)
-        self._add_new_rules()
+
+        def grow() -> None:
+            meanwhile()
+            self._add_rules_of_itemsets()
+
+        self._test_table(grow)
+        self._test_new_rules()
         if self._negatives:
             self._negatives.count(arrived, left)
         self._conclude(self._detach(self._negative_table) if self._negatives else None)
@@ -105,7 +111,13 @@ class RuleMiner:
             self._baskets = baskets
             self._to_enter = self._thresholds(1)
             self._to_stay = self._to_enter if options.retain == 1 else self._thresholds(options.retain)
-        found = self._test(self._table, self.frequent.trie.counts, self._to_stay, *meanwhile)
+        table = self._table
+        if not is_worth_splitting(_steps(table)):  # then one test can cover the new rules too
+            for job in meanwhile:
+                job()
+            meanwhile = ()
+        self._tested = table.size
+        found = self._test(table, self.frequent.trie.counts, self._to_stay, *meanwhile)
         self._passing, self._moved, self._failing = found
 
     def _thresholds(self, share: float) -> Thresholds:
@@ -116,26 +128,27 @@ class RuleMiner:
         self, table: CandidateRules, counts: Ints, thresholds: Thresholds, *meanwhile: Callable[[], None]
     ) -> tuple[Ints, Ints, Ints]:
         """The passing, the moved and the failing rows."""
-        test = partial(diff.test, table, counts, self._baskets, thresholds, float(self._options.tolerance))
-        if not is_worth_splitting(steps := (table.size + table.published) / 4):
-            for job in meanwhile:
-                job()
+        test = partial(diff.test_rows, table, counts, self._baskets, thresholds, self._tolerance)
+        if not is_worth_splitting(steps := _steps(table)):
             return test(0, table.size)
         jobs: list[Callable[[], Any]] = [*meanwhile, *span_jobs(0, table.size, test)]
         found = side_by_side(steps, jobs)[len(meanwhile) :]
         passing, moved, failing = (end_to_end([part[kind] for part in found], np.int32) for kind in range(3))
         return passing, moved, failing
 
-    def _add_new_rules(self) -> None:
-        """Add and test the rules of new itemsets, then ever longer consequents of the rules that pass."""
-        table, trie, max_consequent = self._table, self.frequent.trie, self._options.max_consequent
-        tested, extended, itemsets = table.size, 0, len(self.frequent)
-        if itemsets > self._itemsets:
-            add_rules_of_itemsets(table, trie, self._itemsets, itemsets)
+    def _add_rules_of_itemsets(self) -> None:
+        """They go after the rows that may be under test."""
+        if (itemsets := len(self.frequent)) > self._itemsets:
+            add_rules_of_itemsets(self._table, self.frequent.trie, self._itemsets, itemsets)
             self._itemsets = itemsets
+
+    def _test_new_rules(self) -> None:
+        """Test the rules that came during the tests, and add ever longer consequents of those that pass."""
+        table, trie, max_consequent = self._table, self.frequent.trie, self._options.max_consequent
+        extended = 0
         while True:
-            if table.size > tested:
-                new, tested = diff.passing(table, trie.counts, self._to_stay, tested), table.size
+            if table.size > self._tested:
+                new, self._tested = diff.passing(table, trie.counts, self._to_stay, self._tested), table.size
                 self._passing = np.concatenate([self._passing, new])
             self._check_budget(0)
             if max_consequent == 1 or extended == len(self._passing):
@@ -244,3 +257,8 @@ class RuleMiner:
             lost = table.resume(rows, antecedents, consequents, np.ascontiguousarray(published.counts))
             self._lost.append(published.only(lost).rules())
         return table.published
+
+
+def _steps(table: CandidateRules) -> float:
+    """What testing it costs: a published rule twice as much as another."""
+    return (table.size + table.published) / 4

@@ -80,7 +80,8 @@ def _chain_occurrences(
         row = left[basket] if basket < len(left) else arrived[basket - len(left)]
         slide.start[basket] = slide.stop[basket] = occurrence
         for item in index.items[index.offsets[row] : index.offsets[row + 1]]:
-            if (slot := trie.item_slot[item]) != NO_SLOT:
+            slot = trie.item_slot[item]
+            if slot != NO_SLOT:
                 slide.basket[occurrence], slide.next[occurrence] = basket, slide.first_occurrence[slot]
                 slide.first_occurrence[slot] = occurrence
                 occurrence += uint64(1)

@@ -16,7 +16,9 @@ from basketstream.kernels.intrinsics import VECTOR_SIZE
 BASKETS_AT_ONCE, JOINS_AT_ONCE = 32, 2048  # see counting.py
 PARTNER = np.dtype([("node", np.uint32), ("slot", np.uint32), ("baskets", np.int64)])
 # A node in some baskets, with where its partners start and stop.
-QUEUED = np.dtype([*((name, np.uint32) for name in ("node", "length", "start", "stop")), ("baskets", np.int64)])
+QUEUED = np.dtype(
+    [*((name, np.uint32) for name in ("node", "length", "start", "stop")), ("baskets", np.int64)]
+)
 FRAME = np.dtype([(name, np.int64) for name in ("node", "start", "next", "words")])
 
 
@@ -127,9 +129,10 @@ def _workspace(rows: int, entries: int, items: int, nodes: int) -> Workspace:
 
 def _dense_slide(rows: int, entries: int, items: int, nodes: int) -> DenseSlide:
     return DenseSlide(
-        _reserved(items + 1, np.uint32),
-        _reserved(items + 1, np.int64),
-        *(_reserved(size + 1, np.uint32) for size in (entries, entries, entries, rows, rows)),
+        first_occurrence=_reserved(items + 1, np.uint32),
+        baskets_with=_reserved(items + 1, np.int64),
+        **{name: _reserved(entries + 1, np.uint32) for name in ("basket", "next", "slots")},
+        **{name: _reserved(rows + 1, np.uint32) for name in ("start", "stop")},
         partners=_reserved(nodes + 1, PARTNER),
         queue=_reserved(nodes + 1, QUEUED),
     )

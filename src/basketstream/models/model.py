@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -253,3 +254,7 @@ def warm_up(options: FeedOptions) -> None:
         model.add(log.append(vocabulary.encode(["ab", "a"] * arriving)))
         model.remove(np.array(leaving, np.int64))
         model.close(alike.memory_budget)
+    dense = Model(FeedOptions(min_count=1), log)
+    for _ in range(2):
+        dense.add(log.append(vocabulary.encode([ascii_lowercase[:14]])))
+        dense.close()

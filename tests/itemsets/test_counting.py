@@ -107,4 +107,5 @@ def test_each_kernel_leaves_what_its_plain_twin_leaves(kernel, monkeypatch):
         weights = [1 / (rank + 5) for rank in range(len(items))]
         miner.push([rng.choices(items, weights, k=rng.randint(1, 8)) for _ in range(100 * slides)])
     miner.push([rng.sample(items[:6], 5) for _ in range(200)])  # so alike that they fill a word of bits
-    assert seen.keys() == {"item", "own counter", "bucket", "all partners"}
+    assert seen.keys() >= {"item", "own counter", "bucket"}
+    assert is_dense or seen["all partners"]

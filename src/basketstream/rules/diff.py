@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from basketstream.columns.items import Ints
-from basketstream.kernels.compiled import Array, inlined, int64, kernel, uint64
+from basketstream.kernels.compiled import Array, inlined, int64, kernel, not_inlined, uint64
 from basketstream.kernels.intrinsics import popcount
 from basketstream.rules.candidate_rules import ANTECEDENT, BASKETS, CONSEQUENT, ITEMSET, NODES, CandidateRules
 from basketstream.rules.thresholds import Thresholds, meets
@@ -21,12 +21,6 @@ BLOCK = 512  # rules that are screened at once
 Counts: TypeAlias = tuple[Any, Any, Any, Any]  # of the itemset, its two sides, and all baskets
 
 _meets = inlined(meets)
-
-
-def passing(table: CandidateRules, counts: Ints, thresholds: Thresholds, start: int) -> Ints:
-    """Among the rows from `start` on, which must be unpublished."""
-    rows = np.empty(table.size - start, np.int32)
-    return rows[: _find_passing(table.nodes, counts, thresholds, start, rows)]
 
 
 def test_rows(
@@ -45,7 +39,7 @@ def test_rows(
     return found[0, :passes], found[1, :moves], found[2, :failures]
 
 
-@kernel
+@not_inlined
 def _find_passing(nodes: Array, counts: Array, thresholds: Thresholds, start: int, rows: Array) -> int:
     itemsets, antecedents, found = nodes[ITEMSET][start:], nodes[ANTECEDENT][start:], uint64(0)
     for i in range(len(rows)):

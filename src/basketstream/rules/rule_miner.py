@@ -148,8 +148,9 @@ class RuleMiner:
         extended = 0
         while True:
             if table.size > self._tested:
-                new, self._tested = diff.passing(table, trie.counts, self._to_stay, self._tested), table.size
-                self._passing = np.concatenate([self._passing, new])
+                limits = self._baskets, self._to_stay, self._tolerance
+                new, _, _ = diff.test_rows(table, trie.counts, *limits, self._tested, table.size)
+                self._passing, self._tested = np.concatenate([self._passing, new]), table.size
             self._check_budget(0)
             if max_consequent == 1 or extended == len(self._passing):
                 return

@@ -17,6 +17,7 @@ from basketstream.related.settings import ListSettings
 from basketstream.sources.table import Table
 from basketstream.spark import reading
 from basketstream.spark.blocks import block_of, models_and_baskets
+from basketstream.spark.groups import baskets_of
 from basketstream.spark.history import Ranking
 from basketstream.spark.itemsets import ItemsetTasks
 from basketstream.spark.lists import ListTasks
@@ -91,6 +92,18 @@ def test_no_group_gets_the_baskets_of_best_sellers_even_if_they_sell_together(ta
     groups = shuffled(tasks(baskets, 40, min_count=5).split, baskets, 3)
     sizes = [sum(map(len, pieces["lengths"].to_pylist())) // 4 for pieces in groups.values()]
     assert 0 < max(sizes) < len(baskets) / 5
+
+
+@pytest.mark.parametrize("tasks", [itemset_tasks, list_tasks])
+def test_a_task_that_is_run_again_sends_each_group_the_same_baskets_whatever_their_order(tasks):
+    baskets = some_baskets(random.Random(0))
+    work = tasks(baskets, 40, min_count=5)
+
+    def sent(baskets, blocks):
+        groups = shuffled(work.split, baskets, blocks).items()
+        return {group: sorted(baskets_of(pieces, work.ranking.names).to_tuples()) for group, pieces in groups}
+
+    assert sent(baskets, 1) == sent(baskets[::-1], 3)
 
 
 def reader_of(frame, **options):

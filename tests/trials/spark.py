@@ -75,7 +75,8 @@ def killed_executors(session):
         threading.Thread(target=kill, args=(once_cached, killed := []), daemon=True).start()
         result = spark.mine(frame, min_count=4)
         assert killed, "the job was over before the kill"
-        assert cases.as_the_oracles(cases.fetched(result)) == expected
+        wrong = sorted(cases.as_the_oracles(cases.fetched(result)).items() ^ expected.items())
+        assert not wrong, (len(wrong), wrong[:10])
         print(f"an executor killed once {when} were cached: the oracle's {len(expected):,} rules")
 
 

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from basketstream.columns.items import Floats, Ints, ItemLists, spans
+from basketstream.columns.items import Floats, Ints, ItemLists, offsets_of, spans
 from basketstream.spark.blocks import by_value, one_row, packed, unpacked
 
 PIECE = "model string, group long, lengths binary, items binary"
 
 
 class Groups(NamedTuple):
-    """An item's baskets go in turn to `parts` groups, from `first` on. Only a best seller has several."""
+    """An item's baskets are spread over `parts` groups, from `first` on. Only a best seller has several."""
 
     first: Ints
     parts: Ints
@@ -36,13 +37,24 @@ class Groups(NamedTuple):
         firsts = self.first.take(baskets.items)
         last = np.flatnonzero(np.diff(firsts, append=np.int32(-1)) | np.diff(rows, append=np.int32(-1)))
         rows = rows[last]
-        groups, starts = firsts[last] + rows % self.parts[baskets.items[last]], baskets.offsets[rows]
+        groups = firsts[last] + _salts(baskets)[rows] % self.parts[baskets.items[last]]
+        starts = baskets.offsets[rows]
         lengths = (baskets.offsets[rows + 1] if whole else last + 1) - starts
         sent = np.flatnonzero(lengths > (0 if whole else 1))
         for group, own in by_value(groups[sent]):
             offsets, places = spans(starts[sent[own]], lengths[sent[own]])
             piece = ItemLists(offsets, baskets.items[places], baskets.names)
             yield one_row(model=model, group=group, **packed(piece))
+
+
+def _salts(baskets: ItemLists) -> Ints:
+    """A number for each basket, to spread them by. The partition's is added to part equal baskets.
+
+    It must not depend on their order: a task that Spark runs again may get them in another, when some
+    groups have finished with what it sent the first time.
+    """
+    task = TaskContext.get()
+    return np.diff(offsets_of(baskets.items)[baskets.offsets]) + (task.partitionId() if task else 0)
 
 
 def baskets_of(pieces: pa.Table, names: list[str]) -> ItemLists:

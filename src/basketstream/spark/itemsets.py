@@ -3,7 +3,7 @@
 The items are ranked, the most bought first, and cut into groups. An itemset belongs to the group of its
 last item, which is sent each basket that holds one of its items, up to the last of those. So a best seller
 draws a basket only for the sake of a still better seller. Even that could be most baskets, so the very best
-sellers' baskets are dealt to several groups in turn, which count every itemset, and Spark adds up the counts.
+sellers' baskets are spread over several groups, which count every itemset, and Spark adds up the counts.
 """
 
 from collections.abc import Iterator

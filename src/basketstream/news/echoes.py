@@ -3,6 +3,7 @@
 import numpy as np
 
 from basketstream.news.evidence import Evidence
+from basketstream.news.screening import rows_holding
 from basketstream.news.story import Subject
 from basketstream.news.timeline import Timeline
 
@@ -13,7 +14,7 @@ _BULK_ITEMS, _BULK_RATIO = 50, 4  # a bulk order has more items than this, and s
 def companions(items: Subject, evidence: Evidence, timeline: Timeline) -> set[str] | None:
     """The other items in over half of those baskets, beyond chance. None if over half are bulk orders."""
     index, (_, size, _, earlier_size) = timeline.index, evidence.counts
-    sides = timeline.split(timeline.holding(items), evidence.began)
+    sides = timeline.split(rows_holding(index, timeline.numbers([items]))[1], evidence.began)
     samples = [side[:: len(side) // _SAMPLE + 1] for side in sides]
     sampled = np.array([len(sample) for sample in samples])
     rates = np.array([len(sides[0]) / size, -len(sides[1]) / earlier_size])

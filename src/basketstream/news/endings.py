@@ -21,22 +21,15 @@ _SOLD_OUT = 1 / 8  # of the usual sales
 
 def seem_over(stories: Sequence[News], spans: list[int], timeline: Timeline, settings: Settings) -> set[int]:
     """A screen: the places of those whose sales were about the usual in one of the spans."""
-    subjects = timeline.numbers([story.items[end] for story in stories for end in (0, -1)]).reshape(-1, 2)
-    over = set()
+    subjects, over = timeline.numbers([story.items for story in stories]), set()
     for span in {*spans, max(spans[-1], settings.day)} if stories else ():
         start, least = max(timeline.steps - span, 0), _HINT_LATER if span == settings.recent else _HINT
-        counts, size = (
-            timeline.counts_since(subjects, start),
-            int(timeline.baskets[-1] - timeline.baskets[start]),
-        )
-        for place, (story, count) in enumerate(zip(stories, counts.tolist(), strict=True)):
-            told = story.recent_count, story.recent_baskets
+        size = int(timeline.baskets[-1] - timeline.baskets[start])
+        for place, count in enumerate(timeline.counts_since(subjects, start).tolist()):
+            story = stories[place]
+            counts = story.recent_count, story.recent_baskets, count, size
             may_end = span >= settings.day or _is_sold_out(story)
-            if (
-                may_end
-                and _is_back(story, *told, count, size)
-                and abs(surprise(count, size, *told, 1)) >= least
-            ):
+            if may_end and _is_back(story, *counts) and abs(surprise(*counts, 1)) >= least:
                 over.add(place)
     return over
 

@@ -1,21 +1,24 @@
-"""The exact evidence for one change: when it began, and how sure it is.
+"""The exact evidence for changes: when they began, and how sure they are.
 
 A history is a running total: how many baskets before each step hold the subject.
 """
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import xlogy
 
 from basketstream.columns.change import PairCounts, one_sided_p, pair_change
-from basketstream.columns.items import Floats, Ints
+from basketstream.columns.items import Floats, Ints, Mask
 from basketstream.columns.news import News
 from basketstream.news.settings import LEAST_EXCESS, LEAST_RATIO, Rhythm, comparable
 from basketstream.news.story import Subject
 from basketstream.news.timeline import Timeline
 
 _BEATS = 1.5  # the ratio by which a span beats another
+_STEPS_AT_ONCE = 2**18  # of all histories together, to bound the memory
 
 
 class Evidence(NamedTuple):
@@ -35,58 +38,78 @@ class Evidence(NamedTuple):
         return abs(self.counts[0] - self.expected)
 
 
-def weigh(
-    items: Subject,
-    rising: bool,
-    timeline: Timeline,
-    rhythm: Rhythm,
-    since: int = 0,
-    former: News | None = None,
-) -> Evidence | None:
-    """Test a subject from its likeliest start on, which is the step `since` or a later one.
+class Candidate(NamedTuple):
+    items: Subject
+    rising: bool
+    since: int = 0  # the earliest step at which the change may have begun
+    former: News | None = None  # the last story of these items
+
+
+def weigh(candidates: Sequence[Candidate], timeline: Timeline, rhythm: Rhythm) -> list[Evidence | None]:
+    """Test each candidate from its likeliest start on.
 
     The change must hold against the rest of the window, by baskets and by lines; against the same hours of
     earlier weeks or days; and against the time before its `former` story, whose end is no news.
     """
-    history, baskets, lines = timeline.history(items), timeline.baskets, timeline.lines
-    starts = np.arange(timeline.steps - 1, max(timeline.steps - rhythm.longest, since) - 1, -1)
-    if not len(starts):
-        return None
-    first, stop = (bound[..., : len(starts)] for bound in comparable(rhythm))
-    alike, alike_baskets = ((total[stop] - total[first]).sum(axis=1) for total in (history, baskets))
-    counts, sizes = history[-1] - history[starts], baskets[-1] - baskets[starts]
-    # The rest of the window dates a change best, but would take each morning for a start.
-    fit, fit_to_rhythm = deviance(
-        rising,
-        counts,
-        sizes,
-        np.array([history[starts], alike[0]]),
-        np.array([baskets[starts], alike_baskets[0]]),
+    size = max(_STEPS_AT_ONCE // timeline.steps, 1)
+    batches = (candidates[first : first + size] for first in range(0, len(candidates), size))
+    return [evidence for batch in batches for evidence in _weigh(batch, timeline, rhythm)]
+
+
+def _weigh(candidates: Sequence[Candidate], timeline: Timeline, rhythm: Rhythm) -> list[Evidence | None]:
+    subjects, rising, since, formers = zip(*candidates, strict=True)
+    numbers, is_rising, each = timeline.numbers(subjects), np.array(rising), np.arange(len(candidates))
+    histories, baskets, lines = timeline.histories(numbers), timeline.baskets, timeline.lines
+    spans = _likeliest_spans(histories, baskets, is_rising, np.array(since), rhythm)
+    began = timeline.steps - spans
+    earlier, earlier_size = histories[each, began], baskets[began]
+    count, size = histories[:, -1] - earlier, baskets[-1] - earlier_size
+    first, stop = (bound[..., spans - 1] for bound in comparable(rhythm))
+    alike = (histories[each, stop] - histories[each, first]).sum(axis=1)
+    alike_sizes = (baskets[stop] - baskets[first]).sum(axis=1)
+    expected = size * alike[0] / np.maximum(alike_sizes[0], 1)
+    is_enough = (earlier_size > 0) & (np.where(is_rising, 1, -1) * (count - expected) >= LEAST_EXCESS / 2)
+    holds = (began >= since) & is_enough & _stand_out(histories, baskets, began, is_rising, rhythm)
+
+    p = partial(one_sided_p, is_rising, count)
+    usual = np.array([(one.earlier_count, one.earlier_baskets) if one else (0, 0) for one in formers]).T
+    p_explained = np.max(
+        [
+            p(lines[-1] - lines[began], earlier, lines[began], LEAST_RATIO),
+            *p(size, alike, alike_sizes, rhythm.least_ratio),
+            np.where(usual[1] > 0, p(size, usual[0], usual[1], LEAST_RATIO), 0),
+        ],
+        axis=0,
     )
-    best = np.where(fit_to_rhythm >= 3 / 4 * fit_to_rhythm.max(), fit, -1).argmax()
-
-    began, count, size = int(starts[best]), int(counts[best]), int(sizes[best])
-    earlier, earlier_size = int(history[began]), int(baskets[began])
-    expected = float(size * alike[0, best] / max(alike_baskets[0, best], 1))
-    is_enough = earlier_size and (count - expected if rising else expected - count) >= LEAST_EXCESS / 2
-    if not is_enough or not _stands_out(history, baskets, began, rising, rhythm):
-        return None
-    same_hours = zip(alike[:, best], alike_baskets[:, best], strict=True)
-    tests = [
-        (size, earlier, earlier_size, LEAST_RATIO),
-        (lines[-1] - lines[began], earlier, lines[began], LEAST_RATIO),
-        *((size, *totals, rhythm.least_ratio) for totals in same_hours),
-        *([(size, former.earlier_count, former.earlier_baskets, LEAST_RATIO)] if former else []),
-    ]
-    p, *others = one_sided_p(rising, count, *np.array(tests).T).tolist()
-    if len(items) == 2:
-        totals = np.array([history, timeline.history(items[:1]), timeline.history(items[1:]), baskets])
-        change = pair_change(PairCounts(*totals[:, -1] - totals[:, began]), PairCounts(*totals[:, began]))
-        others.append(float(change.p_explained))
-    return Evidence(began, (count, size, earlier, earlier_size), rising, expected, min(2 * p, 1), max(others))
+    if len(pairs := np.flatnonzero(holds & (numbers[:, 0] != numbers[:, 1]))):
+        items, places = np.unique(numbers[pairs].T, return_inverse=True)
+        of_items = timeline.histories(items.repeat(2).reshape(-1, 2))
+        before = np.array([earlier[pairs], *of_items[places, began[pairs]], earlier_size[pairs]])
+        in_all = np.array([histories[pairs, -1], *of_items[places, -1], baskets[-1].repeat(len(pairs))])
+        by_items = pair_change(PairCounts(*in_all - before), PairCounts(*before)).p_explained
+        p_explained[pairs] = np.maximum(p_explained[pairs], by_items)
+    p_value = np.minimum(2 * p(size, earlier, earlier_size, LEAST_RATIO), 1)
+    counts = np.transpose([count, size, earlier, earlier_size])
+    columns = holds, began, counts, is_rising, expected, p_value, p_explained
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [Evidence(step, tuple(four), *rest) if is_held else None for is_held, step, four, *rest in rows]
 
 
-def deviance(rising: bool, count: Ints, size: Ints, other: Ints, other_size: Ints) -> Floats:
+def _likeliest_spans(histories: Ints, baskets: Ints, rising: Mask, since: Ints, rhythm: Rhythm) -> Ints:
+    """For how many steps each change has lasted."""
+    starts = rhythm.steps - np.arange(1, rhythm.longest + 1)
+    first, stop = (bound[0] for bound in comparable(rhythm))
+    recent = rising[:, None], histories[:, -1:] - histories[:, starts], baskets[-1] - baskets[starts]
+    same_hours = ((total[..., stop] - total[..., first]).sum(axis=-2) for total in (histories, baskets))
+    # The rest of the window dates a change best, but would take each morning for a start.
+    fit = deviance(*recent, histories[:, starts], baskets[starts])
+    fit_to_rhythm = np.where(starts >= since[:, None], deviance(*recent, *same_hours), -np.inf)
+    is_likely = fit_to_rhythm >= 3 / 4 * fit_to_rhythm.max(axis=1, keepdims=True)
+    spans: Ints = np.where(is_likely, fit, -1).argmax(axis=1) + 1
+    return spans
+
+
+def deviance(rising: Any, count: Ints, size: Ints, other: Ints, other_size: Ints) -> Floats:
     """The log likelihood ratio of two rates against one, where the first lies on the given side."""
     gain: Any = _fit(count, size) + _fit(other, other_size) - _fit(count + other, size + other_size)
     return np.where((count * other_size > other * size) == rising, gain, 0)
@@ -96,18 +119,18 @@ def _fit(count: Ints, size: Ints) -> Any:
     return xlogy(count, count / np.maximum(size, 1))
 
 
-def _stands_out(history: Ints, baskets: Ints, began: int, rising: bool, rhythm: Rhythm) -> bool:
-    """Whether the span differs from the single stretches of its length before it, and not just their mean.
+def _stand_out(histories: Ints, baskets: Ints, began: Ints, rising: Mask, rhythm: Rhythm) -> Mask:
+    """Whether each span differs from the single stretches of its length before it, not just from their mean.
 
     Where the week's rhythm is not known, it must beat them all. Otherwise a fall must beat most of those at
     the same hours, or it may be just the end of a promotion.
     """
-    if rhythm.is_known and rising:
-        return True
-    span = rhythm.steps - began
-    starts = np.arange(began, -1, -max(round(rhythm.period / 7), 1) if rhythm.is_known else -1)
-    counts, sizes = history[starts + span] - history[starts], baskets[starts + span] - baskets[starts]
+    shifts = np.arange(0, rhythm.steps, max(round(rhythm.period / 7), 1) if rhythm.is_known else 1)
+    starts, stops, each = began[:, None] - shifts, rhythm.steps - shifts, np.arange(len(began))[:, None]
+    counts, sizes = histories[:, stops] - histories[each, starts], baskets[stops] - baskets[starts]
     rates = counts / np.maximum(sizes, 1)
-    earlier = rates[(starts + span <= began) & (2 * sizes >= sizes[0])]
-    beaten = rates[0] > _BEATS * earlier if rising else _BEATS * rates[0] < earlier
-    return bool(beaten.sum() >= len(beaten) * (3 / 4 if rhythm.is_known else 1))
+    is_earlier = (starts >= 0) & (stops <= began[:, None]) & (2 * sizes >= sizes[:, :1])
+    beaten = np.where(rising[:, None], rates[:, :1] > _BEATS * rates, _BEATS * rates[:, :1] < rates)
+    needed = is_earlier.sum(axis=1) * (3 / 4 if rhythm.is_known else 1)
+    stands_out: Mask = (rising & rhythm.is_known) | ((beaten & is_earlier).sum(axis=1) >= needed)
+    return stands_out

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from math import inf
+from typing import TypeAlias
 
 import numpy as np
 
 from basketstream.columns.change import Change, discoveries
+from basketstream.columns.items import Ints
 from basketstream.columns.news import Direction, News
 from basketstream.kernels.hash_table import ABSENT
 from basketstream.news.echoes import companions
 from basketstream.news.endings import find_end, seem_over
-from basketstream.news.evidence import Evidence, weigh
+from basketstream.news.evidence import Candidate, Evidence, weigh
 from basketstream.news.screening import UNEXPLAINED, screen, surprise
 from basketstream.news.settings import LEAST_EXCESS, SHORTER, Rhythm, Settings, comparable
 from basketstream.news.story import Story, Subject
@@ -20,6 +23,8 @@ from basketstream.news.timeline import Timeline
 _STRETCHES = 3  # earlier ones, that a screen reads
 _FEW_LINES = 4000  # in a span this small, all pairs are screened at every look
 _PAIR_P = 0.01  # for an item that is news already, to be told with its one companion
+
+Move: TypeAlias = tuple[Subject, bool]  # with whether it is rising
 
 
 @dataclass
@@ -41,14 +46,18 @@ class Look:
         timeline, settings = self.timeline, self.settings
         running = [story for story in self.stories.values() if story.ended is None]
         over = seem_over([story.news for story in running], spans, timeline, settings)
-        for place, story in enumerate(running):
+        leaving_by = settings.recent // SHORTER if timeline.steps >= settings.steps else -inf
+        doubted = [
+            story
+            for place, story in enumerate(running)
+            if place in over or timeline.step(story.began) <= leaving_by
+        ]
+        histories = timeline.histories(timeline.numbers([story.news.items for story in doubted]))
+        for story, history in zip(doubted, histories, strict=True):
             began = max(timeline.step(story.began), 0)
-            is_leaving = began <= settings.recent // SHORTER and timeline.steps >= settings.steps
-            if place in over or is_leaving:
-                history = timeline.history(story.news.items)
-                end = find_end(story.news, history, timeline.baskets, began, settings, is_leaving)
-                if end is not None or is_leaving:
-                    self._end(story, end)
+            end = find_end(story.news, history, timeline.baskets, began, settings, began <= leaving_by)
+            if end is not None or began <= leaving_by:
+                self._end(story, history, end)
         for items, story in list(self.stories.items()):
             if story.ended is not None and timeline.step(story.ended) <= 0:
                 del self.stories[items]
@@ -60,7 +69,7 @@ class Look:
             for span in {min(span, rhythm.longest) for span in spans}
             for candidate in self._screen(span, rhythm, all_pairs and span == rhythm.longest)
         }
-        weighed = {one: proof for one in sorted(candidates) if (proof := self._weigh(*one, rhythm))}
+        weighed = self._weigh(sorted(candidates), rhythm)
         if not weighed:
             return
         # Rarer items cannot make news, so they are no tests. There are seldom more such pairs than lines.
@@ -71,16 +80,15 @@ class Look:
             if some:
                 columns = zip(*(proof.change for _, proof in some), strict=True)
                 found = np.flatnonzero(discoveries(Change(*map(np.array, columns)), tests, rate))
-                for place in sorted(found, key=lambda place: -some[place][1].strength):
-                    self._begin(*some[place], rhythm)
+                self._begin_all(sorted((some[at] for at in found), key=lambda one: -one[1].strength), rhythm)
 
-    def _screen(self, span: int, rhythm: Rhythm, all_pairs: bool) -> Iterator[tuple[Subject, bool]]:
+    def _screen(self, span: int, rhythm: Rhythm, all_pairs: bool) -> Iterator[Move]:
         """Subjects that may be rising, or else falling, and have not been told so."""
         timeline, start = self.timeline, self.timeline.steps - span
         first, stop = (bound[0, :_STRETCHES, span - 1] for bound in comparable(rhythm))
         if not rhythm.period:
             first = np.maximum(stop - _STRETCHES * span, 0)
-        stretches = timeline.first_rows(np.array([(start, timeline.steps), *zip(first, stop, strict=True)]))
+        stretches = timeline.first_rows[np.array([(start, timeline.steps), *zip(first, stop, strict=True)])]
         all_pairs |= bool(timeline.lines[-1] - timeline.lines[start] <= _FEW_LINES)
         found = screen(timeline.index, stretches, rhythm.least_ratio, all_pairs)
         for x, y, count, baskets, rising in found.tolist():
@@ -95,27 +103,45 @@ class Look:
                     continue
             yield items, bool(rising)
 
-    def _weigh(self, items: Subject, rising: bool, rhythm: Rhythm) -> Evidence | None:
-        if not (story := self.stories.get(items)):
-            return weigh(items, rising, self.timeline, rhythm)
-        since = (
-            self.timeline.step(story.began) + 1 if story.ended is None else self.timeline.step(story.ended)
-        )
-        return weigh(items, rising, self.timeline, rhythm, since, story.news)
+    def _weigh(self, moves: list[Move], rhythm: Rhythm) -> dict[Move, Evidence]:
+        def candidate(items: Subject, rising: bool) -> Candidate:
+            if not (story := self.stories.get(items)):
+                return Candidate(items, rising)
+            step = self.timeline.step
+            since = step(story.began) + 1 if story.ended is None else step(story.ended)
+            return Candidate(items, rising, since, story.news)
 
-    def _begin(self, items: Subject, evidence: Evidence, rhythm: Rhythm) -> None:
-        former = self.stories.get(items)
-        # It may seem to rise over one span and to fall over another.
-        if former.news.window == self.window if former else len(self.stories) >= self.most_stories:
-            return
-        if former and former.ended is None:
-            self._end(former, evidence.began)
+        proofs = weigh([candidate(*move) for move in moves], self.timeline, rhythm)
+        return {move: proof for move, proof in zip(moves, proofs, strict=True) if proof}
+
+    def _begin_all(self, found: list[tuple[Subject, Evidence]], rhythm: Rhythm) -> None:
+        """An item that changes with just one companion is told as that pair, if the pair's change holds."""
+        with_each = [companions(items, evidence, self.timeline) for items, evidence in found]
+        widened = [
+            (tuple(sorted({*items, *others})) if others else (), evidence.rising)
+            for (items, evidence), others in zip(found, with_each, strict=True)
+        ]
+        proofs = self._weigh([move for move in widened if len(move[0]) == 2], rhythm)
+        for (items, evidence), others, (pair, rising) in zip(found, with_each, widened, strict=True):
+            if not self._make_room(items, evidence):
+                continue
+            proof = None if pair in self.stories else proofs.get((pair, rising))
+            if proof and max(proof.p_value, proof.p_explained) <= _PAIR_P and self._make_room(pair, proof):
+                self._begin(pair, proof, companions(pair, proof, self.timeline))
+            self._begin(items, evidence, others)
+
+    def _make_room(self, items: Subject, evidence: Evidence) -> bool:
+        """End the running story of these items. False if they can have no new one."""
+        if not (former := self.stories.get(items)):
+            return len(self.stories) < self.most_stories
+        if former.news.window == self.window:  # it may seem to rise over one span and to fall over another
+            return False
+        if former.ended is None:
+            self._end(former, self.timeline.histories(self.timeline.numbers([items]))[0], evidence.began)
+        return True
+
+    def _begin(self, items: Subject, evidence: Evidence, others: set[str] | None) -> None:
         direction: Direction = "rising" if evidence.rising else "falling"
-        others = companions(items, evidence, self.timeline)
-        if others and len(pair := tuple(sorted({*items, *others}))) == 2 and pair not in self.stories:
-            proof = self._weigh(pair, evidence.rising, rhythm)
-            if proof and max(proof.p_value, proof.p_explained) <= _PAIR_P:
-                self._begin(pair, proof, rhythm)
         is_told = others is not None and not self._echoes_a_story(items, others, direction)
 
         began = self.timeline.slide(evidence.began)
@@ -134,7 +160,7 @@ class Look:
             if story.ended is None and story.news.direction == direction
         )
 
-    def _end(self, story: Story, end: int | None) -> None:
+    def _end(self, story: Story, history: Ints, end: int | None) -> None:
         """Without an `end`, the change has lasted."""
         timeline, news = self.timeline, story.news
         if end is None:
@@ -143,8 +169,7 @@ class Look:
             self.stories[news.items] = story._replace(ended=timeline.slide(end))
         if story.is_told:
             began, stop = max(timeline.step(story.began), 0), timeline.steps if end is None else end
-            totals = timeline.history(news.items), timeline.baskets
-            count, size = (int(total[stop] - total[began]) for total in totals)
+            count, size = (int(total[stop] - total[began]) for total in (history, timeline.baskets))
             expected = round(size * news.earlier_count / news.earlier_baskets, 2)
             ended = self.now if end is None else self.start_of(timeline.slide(end))
             news = replace(news, recent_count=count, recent_baskets=size, expected=expected)

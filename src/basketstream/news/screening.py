@@ -21,6 +21,7 @@ RECENT, EARLIER = range(2)
 X, Y, COUNT, BASKETS, RISING = range(5)  # of a candidate. An item's Y is ABSENT
 _MOST_PARTNERS = 4  # an item that changes with more has changed by itself, as in a bulk order
 _LEAST_COUNT = 6
+_STRIDE = 16  # through the rows of a pair's commoner item
 _SAMPLE = 200  # of an item's baskets in each stretch
 # In standard deviations: a pair's change that is worth a test, and an item's, which has more to compare with;
 # the change beyond each other explanation; and a rise of an item's own sales that hints at a pair.
@@ -46,17 +47,27 @@ def screen(index: BasketIndex, stretches: Ints, ratio: float, all_pairs: bool) -
     return found[: _screen(index.arrays, len(index), stretches, float(ratio), all_pairs, scratch, found)]
 
 
-def counts_since(index: BasketIndex, subjects: Ints, start: int) -> Ints:
-    """For each X and Y, which may be the same, how many rows from `start` on hold both."""
-    _count_since(index.arrays, subjects, start, counts := np.zeros(len(subjects), np.int64))
-    return counts
+def rows_holding(index: BasketIndex, subjects: Ints, start: int = 0) -> tuple[Ints, Ints]:
+    """For each X and Y, which may be the same, the live rows from `start` on with both: offsets and rows."""
+    offsets = np.zeros(len(subjects) + 1, np.int64)
+    rows = np.empty(most_rows(index, subjects).sum(), np.int64)
+    _find_rows(index.arrays, subjects, start, offsets, rows)
+    return offsets, rows[: offsets[-1]]
+
+
+def most_rows(index: BasketIndex, subjects: Ints) -> Ints:
+    """How many rows can hold each X and Y."""
+    counts = np.zeros(subjects.shape, np.int64)
+    counts[subjects != ABSENT] = index.counts[subjects[subjects != ABSENT]]
+    most: Ints = counts.min(axis=1)
+    return most
 
 
 def warm_up() -> None:
     """Compile, or load, the kernels."""
     index = BasketIndex(BasketLog(ItemLists.of([])), ())
     screen(index, np.zeros((0, 2), np.int64), 1, False)
-    counts_since(index, np.zeros((0, 2), np.int32), 0)
+    rows_holding(index, np.zeros((0, 2), np.int32))
 
 
 def surprise(recent: float, recent_size: float, earlier: float, earlier_size: float, ratio: float) -> float:
@@ -192,19 +203,23 @@ def _sample(index: IndexArrays, x: int, stretches: Array, scratch: Scratch, side
 
 
 @kernel
-def _count_since(index: IndexArrays, subjects: Array, start: int, counts: Array) -> None:
+def _find_rows(index: IndexArrays, subjects: Array, start: int, offsets: Array, rows: Array) -> None:
+    found = 0
     for subject in range(len(subjects)):
         x, y = int64(subjects[subject, X]), int64(subjects[subject, Y])
-        if x == ABSENT or y == ABSENT:
-            continue
-        if index.counts[y] < index.counts[x]:
-            x, y = y, x
-        for row in _postings(index, x, start, len(index.alive)):
-            if index.alive[row] and x == y:
-                counts[subject] += 1
-            elif index.alive[row]:
-                for item in _basket(index, int64(row)):
-                    counts[subject] += item == y
+        if x != ABSENT and y != ABSENT:
+            if index.counts[y] < index.counts[x]:
+                x, y = y, x
+            with_y, place = _postings(index, y, start, len(index.alive)), 0
+            for row in _postings(index, x, start, len(index.alive)):
+                while place + _STRIDE < len(with_y) and with_y[place + _STRIDE] <= row:
+                    place += _STRIDE
+                while place < len(with_y) and with_y[place] < row:
+                    place += 1
+                if place < len(with_y) and with_y[place] == row and index.alive[row]:
+                    rows[found] = row
+                    found += 1
+        offsets[subject + 1] = found
 
 
 @inlined

@@ -7,11 +7,12 @@ import numpy as np
 from basketstream.columns.items import Ints, offsets_of
 from basketstream.index.basket_index import BasketIndex
 from basketstream.kernels.hash_table import ABSENT
-from basketstream.news.screening import counts_since
+from basketstream.news.screening import most_rows, rows_holding
 from basketstream.news.story import Subject
-from basketstream.windows.rows import RowLog
+from basketstream.windows.rows import RowLog, runs
 
 _BASKETS, _LINES, _FIRST_ROW = range(3)
+_ROWS_AT_ONCE = 2**20
 _EMPTY = np.array([[0], [0], [2**62]])
 
 
@@ -19,6 +20,7 @@ class Timeline:
     """Totals for each step of the window, of which 0 is the oldest. Made anew, it would hold the same.
 
     After `move`, `baskets` and `lines` are running totals: how many lie before each step, and in all.
+    `first_rows` is where each step begins in the index; late baskets lie among those that came with them.
     """
 
     def __init__(self, index: BasketIndex, log: RowLog, slides_a_step: int) -> None:
@@ -46,6 +48,8 @@ class Timeline:
             self._recount(since := max(since - 4 * (self.steps - since + 1), 0))
         self._seen = self._log.stop
         self.baskets, self.lines = offsets_of(self._table[_BASKETS]), offsets_of(self._table[_LINES])
+        firsts = np.minimum.accumulate(np.append(self._table[_FIRST_ROW], self._log.stop)[::-1])[::-1]
+        self.first_rows: Ints = self.index.rows_at(firsts)
 
     def step(self, slide: int) -> int:
         return slide // self._slides_a_step - self._first
@@ -54,24 +58,25 @@ class Timeline:
         """The first of this step."""
         return (self._first + step) * self._slides_a_step
 
-    def history(self, items: Subject) -> Ints:
-        """How many baskets before each step hold these items, and how many in all."""
-        return offsets_of(np.bincount(self._steps_of(self.holding(items)), minlength=self.steps))
-
-    def holding(self, items: Subject) -> Ints:
-        """The index's rows with all these items."""
-        if ABSENT in (numbers := self.numbers(items).tolist()):
-            return np.zeros(0, np.int64)
-        rows, *others = map(self.index.holding, numbers)
-        return np.intersect1d(rows, others[0], assume_unique=True) if others else rows
+    def histories(self, subjects: Ints) -> Ints:
+        """A row for each subject: how many baskets before each step hold it, and how many in all."""
+        totals = np.zeros((len(subjects), self.steps + 1), np.int64)
+        for _, first, stop in runs(most_rows(self.index, subjects).cumsum() // _ROWS_AT_ONCE):
+            offsets, rows = rows_holding(self.index, subjects[first:stop])
+            cells = (np.arange(stop - first) * self.steps).repeat(np.diff(offsets)) + self._steps_of(rows)
+            counts = np.bincount(cells, minlength=(stop - first) * self.steps)
+            totals[first:stop, 1:] = counts.reshape(-1, self.steps).cumsum(axis=1)
+        return totals
 
     def counts_since(self, subjects: Ints, step: int) -> Ints:
-        """For pairs of the index's numbers. It is quick, but a late basket counts where it arrived."""
-        return counts_since(self.index, subjects, self.first_rows(np.array([step])).item())
+        """It is quick, but a late basket counts where it arrived."""
+        return np.diff(rows_holding(self.index, subjects, int(self.first_rows[step]))[0])
 
-    def numbers(self, items: Sequence[str]) -> Ints:
-        """The index's, or ABSENT."""
-        return self.index.numbers(np.array([self.index.vocabulary.get(item, ABSENT) for item in items]))
+    def numbers(self, subjects: Sequence[Subject]) -> Ints:
+        """The index's two numbers for each, or ABSENT. An item's are the same."""
+        known = self.index.vocabulary
+        numbers = [known.get(items[end], ABSENT) for items in subjects for end in (0, -1)]
+        return self.index.numbers(np.array(numbers, np.int64)).reshape(-1, 2)
 
     def names(self, numbers: list[int]) -> list[str]:
         return [self.index.vocabulary.names[self.index.arrays.vocabulary_number[one]] for one in numbers]
@@ -80,12 +85,6 @@ class Timeline:
         """Those from this step on, and those before."""
         is_recent = self._steps_of(rows) >= step
         return rows[is_recent], rows[~is_recent]
-
-    def first_rows(self, steps: Ints) -> Ints:
-        """Where these steps begin in the index. Late baskets lie among those that arrived with them."""
-        firsts = np.minimum.accumulate(np.append(self._table[_FIRST_ROW], self._log.stop)[::-1])[::-1]
-        rows: Ints = self.index.rows_at(firsts[steps])
-        return rows
 
     def _steps_of(self, rows: Ints) -> Ints:
         slides = self._log.facts.take(self.index.in_log(rows), "slide").astype(np.int64)

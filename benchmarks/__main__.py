@@ -3,13 +3,13 @@
 import subprocess
 import sys
 
-DAEMON = ["whole_way", "catch_up", "tiny_slides", "latency", "restore", "failover"]
+DAEMON = ["whole_way", "catch_up", "tiny_slides", "latency", "restore", "failover", "shards"]
 BENCHMARKS = [
     "mining --plot docs/performance.png",
     "related --slides",
     "scale",
     *(f"daemon.{name}" for name in DAEMON),
-    *("startup", "serving", "many_clients", "reading", "files", "filters"),
+    *("startup", "serving", "many_clients", "reading", "files", "filters", "spark"),
 ]
 
 missed = []

@@ -122,6 +122,16 @@ def test_a_table_shows_the_catalogs_names_and_json_keeps_the_items(run, dat, tmp
     assert json.loads(run(*flags).out.splitlines()[0])["antecedent"] == ["a"]
 
 
+def test_a_table_of_news_shows_the_files_names_and_says_that_a_change_has_lasted(run, tmp_path):
+    lines = [f"{n},{'J7,Jam' if n >= 400 and n % 2 else 'T1,Tea'}\n{n},M2,Milk\n" for n in range(900)]
+    (file := tmp_path / "lines.csv").write_text("InvoiceNo,StockCode,Description\n" + "".join(lines))
+    table = run("replay", file, "--window", 400, "--slide", 50, "--news", "--format", "table").out
+    assert [line.split(maxsplit=2)[2] for line in table.splitlines() if "Jam" in line] == [
+        "rising   Jam (J7): 25 baskets, 0 expected",
+        "lasting  Jam (J7): 200 baskets, 0 expected",
+    ]
+
+
 def test_the_demos_promotion_is_its_only_news(run):
     rising, ended = run("demo", "--news").rows
     assert [(news["type"], news["items"], news["began"], news["ended"]) for news in (rising, ended)] == [

@@ -51,7 +51,7 @@ def demo(
     window, slide = map(spell, options.spans)
     legend = "" if news else " Rules are added (+), updated (~) and removed (-)."
     say(f"{STORY}\nA window of {window} moves by {slide}.{legend}")
-    print_feed(demo_events(), options, options.format, news)
+    print_feed(demo_events(), options, options.format, news, names={})
 
 
 def _filled_in(options: DemoOptions, usual: Mapping[str, Any]) -> DemoOptions:

@@ -95,13 +95,12 @@ def _news_table(update: Update, label: Callable[[str], str]) -> Iterator[str]:
         when = f"{_moment(one.told)} UTC" if one.told else f"window {one.window}"
         where = "" if one.model == "all" else f"{one.model}: "
         numbers = f"{_counted(one.recent_count, 'basket')}, {one.expected:,.0f} expected"
-        yield f"{when}  {one.type:7}  {where}{' + '.join(map(label, one.items))}: {numbers}{_period(one)}"
+        kind = "lasting" if one.lasting else one.type  # "ended" would read as back to the usual
+        yield f"{when}  {kind:7}  {where}{' + '.join(map(label, one.items))}: {numbers}{_period(one)}"
 
 
 def _period(story: News) -> str:
-    if story.lasting:
-        return ", and now the usual"
-    if story.began and story.ended:
+    if story.began and story.ended and not story.lasting:
         return f", from {_moment(story.began)} to {_moment(story.ended)}"
     return f", since {_moment(story.began)}" if story.began else ""
 

@@ -1,6 +1,7 @@
 """`basketstream replay`: the daemon's pipeline in one process, from a file to the change feed."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +17,7 @@ from basketstream.options.windows import StreamOptions, micros, spell
 if TYPE_CHECKING:
     from basketstream.events.batch import Events
     from basketstream.pipeline import Pipeline
+    from basketstream.sources.till import TableReader
 
 OnlyNews = Annotated[bool, typer.Option("--news", help="Print the news, and no rules.")]
 
@@ -26,11 +28,19 @@ class ReplayOptions(StreamOptions, FileOptions, OutputOptions):
 
 def replay(file: File, options: ReplayOptions, news: OnlyNews = False) -> None:
     """Print the changes that the daemon would publish for a file."""
+    from basketstream.cli.output import chosen
     from basketstream.events.future import up_to_now
     from basketstream.sources import read
+    from basketstream.sources.purchases import Purchases
+
+    names: dict[str, str] = {}
+
+    def note_names(reader: "TableReader") -> None:
+        if chosen(options.format) == "table" and not options.level:
+            names.update(Purchases(reader).names().iter_rows())
 
     with progress("reading"):
-        in_file = read(file, options, options.segment_by, timed=options.by_time)
+        in_file = read(file, options, options.segment_by, timed=options.by_time, on_lines=note_names)
     events = up_to_now(in_file, micros(options.max_skew))
     if future := len(in_file) - len(events):
         why = f"{future:,} of the {len(in_file):,} events in {file} are dated over max_skew in the future"
@@ -44,10 +54,13 @@ def replay(file: File, options: ReplayOptions, news: OnlyNews = False) -> None:
         )
     if options.segment_by and events.segments is None and len(events):
         raise OptionError(f"segment_by: no basket in {file} has {options.segment_by!r}")
-    print_feed(events, options, options.format, news)
+    print_feed(events, options, options.format, news, names)
 
 
-def print_feed(events: "Events", options: StreamOptions, format: Format | None, only_news: bool) -> None:
+def print_feed(
+    events: "Events", options: StreamOptions, format: Format | None, only_news: bool, names: Mapping[str, str]
+) -> None:
+    """A table shows the catalog's name of an item, or else the one in `names`."""
     from basketstream.cli.feed_output import FeedPrinter
     from basketstream.pipeline import Pipeline
     from basketstream.serving.catalog import Catalog
@@ -63,7 +76,8 @@ def print_feed(events: "Events", options: StreamOptions, format: Format | None, 
     windows = added = news = over_budget = unmodelled = 0
     # On a terminal the windows themselves show the progress.
     with nullcontext(lambda words: None) if sys.stdout.isatty() else progress("replaying") as doing:
-        printer, catalog = FeedPrinter(format, only_news), Catalog.of_names(options, events.baskets.names)
+        printer = FeedPrinter(format, only_news)
+        catalog = Catalog(names={**names, **Catalog.of_names(options, events.baskets.names).names})
         for update in pipeline.replay(events):
             printer.add(update, catalog.label)
             windows, added = windows + 1, added + len(update.added)

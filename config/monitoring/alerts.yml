@@ -104,6 +104,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} does not follow the published rules. Its /api/status says why."
 
+      # Kafka's view, through `serve`, so it holds even where the daemons' own metrics look well.
+      - alert: BasketstreamDaemonNotRunning
+        expr: max by (job) (basketstream_serve_daemon_running) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The daemon of {{ $labels.job }} has stopped or stalled. The /api/status of `serve` says which.
+
       - alert: BasketstreamServeErrors
         expr: |
           sum by (job) (rate(basketstream_serve_request_seconds_count{status=~"5.."}[5m]))

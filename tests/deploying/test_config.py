@@ -39,4 +39,5 @@ def test_the_containers_run_and_have_every_metric_of_the_alerts_and_the_dashboar
     with container("daemon", shop, tmp_path) as daemon, container("serve", shop, tmp_path) as serve:
         urlopen(f"http://{serve}/api/recommend?item=item1", timeout=60).close()
         wait_until(lambda: "basketstream_last_window_age_seconds" in exported(daemon))
+        wait_until(lambda: "basketstream_serve_daemon_running" in exported(serve))
         assert named - exported(daemon) - exported(serve) == set()

@@ -88,6 +88,16 @@ tests:
           {labels: '{alertname="BasketstreamServeBehind"}', value: 1}]}
       - {eval_time: 25m, expr: *firing}
 
+  - name: the daemon restarts, and later stalls
+    interval: 1m
+    input_series:
+      - *working
+      - *daemon
+      - {series: 'basketstream_serve_daemon_running{job="basketstream", instance="s"}', values: 1x10 0x2 1x10 0x20}
+    promql_expr_test:
+      - {eval_time: 13m, expr: *firing}
+      - {eval_time: 35m, expr: *firing, exp_samples: [{labels: '{alertname="BasketstreamDaemonNotRunning"}', value: 1}]}
+
   - name: serve never loads
     interval: 1m
     input_series:

@@ -87,7 +87,13 @@ def test_restarts_change_nothing(undisturbed):
 
 @pytest.mark.parametrize(
     "changes, rebuild, then",
-    [({}, True, []), ({"slide": "5s"}, True, ["ended", "rising"]), ({"recent": 0}, False, ["ended"])],
+    [
+        ({}, True, []),
+        ({"slide": "5s"}, True, ["ended", "rising"]),
+        ({"recent": 0}, False, ["ended"]),
+        ({"ignore": ["a"]}, False, []),
+        ({"ignore": ["p", "q"]}, False, ["ended"]),
+    ],
 )
 def test_an_open_story_outlives_a_rebuild_or_is_ended(changes, rebuild, then):
     settings, slides = {"window": "160s", "slide": "10s", "max_length": 1}, list(trade(0))[:22]

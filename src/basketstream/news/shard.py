@@ -27,6 +27,7 @@ class NewsState(BaseModel):
 class ShardNews:
     def __init__(self, options: StreamOptions, slides: Slides) -> None:
         self._settings, self._slides = Settings(options, slides.count), slides
+        self._ignored = set(options.ignore)
         self._stories: dict[str, dict[Subject, Story]] = {}
         self._timelines: dict[str, Timeline] = {}
         self._unsaved: set[str] = set()
@@ -49,11 +50,12 @@ class ShardNews:
             yield model, _STORED.dump_json((model, list(stories.values()))) if stories else b""
 
     def restore(self, values: Iterable[bytes], same_slides: bool) -> None:
-        """Unless slides have the same numbers as before, each model's next window ends its stories."""
+        """A model's next window ends the stories of items now ignored, and all if slides have new numbers."""
         for model, stories in map(_STORED.validate_json, values):
-            self._stories[model] = {
-                story.news.items: story if same_slides else story._replace(is_stale=True) for story in stories
-            }
+            for story in stories:
+                holds = same_slides and self._ignored.isdisjoint(story.news.items)
+                kept = story if holds else story._replace(is_stale=True)
+                self._stories.setdefault(model, {})[story.news.items] = kept
 
     def save_all(self) -> None:
         self._unsaved.update(self._stories)
@@ -62,10 +64,10 @@ class ShardNews:
         """What this window has to tell: endings, then the strongest first."""
         stories, told = self._stories.get(model, {}), []
         is_last |= not self._settings.recent
-        if stories and (is_last or next(iter(stories.values())).is_stale):
-            running = (story.news for story in stories.values() if story.is_told and story.ended is None)
+        if over := [story for story in stories.values() if is_last or story.is_stale]:
+            running = (story.news for story in over if story.is_told and story.ended is None)
             told = [news.ending(window, self._slides.bounds[1]) for news in running]
-            self._keep(model, {})
+            self._keep(model, {items: one for items, one in stories.items() if not (is_last or one.is_stale)})
         if is_last or self._slides.closed is None:
             self._timelines.pop(model, None)
             self.state.closed.pop(model, None)

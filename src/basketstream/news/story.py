@@ -14,4 +14,4 @@ class Story(NamedTuple):
     is_told: bool  # False for the echo of another story, or of a bulk order
     began: int  # a slide
     ended: int | None = None
-    is_stale: bool = False  # a rebuild has numbered the slides anew
+    is_stale: bool = False  # a rebuild has numbered the slides anew, or one of its items is now ignored

@@ -151,6 +151,20 @@ def test_the_echoes_of_a_promotion_let_in_no_false_pairs():
     assert len(found.pairs) == 0
 
 
+@pytest.mark.parametrize("start, stop, direction", [(10, 14, "rising"), (0, 4, "falling")])
+def test_offers_that_share_part_of_a_week_make_no_pairs(start, stop, direction):
+    chance, offers = np.random.default_rng(0), ["cake", "jam", "tea"]
+    days = chance.uniform(0, 14, 20_000)
+    holds = chance.random((len(days), 3)) < np.where((start <= days) & (days < stop), 0.7, 0.12)[:, None]
+    lines = [
+        {"receipt": number, "timestamp": MONDAY + timedelta(day), "item": item}
+        for number, day in enumerate(days)
+        for item in ["milk", *np.compress(holds[number], offers).tolist()]
+    ]
+    found = {one.items: one.type for one in bs.compare(pl.DataFrame(lines))}
+    assert found == {(item,): direction for item in offers}
+
+
 def test_a_repeated_order_is_not_told_pair_by_pair():
     order = GOODS[:12]
     later = baskets(range(14, 21)) + [order] * 200

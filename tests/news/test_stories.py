@@ -28,6 +28,22 @@ def test_items_promoted_apart_make_no_pairs():
     assert sorted(headlines(sales.news())) == ["rising cake", "rising tea"]
 
 
+def test_promotions_that_begin_together_within_a_slide_make_no_pairs():
+    sales, offers = Sales(17, 8000), ["cake", "jam", "tea"]
+    for item in offers:
+        sales.sell([item], np.where(sales.between(15.6), 0.3, 0.05))
+    assert sorted(headlines(sales.news(slide="1d"))) == [f"rising {item}" for item in offers]
+
+
+def test_the_luckiest_partners_of_a_promoted_item_are_no_news():
+    for seed in range(5):
+        sales = Sales(22, 3000, seed)
+        sales.sell(["tea"], np.where(sales.between(15), 0.1, 0.02))
+        for number in range(300):
+            sales.sell([f"good {number}"], 0.05)
+        assert headlines(sales.news("21d", "7d")) == ["rising tea"]
+
+
 @pytest.mark.parametrize("direction", ["rising", "falling"])
 def test_a_pair_is_told_though_the_sales_of_its_items_stay_the_same(direction):
     sales = Sales(30, 800)

@@ -9,9 +9,9 @@ from scipy.sparse import csr_array
 
 from basketstream.analysis.named_study import NamedStudy
 from basketstream.analysis.sides import Side, sides_of
-from basketstream.columns.change import Change, PairCounts, discoveries, item_change, pair_change
+from basketstream.columns.change import Change, PairCounts, discoveries, item_change, overlap, pair_change
 from basketstream.columns.comparison import Comparison, Difference
-from basketstream.columns.items import Ints, ItemLists, Vocabulary
+from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary
 from basketstream.errors import InputError, OptionError
 from basketstream.extras import require
 from basketstream.models.long_baskets import usual_limit
@@ -64,8 +64,11 @@ def comparison_of(sources: list[Source], options: CompareOptions) -> Comparison:
         )
         if not np.isin(parts[0].items, parts[1].items).any():
             notes.warning("the two have no item in common; are both read by the same item_field?")
-    recent, earlier = _without_long_baskets(baskets, sides, options.max_basket)
-    found = sorted(_differences(recent, earlier, labels, spending), key=Difference.rank)
+    rows = _without_long_baskets(baskets, sides, options.max_basket)
+    if (times := study.times if len(sources) == 1 else None) is not None:
+        rows = [some[times[some].argsort(kind="stable")] for some in rows]
+    recent, earlier = map(baskets.take, rows)
+    found = sorted(_differences(recent, earlier, times is not None, labels, spending), key=Difference.rank)
     result = Comparison(tuple(found), sides[0].name, len(recent), sides[1].name, len(earlier))
     if options.plot:
         result.plot().savefig(options.plot)
@@ -76,8 +79,8 @@ def _name(source: Source, otherwise: str) -> str:
     return str(source) if isinstance(source, str | PathLike) else otherwise
 
 
-def _without_long_baskets(baskets: ItemLists, sides: tuple[Side, Side], limit: int | None) -> list[ItemLists]:
-    """One bulk order would move thousands of pairs at once."""
+def _without_long_baskets(baskets: ItemLists, sides: tuple[Side, Side], limit: int | None) -> list[Ints]:
+    """The rows of each side. One bulk order would move thousands of pairs at once."""
     sizes = baskets.lengths
     if limit is None:
         limit = max(usual_limit(sizes[side.baskets], int(side.baskets.sum())) for side in sides)
@@ -87,11 +90,15 @@ def _without_long_baskets(baskets: ItemLists, sides: tuple[Side, Side], limit: i
     for side in sides:
         if not (side.baskets & ~is_long).any():
             raise OptionError(f"no basket of {side.name} is left to compare")
-    return [baskets.take(np.flatnonzero(side.baskets & ~is_long)) for side in sides]
+    return [np.flatnonzero(side.baskets & ~is_long) for side in sides]
 
 
 def _differences(
-    recent: ItemLists, earlier: ItemLists, labels: Mapping[str, str], spending: Mapping[str, float]
+    recent: ItemLists,
+    earlier: ItemLists,
+    by_time: bool,
+    labels: Mapping[str, str],
+    spending: Mapping[str, float],
 ) -> Iterator[Difference]:
     def found(subjects: Ints, now: Ints, before: Ints, change: Change) -> Iterator[Difference]:
         for row in np.flatnonzero(discoveries(change)):
@@ -112,12 +119,28 @@ def _differences(
     yield from found(items[None], now, before, item_change(now, len(recent), before, len(earlier)))
 
     x, y, now, before = _pairs(recent, earlier, items)
-    change = pair_change(
-        PairCounts(now, sold[x], sold[y], len(recent)),
-        PairCounts(before, sold_before[x], sold_before[y], len(earlier)),
-    )
+    counts = PairCounts(now, sold[x], sold[y], len(recent))
+    earlier_counts = PairCounts(before, sold_before[x], sold_before[y], len(earlier))
     pairs = np.array([x, y])
-    yield from found(pairs, now, before, _without_echoes(pairs, change))
+    change = _without_echoes(pairs, pair_change(counts, earlier_counts))
+    if by_time and (left := change.p_value < 1).any():
+        counts = counts._replace(overlap=_overlaps(recent, pairs, left & change.rising))
+        earlier_counts = earlier_counts._replace(overlap=_overlaps(earlier, pairs, left & ~change.rising))
+        change = change._replace(p_explained=pair_change(counts, earlier_counts).p_explained)
+    yield from found(pairs, now, before, change)
+
+
+def _overlaps(baskets: ItemLists, pairs: Ints, wanted: Mask) -> Floats:
+    """Of the wanted pairs, and 1 for the others."""
+    overlaps, by_item = np.ones(len(wanted)), _matrix(baskets).tocsc()
+    holding = np.split(by_item.indices.astype(np.int64), by_item.indptr[1:-1])
+    overlaps[wanted] = [overlap(holding[x], holding[y], len(baskets)) for x, y in pairs.T[wanted]]
+    return overlaps
+
+
+def _matrix(baskets: ItemLists) -> csr_array:
+    ones = np.ones(len(baskets.items), np.int64)
+    return csr_array((ones, baskets.items, baskets.offsets), (len(baskets), len(baskets.names)))
 
 
 def _without_echoes(pairs: Ints, change: Change) -> Change:
@@ -142,9 +165,7 @@ def _pairs(recent: ItemLists, earlier: ItemLists, items: Ints) -> Ints:
     They are the product of the matrix of baskets with itself. A recent basket weighs 2³², so that one product
     gives both counts. It is taken in strips, since most pairs are too rare to keep.
     """
-    baskets = ItemLists.concat([recent, earlier])
-    ones = np.ones(len(baskets.items), np.int64)
-    matrix = csr_array((ones, baskets.items, baskets.offsets), (len(baskets), len(baskets.names)))[:, items]
+    matrix = _matrix(ItemLists.concat([recent, earlier]))[:, items]
     by_item = matrix.T.tocsr()
     work = (by_item @ np.diff(matrix.indptr)).cumsum()
     by_item.data[by_item.indices < len(recent)] <<= 32

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.special import betainc
 
 from basketstream.columns.fisher import significant
-from basketstream.columns.items import Floats, Mask
+from basketstream.columns.items import Floats, Ints, Mask
 
 FALSE_DISCOVERY_RATE = 0.05
 # Rare items may never have had the occasion to meet. So a rising pair's earlier counts get some imagined
 # baskets with both: for its lift, up to ten in all, as by chance; for a confidence, one among many.
 IMAGINED_BY_CHANCE, IMAGINED_AMONG = 10, 30
+_RUN = 100  # baskets in a row, over which sales are taken to be steady
 
 
 class Change(NamedTuple):
@@ -30,6 +31,7 @@ class PairCounts(NamedTuple):
     x: Any
     y: Any
     baskets: Any
+    overlap: Any = 1  # see `overlap`
 
 
 def one_sided_p(
@@ -70,6 +72,17 @@ def pair_change(recent: PairCounts, earlier: PairCounts, least_ratio: float = 1)
     return Change(rising, np.where(rising, expected.max(axis=0), expected.min(axis=0)), p_value, p_explained)
 
 
+def overlap(x: Ints, y: Ints, baskets: int) -> float:
+    """How many times as often chance brings two items together, because they sell at the same times.
+
+    Two offers that begin on the same Wednesday have a lift over that week, though on no day of it.
+    `x` and `y` are the places of their baskets, in the order sold.
+    """
+    runs, both = max(baskets // _RUN, 1), len(np.intersect1d(x, y, assume_unique=True))
+    x_runs, y_runs = (np.bincount(places * runs // max(baskets, 1), minlength=runs) for places in (x, y))
+    return max(runs * float(x_runs @ y_runs - both) / max(len(x) * len(y) - both, 1), 1)
+
+
 def discoveries(change: Change, tests: int = 0, rate: float = FALSE_DISCOVERY_RATE) -> Mask:
     """Which changes are real, by Benjamini and Hochberg's rule: first of all, then of the unexplained.
 
@@ -82,7 +95,7 @@ def discoveries(change: Change, tests: int = 0, rate: float = FALSE_DISCOVERY_RA
 
 
 def _by_chance(counts: PairCounts) -> Any:
-    return _divided(counts.x, counts.baskets) * counts.y
+    return _divided(counts.x, counts.baskets) * counts.y * counts.overlap
 
 
 def _divided(top: Any, bottom: Any, otherwise: float = 0) -> Floats:

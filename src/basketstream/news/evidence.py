@@ -18,6 +18,7 @@ from basketstream.news.story import Subject
 from basketstream.news.timeline import Timeline
 
 _BEATS = 1.5  # the ratio by which a span beats another
+_HOPELESS_P = 0.05  # no look tells such a pair, so it needs no closer test
 _STEPS_AT_ONCE = 2**18  # of all histories together, to bound the memory
 
 
@@ -86,13 +87,34 @@ def _weigh(candidates: Sequence[Candidate], timeline: Timeline, rhythm: Rhythm) 
         of_items = timeline.histories(items.repeat(2).reshape(-1, 2))
         before = np.array([earlier[pairs], *of_items[places, began[pairs]], earlier_size[pairs]])
         in_all = np.array([histories[pairs, -1], *of_items[places, -1], baskets[-1].repeat(len(pairs))])
-        by_items = pair_change(PairCounts(*in_all - before), PairCounts(*before)).p_explained
+        sides = PairCounts(*in_all - before), PairCounts(*before)
+        by_items = _p_by_items(numbers[pairs], began[pairs], *sides, timeline)
         p_explained[pairs] = np.maximum(p_explained[pairs], by_items)
     p_value = np.minimum(2 * p(size, earlier, earlier_size, LEAST_RATIO), 1)
     counts = np.transpose([count, size, earlier, earlier_size])
     columns = holds, began, counts, is_rising, expected, p_value, p_explained
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return [Evidence(step, tuple(four), *rest) if is_held else None for is_held, step, four, *rest in rows]
+
+
+def _p_by_items(
+    pairs: Ints, began: Ints, recent: PairCounts, earlier: PairCounts, timeline: Timeline
+) -> Floats:
+    """The chance of so great a change, if each pair only follows the sales of its items."""
+    change, index = pair_change(recent, earlier), timeline.index
+    # An item's own change moves its pairs with all good sellers. The screen passes on only the luckiest
+    # of those, so the others count as tests too.
+    expected = np.array([earlier.x, earlier.y]) * recent.baskets / earlier.baskets
+    moved = np.abs(np.array([recent.x, recent.y]) - expected).max(axis=0)
+    tests, (overlaps, earlier_overlaps) = np.ones(len(pairs)), np.ones((2, len(pairs)))
+    for place in np.flatnonzero(change.p_explained <= _HOPELESS_P):
+        tests[place] = max(int(np.count_nonzero(index.counts * moved[place] >= LEAST_EXCESS * len(index))), 1)
+        if change.rising[place]:
+            overlaps[place] = timeline.overlap(pairs[place], began[place], timeline.steps)
+        else:
+            earlier_overlaps[place] = timeline.overlap(pairs[place], 0, began[place])
+    change = pair_change(recent._replace(overlap=overlaps), earlier._replace(overlap=earlier_overlaps))
+    return np.minimum(change.p_explained * tests, 1)
 
 
 def _likeliest_spans(histories: Ints, baskets: Ints, rising: Mask, since: Ints, rhythm: Rhythm) -> Ints:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from basketstream.columns.change import overlap
 from basketstream.columns.items import Ints, offsets_of
 from basketstream.index.basket_index import BasketIndex
 from basketstream.kernels.hash_table import ABSENT
@@ -67,6 +68,14 @@ class Timeline:
             counts = np.bincount(cells, minlength=(stop - first) * self.steps)
             totals[first:stop, 1:] = counts.reshape(-1, self.steps).cumsum(axis=1)
         return totals
+
+    def overlap(self, pair: Ints, start: int, stop: int) -> float:
+        """Within these steps. A late basket counts where it arrived."""
+        first, last = self.first_rows[[start, stop]]
+        alive = offsets_of(self.index.arrays.alive[first:last])  # before each row
+        x, y = (self.index.holding(item) for item in pair.tolist())
+        x, y = (alive[rows[(first <= rows) & (rows < last)] - first] for rows in (x, y))
+        return overlap(x, y, int(alive[-1]))
 
     def counts_since(self, subjects: Ints, step: int) -> Ints:
         """It is quick, but a late basket counts where it arrived."""

@@ -5,7 +5,6 @@ The group decides only who should work. Safety never rests on it: that is the wr
 
 import time
 from collections.abc import Iterable
-from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaAdminClient, TopicPartition
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
@@ -13,20 +12,15 @@ from kafka.structs import MemberState
 
 from basketstream.broker import clients
 from basketstream.broker.errors import UnreachableError
+from basketstream.broker.groups import describe_group
 from basketstream.broker.topics import Topics
 from basketstream.daemon.watchdog import discard
 from basketstream.options.daemon import RunOptions
 
 
-def describe_group(admin: KafkaAdminClient, name: str) -> dict[str, Any]:
-    group = Topics(name).shards_group
-    description: dict[str, Any] = admin.describe_groups([group])[group]
-    return description
-
-
 def owner_of(admin: KafkaAdminClient, name: str, shard: int) -> str | None:
     """The member that has the shard, as the group's coordinator sees it now."""
-    group = describe_group(admin, name)
+    group = describe_group(admin, Topics(name).shards_group)
     for member in group["members"] if group["group_state"] == "Stable" else ():
         for topic in member["member_assignment"]["assigned_partitions"]:
             if shard in topic["partitions"]:

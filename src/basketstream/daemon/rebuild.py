@@ -7,11 +7,11 @@ from kafka import TopicPartition
 
 from basketstream.broker import clients
 from basketstream.broker.errors import explained
+from basketstream.broker.groups import describe_group
 from basketstream.broker.reading import log_ends
 from basketstream.broker.topics import Topics
 from basketstream.daemon.checkpoint import KEY, Position, number_of
 from basketstream.daemon.end_offsets import sources_of
-from basketstream.daemon.membership import describe_group
 from basketstream.daemon.outbox import Outbox
 from basketstream.daemon.provisioning import prepare_topics
 from basketstream.daemon.restore import restore
@@ -36,7 +36,7 @@ def rebuild(options: RunOptions, since_ms: int) -> int:
         shards = prepare_topics(admin, options)
         if is_new:
             notes.warning(f"Nothing had run under the name {options.name}, so its topics were created.")
-        if members := len(describe_group(admin, options.name)["members"]):
+        if members := len(describe_group(admin, Topics(options.name).shards_group, patience=15)["members"]):
             raise BasketstreamError(
                 f"stop every instance of {options.name} first: its group still has {members}. "
                 "One that was killed counts until its session_timeout has passed"

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from kafka import KafkaAdminClient, TopicPartition, errors
 
 from basketstream.broker import UnreachableError, clients
+from basketstream.broker.groups import describe_group
 from basketstream.broker.reading import log_ends
 from basketstream.broker.topics import Topics
 from basketstream.options.connection import ConnectionOptions
@@ -80,7 +81,7 @@ class DaemonWatch:
         return Liveness("running", waiting)
 
     def _has_members(self, admin: KafkaAdminClient) -> bool:
-        (group,) = admin.describe_groups([self._topics.shards_group]).values()
+        group = describe_group(admin, self._topics.shards_group)
         error = group["error"] or ""  # the client keeps it only as text
         if errors.GroupAuthorizationFailedError.__name__ in error:
             raise errors.GroupAuthorizationFailedError

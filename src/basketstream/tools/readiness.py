@@ -1,13 +1,12 @@
 """Whether the cluster will let `run` work. Nothing here writes, joins a group or fences a daemon."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
 from kafka import KafkaAdminClient
-from kafka.errors import CoordinatorLoadInProgressError, CoordinatorNotAvailableError
 
 from basketstream.broker.errors import BrokerError, MissingTopicError, explained
+from basketstream.broker.groups import describe_group
 from basketstream.broker.topics import Topics, partitions_of
 from basketstream.daemon import provisioning
 from basketstream.daemon.writer import transactional_producer
@@ -63,15 +62,8 @@ def _describe_topic(admin: KafkaAdminClient, topic: str) -> Any:
 
 
 def _describe_group(admin: KafkaAdminClient, group: str) -> Any:
-    deadline = time.monotonic() + _PATIENCE
     with explained(f"look up the group {group}"):
-        while True:
-            try:
-                return admin.describe_groups([group])[group]
-            except (CoordinatorNotAvailableError, CoordinatorLoadInProgressError):
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.2)
+        return describe_group(admin, group, _PATIENCE)
 
 
 def _require_rights(resource: str, description: Any, *needed: str) -> None:

@@ -13,6 +13,7 @@ test: kernels
 	$(BIN)/pytest -n 4 --dist worksteal  # the Kafka tests mostly wait
 
 kernels: .venv/has-dev  ## compile them once, and not in each of the tests' processes
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m basketstream.cli.precompile
 
 check: .venv/has-dev
@@ -24,7 +25,7 @@ check: .venv/has-dev
 broker: .venv/has-dev  ## the tests' Kafka broker, until Ctrl-C
 	@$(BIN)/python -m tests.broker
 
-bench: .venv/has-dev .venv/has-bench
+bench: kernels .venv/has-bench
 	$(BIN)/python -m benchmarks
 
 faults: .venv/has-dev  ## 200 faults against real Kafka; again with no thresholds and too little memory

@@ -4,7 +4,8 @@ import sys
 UNCOMPILED = """
 import importlib, pkgutil, runpy
 runpy.run_module("basketstream.cli.precompile", run_name="__main__")
-for package in (f"basketstream.{name}" for name in ("kernels", "index", "itemsets", "rules", "related")):
+for name in ("kernels", "index", "itemsets", "rules", "related", "news", "broker.internals"):
+    package = f"basketstream.{name}"
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__, package + "."):
         for name, value in vars(importlib.import_module(module.name)).items():
             if "nogil" in getattr(value, "targetoptions", {}):

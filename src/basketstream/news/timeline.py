@@ -72,10 +72,10 @@ class Timeline:
     def overlap(self, pair: Ints, start: int, stop: int) -> float:
         """Within these steps. A late basket counts where it arrived."""
         first, last = self.first_rows[[start, stop]]
-        alive = offsets_of(self.index.arrays.alive[first:last])  # before each row
+        dead = np.flatnonzero(~self.index.arrays.alive[first:last])
         x, y = (self.index.holding(item) for item in pair.tolist())
-        x, y = (alive[rows[(first <= rows) & (rows < last)] - first] for rows in (x, y))
-        return overlap(x, y, int(alive[-1]))
+        x, y = (rows[slice(*rows.searchsorted([first, last]))] - first for rows in (x, y))
+        return overlap(x - dead.searchsorted(x), y - dead.searchsorted(y), int(last - first) - len(dead))
 
     def counts_since(self, subjects: Ints, step: int) -> Ints:
         """It is quick, but a late basket counts where it arrived."""

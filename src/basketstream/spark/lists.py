@@ -20,11 +20,11 @@ from basketstream.related.miner import drop_insignificant
 from basketstream.related.products import Products
 from basketstream.related.settings import ListSettings
 from basketstream.related.table import ANTECEDENT_COUNT, BASKETS, CONSEQUENT_COUNT, COUNT, ITEM, SCORE, blank
-from basketstream.related.tallies import TALLY, lists_of_tallies, tally_pairs
 from basketstream.rules.filters import Counts
 from basketstream.spark.blocks import models_and_baskets, one_row
 from basketstream.spark.groups import PIECE, Groups, baskets_of, for_each_group
 from basketstream.spark.history import History, Ranking
+from basketstream.spark.tallies import TALLY, lists_of_tallies, tally_pairs
 
 _TALLIES = "model string, group long, tallies binary"
 _ENTRIES = (

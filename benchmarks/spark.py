@@ -106,8 +106,12 @@ def ours(session, baskets, min_count=MIN_COUNT):
 
 
 def fpgrowth(session, baskets, size, min_count=MIN_COUNT):
-    miner = FPGrowth(minSupport=(min_count - 0.5) / size, minConfidence=MIN_CONFIDENCE)
-    miner.fit(session.read.parquet(str(baskets))).associationRules.write.parquet(f"{baskets}.fpgrowth")
+    """Tuned: by default it builds two huge trees, and mines them twice to derive the rules."""
+    miner = FPGrowth(minSupport=(min_count - 0.5) / size, minConfidence=MIN_CONFIDENCE, numPartitions=32)
+    model = miner.fit(session.read.parquet(str(baskets)))
+    itemsets = model.freqItemsets.persist()
+    model.associationRules.write.parquet(f"{baskets}.fpgrowth")
+    itemsets.unpersist()
 
 
 def written(folder):

@@ -122,7 +122,8 @@ class Work:
         if self._decoding.mapping.undecided:
             return
         outbox.add_state(self._state.changes())
-        if outbox or offsets != status.offsets or self._offsets_due < inf:
+        has_progressed = bool(outbox) or offsets != status.offsets
+        if has_progressed or self._offsets_due < inf:
             self._checkpoint = self._checkpoint.model_copy(
                 update={
                     "positions": self._source.positions(),
@@ -136,7 +137,8 @@ class Work:
             started = time.monotonic()
             self._writer.commit(outbox, offsets if with_offsets and self._shard == 0 else {})
             self._offsets_due = inf if with_offsets else min(self._offsets_due, started + self._interval)
-            status.trouble_since = None
+            if has_progressed:
+                status.trouble_since = None
             self._report.committed(outbox, time.monotonic() - started)
             self._report.stands_at(self._checkpoint)
             status.offsets = offsets

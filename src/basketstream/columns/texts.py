@@ -63,6 +63,7 @@ class Texts:
 
     @property
     def codes(self) -> NDArray[np.uint8]:
+        """The bytes of `data`, as an array."""
         return np.frombuffer(self.data, np.uint8)
 
     @property
@@ -82,27 +83,28 @@ class Texts:
         return Texts(self.data, self.starts + front, self.lengths - (front + back))
 
     def hold(self, word: bytes, places: Ints) -> Mask:
-        """Whether each text has these eight bytes at its own one of these places in `data`."""
+        """For each text `i`, whether the eight bytes of `word` lie within it, at `data[places[i]]`."""
         held: Mask = self.read(np.maximum(places, 0), 8).view(np.uint64) == np.frombuffer(word, np.uint64)
         return held & (places >= self.starts) & (places + 8 <= self.stops)
 
     def all_hold(self, part: bytes, places: Ints) -> bool:
-        """The same for all of them together, and for a part of any length."""
+        """Whether every text holds `part` at its place, as in `hold`. The part may be of any length."""
         within = (places >= self.starts).all() and (places + len(part) <= self.stops).all()
         return bool(within) and self.read(places, len(part)).tobytes() == part * len(self)
 
     def padded(self) -> NDArray[np.uint64]:
-        """A row of words for each text, filled up with zeros. None of the texts may be None."""
+        """A row of 8-byte words for each text, filled up with zeros. None of the texts may be None."""
         width = 8 * (int(self.lengths.max()) // 8 + 1)
         masks = Texts.of([b"\xff" * width + bytes(width)]).read(width - self.lengths, width)
         words = self.read(self.starts, width).view(np.uint64) & masks.view(np.uint64)
         return words.reshape(len(self), -1)
 
     def distinct(self) -> tuple[list[bytes], Ints]:
-        """The different texts, and each row's place among them. No text may be None, or hold a zero."""
+        """The different texts, and each row's place among them. No text may be None, or hold a zero byte."""
         words = self.padded()
-        delegates, waiting = np.empty(len(self), np.int64), np.arange(len(self))
-        # Each row is hashed to a slot, which keeps one row. Those that differ from it try another hash.
+        equal_rows, waiting = np.empty(len(self), np.int64), np.arange(len(self))
+        # Each row is hashed to a slot, which keeps one row to stand for all that equal it, in `equal_rows`.
+        # Those that differ from it wait for the next round, with another hash.
         while len(waiting):
             factors = np.frombuffer(_random.randbytes(words[0].nbytes), np.uint64) | 1
             bits = len(waiting).bit_length()
@@ -110,25 +112,25 @@ class Texts:
             table = np.empty(1 << bits, np.int64)
             table[slots] = np.arange(len(waiting))
             kept = table[slots]
-            delegates[waiting] = waiting[kept]
+            equal_rows[waiting] = waiting[kept]
             differs = np.zeros(len(waiting), np.bool_)
             differs[np.flatnonzero(words != words.take(kept, 0)) // words.shape[1]] = True
             waiting, words = waiting[differs], words.compress(differs, 0)
-        firsts = np.flatnonzero(delegates == np.arange(len(self)))
+        firsts = np.flatnonzero(equal_rows == np.arange(len(self)))
         numbers = np.empty(len(self), np.int32)
         numbers[firsts] = np.arange(len(firsts))
-        return self.take(firsts).as_list(), numbers[delegates]
+        return self.take(firsts).as_list(), numbers[equal_rows]
 
     def read(self, places: Ints, width: int) -> NDArray[np.void]:
-        """So many bytes from each place on, with zeros past the end."""
+        """`width` bytes of `data` from each place on, with zeros past the end."""
         data = self.data
         if (missing := int(places.max()) + width - len(data)) > 0:
             data = b"".join([data, bytes(missing)])
-        return _windows(data, width)[places]
+        return _all_spans(data, width)[places]
 
 
 def joined(count: int, *parts: bytes | Texts) -> Texts:
-    """So many texts, each made of all the parts. It takes as much memory as if each were the longest.
+    """`count` texts, each made of all the parts. It takes as much memory as if each were the longest.
 
     Every text of a part is copied as if it were the longest, and the next part overwrites the excess.
     """
@@ -137,14 +139,14 @@ def joined(count: int, *parts: bytes | Texts) -> Texts:
     stops = starts.copy()
     for part, width in zip(parts, widths, strict=True):
         if isinstance(part, bytes):
-            _windows(result, width)[stops] = np.void(part)
+            _all_spans(result, width)[stops] = np.void(part)
             stops += width
         else:
-            _windows(result, width)[stops] = part.read(part.starts, width)
+            _all_spans(result, width)[stops] = part.read(part.starts, width)
             stops += part.lengths
     return Texts(result.toreadonly(), starts, stops - starts)
 
 
-def _windows(data: bytes | memoryview, width: int) -> NDArray[np.void]:
-    """A view of so many bytes from every place on. Indexing it copies many spans in one step."""
+def _all_spans(data: bytes | memoryview, width: int) -> NDArray[np.void]:
+    """A view whose element `i` is `data[i : i + width]`. Indexing it copies many spans in one step."""
     return np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))

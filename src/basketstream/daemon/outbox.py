@@ -46,10 +46,10 @@ class Outbox:
 
     @property
     def partitions(self) -> set[TopicPartition]:
-        """Those that the records are for."""
+        """The partitions that the records go to, found without encoding any."""
         used = {
             self.topics.rules: self.changes.total(),
-            self.topics.related: any(u.related for u in self._updates),
+            self.topics.related: any(update.related for update in self._updates),
         }
         return {TopicPartition(*record[:2]) for record in self._encoded} | {
             TopicPartition(topic, self._shard) for topic, is_used in used.items() if is_used
@@ -58,13 +58,15 @@ class Outbox:
     def __iter__(self) -> Iterator[Outgoing | OutgoingColumns]:
         yield from self._encoded
         for update in self._updates:
-            yield from self._marked(self.topics.rules, update.window, encoding.records(update))
-            yield from self._marked(self.topics.related, update.window, _as_columns(related.records(update)))
+            yield from self._with_headers(self.topics.rules, update.window, encoding.records(update))
+            yield from self._with_headers(
+                self.topics.related, update.window, _as_columns(related.records(update))
+            )
 
-    def _marked(
+    def _with_headers(
         self, topic: str, window: int, columns: Iterable[tuple[Texts, Texts]]
     ) -> Iterator[OutgoingColumns]:
-        """One window's records, each with its number, and the last marked as such."""
+        """One window's records, each with a `window` header. The very last also has a `last` header."""
         number = ("window", b"%d" % window)
         headers = Texts.of([pack_headers([number]), pack_headers([number, ("last", b"1")])])
         for (keys, values), following in pairwise(chain(columns, [None])):  # type: ignore[misc]

@@ -45,7 +45,8 @@ class Work:
         self._decoding = Decoding(options, self._checkpoint.mapping_stats, status)
         self._source = Source(consumer, self._checkpoint, self._decoding, poller, options)
         self._outbox = Outbox(Topics(options.name), shard)
-        self._offsets_due = time.monotonic() + self._interval  # the last owner may have left them behind
+        # When to commit the group's offsets: inf while they are current. The last owner's may be behind.
+        self._offsets_due = time.monotonic() + self._interval
         self._clock = self._checkpoint.clock
         self._report = Report(shard, self._pipeline, metrics, status)
         self._report.stands_at(self._checkpoint)
@@ -94,13 +95,14 @@ class Work:
             for refusal in arrivals.refused(late):
                 self._outbox.add_dead_letter(*refusal, self._checkpoint.rebuild)
 
-    def _publish(self, updates: Iterator[Update], *, whole: bool = False) -> None:
+    def _publish(self, updates: Iterator[Update], *, may_commit: bool = True) -> None:
         started = time.monotonic()
         for update in updates:
             self._report.closed(update, time.monotonic() - started)
             self._outbox.add_window(update)
-            if not whole:
-                if self._is_due(patience=2):  # sooner would store slides that are about to close twice
+            if may_commit:
+                # A commit here stores open slides that must be stored again once they close, so wait longer.
+                if self._is_due(intervals=2):
                     self._commit()
                 if self._status.stopping.is_set():
                     return
@@ -110,14 +112,18 @@ class Work:
         """Replace all the old rules in one transaction, however large, once a slide has brought events."""
         if self._pipeline.rebuilding and self._pipeline.slides.store.log.stop:
             log.info("caught up; replacing the old rules", shard=self._shard)
-            self._publish(self._pipeline.end_rebuild(), whole=True)
+            self._publish(self._pipeline.end_rebuild(), may_commit=False)
             self._commit()
 
-    def _is_due(self, patience: int = 1) -> bool:
-        return self._outbox.age > patience * self._interval or len(self._outbox) > _COMMIT_RECORDS
+    def _is_due(self, intervals: int = 1) -> bool:
+        return self._outbox.age > intervals * self._interval or len(self._outbox) > _COMMIT_RECORDS
 
     def _commit(self, *, with_offsets: bool = True) -> None:
-        """The group's offsets take two more requests, so a live window leaves them to the next commit."""
+        """Commit the outbox, the state and the checkpoint, which is what a restart goes on from.
+
+        `with_offsets` adds the consumer group's offsets, which only show the lag. They take two more
+        requests, so a live window leaves them to a later commit.
+        """
         outbox, offsets, status = self._outbox, self._source.offsets(), self._status
         if self._decoding.mapping.undecided:
             return

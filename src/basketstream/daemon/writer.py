@@ -27,7 +27,7 @@ from basketstream.options.connection import ConnectionOptions
 # the brokers allow. That delays no takeover, since a successor aborts the transaction at once.
 _TRANSACTION_TIMEOUTS = (900, 600, 300, 120, 60, 30, 10)
 _PATIENCE = 20  # for each step of a transaction
-_BATCH_BYTES = 950_000  # each takes a round trip, and the daemon's topics take a million bytes
+_BATCH_BYTES = 950_000  # large, to save round trips, but within the million bytes that our topics allow
 
 
 class Writer:

@@ -19,7 +19,8 @@ is proposed here.
 
 Written that way, most time would go to short loops and to waiting for memory. So the kernel takes a few
 baskets at once and goes level by level, in long flat loops. A *visit* is one node in one basket. A node's
-*slot* is its place among its siblings.
+*slot* is its place among its siblings. See trie.py for *join* and *partner*, and negative_border.py for
+*bucket* and *link*.
 """
 
 from basketstream.index.arrays import IndexArrays
@@ -51,11 +52,12 @@ def count_baskets(
     part: int,
     parts: int,
 ) -> int:
-    """Bring `counts`, which has one for each node, and the negative border up to date. Returns the joins met.
+    """Bring `counts`, which has one for each node, and the negative border up to date.
 
+    `arrived` and `left` are rows of the index. Returns how many joins it looked at, as a measure of the work.
     Without `with_border` it counts only the nodes that can be antecedents, as negative rules need.
-    Of two parts, one takes the items in even slots and one those in odd slots, each with all its
-    descendants. So they never write to the same place.
+    The work is split into one or two `parts`, a thread for each. Of two, one takes the items in even slots
+    and one those in odd slots, each with all its descendants. So they never write to the same place.
     """
     visits, joins_met, longest = work.visits, 0, trie.state[0].max_length - (not with_border)
     for rows, change in (left, -1), (arrived, 1):
@@ -72,6 +74,7 @@ def count_baskets(
                     break
                 _sort_siblings(trie, visits, start, stop)
                 propose_at = int64(trie.min_counts[length + 1]) if proposes else UNREACHABLE
+                # The parts divide the items between them. Below those, each sees only its own visits.
                 dealt_among, end = parts if length == 1 else 1, stop
                 while start < stop:
                     start, joins = _list_joins(trie, visits, work.joins, start, stop, part, dealt_among)
@@ -91,6 +94,7 @@ def _visit_items(trie: Trie, index: IndexArrays, work: Workspace, rows: Array, p
             slot = trie.item_slot[item]
             visits.slot[size], visits.parent[size] = slot, basket
             size += uint64(slot != NO_SLOT)  # written in any case, and kept only then: it saves a branch
+            # An item that has become frequent, and is not in the trie yet.
             if proposes and index.counts[item] * (slot == NO_SLOT) >= min_count:
                 propose(work, int64(ROOT), int64(item))
     for visit in range(size):
@@ -130,6 +134,7 @@ def _list_joins(
         hash_mask, first_counter = node.hash_mask, node.first_counter
         while True:  # a whole vector at a time; the next visit writes over what lies beyond the last partner
             to, source = size + done, first + done
+            # Each call writes `(slot & mask) + addend` for a vector of partners.
             copy_vector(joins.counter, to, visits.slot, source, hash_mask, first_counter)
             copy_vector(joins.partner, to, visits.slot, source, -1, 0)  # the slots as they are
             copy_vector(joins.visit, to, visits.slot, source, 0, visit)  # `visit` throughout

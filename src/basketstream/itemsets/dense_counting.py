@@ -1,7 +1,8 @@
 """Count a slide whose baskets each hold thousands of the trie's itemsets. The result is counting.py's.
 
-This is Eclat on the slide alone. Each item takes the baskets that hold it, up to 64 at a time, so that any
-set of them is one word with a bit for each. An itemset is then visited once for all of them:
+This is Eclat on the slide alone. The items take turns, in the order of their slots. Each takes the baskets
+that hold it, up to 64 at a time, so that any set of them is one word with a bit for each. An itemset is then
+visited once for all of them:
 
     def visit(node, baskets, partners):     # at first an item, with the earlier items of its baskets
         count[node] += change(baskets)      # how many of them arrive, less how many leave
@@ -34,9 +35,9 @@ from basketstream.itemsets.workspace import DenseSlide, Workspace
 from basketstream.kernels.compiled import Array, inlined, int64, kernel, not_inlined, uint64
 from basketstream.kernels.intrinsics import popcount, prefetch
 
-END = 0  # of an item's chain of occurrences
-# Baskets that have little in common make many pairs of partners that share none of them. So an item takes no
-# further basket once it has so many times the pairs that its baskets hold one by one.
+END = 0  # of an item's chain of occurrences: a linked list of the slide's baskets that hold it
+# Counting baskets together tries every pair of their partners, even a pair that is in none of them. So an
+# item stops adding baskets to a word once those pairs are this many times the pairs within single baskets.
 MOST_WASTE = 4
 
 
@@ -51,12 +52,12 @@ def count_dense_baskets(
     part: int,
     parts: int,
 ) -> int:
-    """Returns the joins met. The parts are those of `count_baskets`."""
+    """As `count_baskets` with the border, into the trie's own counts. `slide` is scratch space."""
     _chain_occurrences(trie, index, work, arrived, left, slide, part == 0)
     joins = 0
     for slot in range(trie.nodes[ROOT].child_count):
         occurrence, slide.first_occurrence[slot] = int64(slide.first_occurrence[slot]), END
-        while occurrence != END and slot & (parts - 1) != part:
+        while occurrence != END and slot & (parts - 1) != part:  # the other part counts this item
             occurrence = _make_partner(slide, slot, occurrence)
         while occurrence != END:
             occurrence, arriving = _queue_item(trie, slide, slot, occurrence, len(left))
@@ -102,6 +103,7 @@ def _make_partner(slide: DenseSlide, slot: int, occurrence: int) -> int:
 def _queue_item(trie: Trie, slide: DenseSlide, slot: int, occurrence: int, leaving: int) -> tuple[int, int]:
     """Begin the queue with an item in some of its baskets.
 
+    `leaving` is how many baskets leave. They are numbered before those that arrive.
     Returns the first occurrence that it has not taken, and the bits that stand for arriving baskets.
     """
     distinct, bit, baskets, arriving, pairs = uint64(0), 1, 0, 0, 0
@@ -124,7 +126,7 @@ def _queue_item(trie: Trie, slide: DenseSlide, slot: int, occurrence: int, leavi
 
 @not_inlined
 def _visit_all(trie: Trie, work: Workspace, slide: DenseSlide, arriving: int) -> int:
-    """Work off the queue, which grows meanwhile. Returns the joins met."""
+    """Visit each node in the queue, and queue its children in turn. Returns how many joins it looked at."""
     place, queued, joins, free = 0, 1, 0, int64(slide.queue[0].stop)
     while place < queued:
         visit = slide.queue[place]
@@ -187,4 +189,5 @@ def _sort_siblings(trie: Trie, siblings: Array) -> None:
 
 @inlined
 def _change(baskets: int, arriving: int) -> int:
+    """How many of these baskets arrive, less how many leave."""
     return 2 * popcount(baskets & arriving) - popcount(baskets)

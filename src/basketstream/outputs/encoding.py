@@ -17,7 +17,7 @@ from basketstream.outputs.update import Update
 RULES_AT_ONCE = 4096
 _BYTES_AT_ONCE = 2**22  # of item names, if every rule were as long as the longest can be
 _KINDS = "added", "updated", "removed"
-_SIGNS = Texts.of([b'],"negative":false}', b'],"negative":true}'])
+_KEY_ENDINGS = Texts.of([b'],"negative":false}', b'],"negative":true}'])
 
 
 @dataclass(frozen=True)
@@ -50,42 +50,45 @@ def _changes(update: Update) -> Iterator[tuple[Texts, Ints, _Counts | None]]:
     used, left, right = ranked_by_name(rules.antecedents, rules.consequents)
     order, names = row_order([kinds, *left.T, *right.T, rules.negative]), _quoted_names(used)
     longest = int(names.lengths.max()) * (left.shape[1] + right.shape[1])
-    size, kept = min(RULES_AT_ONCE, _BYTES_AT_ONCE // longest + 1), len(rules) - len(update.removed)
+    size = min(RULES_AT_ONCE, _BYTES_AT_ONCE // longest + 1)
+    first_removed = len(rules) - len(update.removed)
     for start in range(0, len(rules), size):
         rows = order[start : start + size]
         keys = joined(
             len(rows),
-            b'{%b"antecedent":[' % _model(update),
-            *_listed(left.take(rows, 0), names),
+            b'{%b"antecedent":[' % _model_field(update),
+            *_names_by_position(left.take(rows, 0), names),
             b'],"consequent":[',
-            *_listed(right.take(rows, 0), names),
-            _SIGNS.take(rules.negative[rows].view(np.int8)),
+            *_names_by_position(right.take(rows, 0), names),
+            _KEY_ENDINGS.take(rules.negative[rows].view(np.int8)),
         )
-        counted, removed = slice(max(kept - start, 0)), slice(max(kept - start, 0), None)
+        split = max(first_removed - start, 0)
+        counted, removed = slice(split), slice(split, None)
         if len(some := rows[counted]):
             yield keys.take(counted), kinds[some], _Counts(*(getattr(rules, name)[some] for name in COUNTS))
         if len(some := rows[removed]):
             yield keys.take(removed), kinds[some], None
 
 
-def _model(update: Update) -> bytes:
+def _model_field(update: Update) -> bytes:
     return f'"model":{quoted(update.model)},'.encode()
 
 
 def _quoted_names(names: Sequence[str]) -> Texts:
-    """Each after a comma. Number -1 is no text at all."""
-    quote = encode_basestring if "".join(names).isprintable() else quoted  # the same, but quicker
+    """Each name as JSON, after a comma. An empty text comes last, so that the padding, -1, gives nothing."""
+    quote = encode_basestring if "".join(names).isprintable() else quoted  # the first is quicker
     return Texts.split(("," + "\n,".join(map(quote, names)) + "\n").encode(), b"\n")
 
 
-def _listed(padded: Ints, names: Texts) -> list[Texts]:
-    """The first name of each list, the second, and so on."""
+def _names_by_position(padded: Ints, names: Texts) -> list[Texts]:
+    """A column with the first name of each list, without its comma, then one with the second, and so on."""
     first, *later = map(names.take, padded.T.astype(np.int64, order="C"))
     return [first.trimmed(1, 0), *later]
 
 
 def _values(update: Update, keys: Texts, kinds: Ints, counts: _Counts | None) -> Texts:
-    model = _model(update)
+    """Each is its type, the model and the window, then the rest of its key's fields, then its numbers."""
+    model = _model_field(update)
     openings = Texts.of(
         b'{"type":"%b",%b"window":%d,' % (kind.encode(), model, update.window) for kind in _KINDS
     )

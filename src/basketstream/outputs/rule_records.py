@@ -20,8 +20,8 @@ from basketstream.outputs.update import Update
 ADDED, UPDATED, REMOVED = b"aur"
 
 _MODEL = re.compile(rb'\{"model":"(?:[^"\\]|\\.)*+",')
-_MOST_DIGITS = 12
-_MOST_PADDED = 2**23  # bytes, of keys that are all made as long as the longest
+_MOST_DIGITS = 12  # of a count, or of a window's number
+_MOST_PADDED = 2**23  # bytes of keys to decode at once, when each is padded to the longest
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +31,14 @@ class RuleRecords:
     rules: Rules
     kinds: NDArray[np.uint8]  # ADDED, UPDATED or REMOVED
     windows: Ints
-    keys: NDArray[np.uint64]  # a hash of 128 bits, in two columns
+    keys: NDArray[np.uint64]  # each rule's hash of 128 bits, in two columns
 
     @staticmethod
     def decode(keys: Iterable[bytes | None], values: Iterable[bytes | None]) -> "RuleRecords":
         """Raises ValueError if one of them is no rule.
 
-        It relies on the layout in which they are written. A JSON parser takes several times as long.
+        They must be of one model, and laid out byte for byte as encoding.py writes them, and as release
+        0.1.0 did. A JSON parser takes several times as long.
         """
         keys, values = Texts.of(keys), Texts.of(values)
         if not len(keys):
@@ -100,16 +101,16 @@ class RuleLog:
     parts: tuple[RuleRecords, ...] = ()
     size: int = 0
     distinct: int = 0  # so many of the first records are known to have different keys
-    outdated: int = 0  # at most
+    outdated: int = 0  # an upper bound on the records that are tombstones, or have been replaced
 
     def appended(self, parts: Sequence[RuleRecords]) -> "RuleLog":
         if not parts:
             return self
-        if "present" in vars(self) and self.size:  # someone has asked for it, so that work is done
+        if "present" in vars(self) and self.size:  # it is cached, so dropping outdated records is free
             return RuleLog.of(self.present).appended(parts)
         outdated = self.outdated + sum(part.count(UPDATED) + 2 * part.count(REMOVED) for part in parts)
         log = RuleLog((*self.parts, *parts), self.size + sum(map(len, parts)), self.distinct, outdated)
-        if len(log.parts) > 50 + log.size // 500:
+        if len(log.parts) > 50 + log.size // 500:  # many small parts are slow, so merge them
             return RuleLog.of(log.present)
         return RuleLog.of(*log._in_force()) if outdated > log.size // 3 else log
 
@@ -128,11 +129,11 @@ class RuleLog:
         if not self.size:
             return []
         keys = np.concatenate([part.keys for part in self.parts])
-        # Only the records that may share a key with a later one are sorted. A Bloom filter finds them.
-        later = np.zeros(1 << min(16 * (self.size - self.distinct), self.size).bit_length(), np.bool_)
-        places = keys[:, 0].view(np.int64) & len(later) - 1
-        later[places[self.distinct :]] = True
-        latest = ~later[places]
+        # Only records that may share a key with an appended one are sorted. A Bloom filter finds them.
+        appended = np.zeros(1 << min(16 * (self.size - self.distinct), self.size).bit_length(), np.bool_)
+        places = keys[:, 0].view(np.int64) & len(appended) - 1
+        appended[places[self.distinct :]] = True
+        latest = ~appended[places]
         rows = np.flatnonzero(~latest)
         latest[rows[_first_and_last_rows(keys.take(rows, 0))[1]]] = True
         bounds = pairwise(np.cumsum([0, *map(len, self.parts)]))
@@ -160,7 +161,7 @@ def _first_and_last_rows(keys: NDArray[np.uint64]) -> tuple[Ints, Ints]:
 
 
 def _hashes(rules: Rules) -> NDArray[np.uint64]:
-    """Sums of the names' hashes, in which the antecedent's count twice."""
+    """For each rule, twice the hashes of its antecedent's names, plus its consequent's, and 1 if negative."""
     digests = b"".join(map(xxh3_128_digest, map(str.encode, rules.antecedents.names)))
     halves = np.frombuffer(digests, np.uint64).reshape(-1, 2).T
 
@@ -173,7 +174,7 @@ def _hashes(rules: Rules) -> NDArray[np.uint64]:
 
 
 def _read_keys(keys: Texts, model: bytes) -> tuple[ItemLists, ItemLists, Mask]:
-    """The antecedents, consequents and signs."""
+    """The antecedents, the consequents, and which rules are negative."""
     opening, positive, negative = model + b'"antecedent":[', b'],"negative":false}', b'],"negative":true}'
     signs = keys.hold(negative[-8:], keys.stops - 8)
     _require(keys.all_hold(opening, keys.starts) and (signs | keys.hold(positive[-8:], keys.stops - 8)).all())
@@ -191,7 +192,8 @@ def _read_sides(texts: Texts) -> tuple[ItemLists, ItemLists]:
     quotes = np.flatnonzero(np.frombuffer(unescaped, np.uint8) == ord('"'))
     _require(len(quotes) and len(quotes) % 2 == 0)
     opens, closes = quotes[::2], quotes[1::2]
-    # A rule's strings are its antecedent's names, then a label, which follows a bracket, then more names.
+    # A rule's strings are its antecedent's names, the label "consequent", and its consequent's names.
+    # Only the label follows `],`, so an item of that name is not taken for it.
     firsts = opens.searchsorted(np.arange(len(texts) + 1) * rows.strides[0])
     labels = np.flatnonzero(np.frombuffer(text, np.uint8)[opens - 2] == ord("]"))
     _require(len(labels) == len(texts) and ((firsts[:-1] < labels) & (labels + 1 < firsts[1:])).all())
@@ -199,8 +201,8 @@ def _read_sides(texts: Texts) -> tuple[ItemLists, ItemLists]:
     right, in_right = spans(labels + 1, firsts[1:] - labels - 1)
     strings = np.concatenate([in_left, in_right])
     starts = opens[strings] + 1
-    spelt, items = Texts(text, starts, closes[strings] - starts).distinct()
-    names = list(map(sys.intern, from_json(b'["%b"]' % b'","'.join(spelt), cache_strings=False)))
+    escaped_names, items = Texts(text, starts, closes[strings] - starts).distinct()
+    names = list(map(sys.intern, from_json(b'["%b"]' % b'","'.join(escaped_names), cache_strings=False)))
     return ItemLists(left, items[: len(in_left)], names), ItemLists(right, items[len(in_left) :], names)
 
 
@@ -229,7 +231,7 @@ def _read_numbers(values: Texts, label: bytes, at: Ints) -> tuple[Ints, Ints]:
         digits = codes - np.uint8(ord("0"))
         if not (goes_on := goes_on & (digits < 10)).any():
             break
-        numbers *= 1 + 9 * goes_on.view(np.uint8)
+        numbers *= 1 + 9 * goes_on.view(np.uint8)  # by ten, where the number has another digit
         numbers += digits * goes_on
         sizes += goes_on
     return numbers, at + len(label) + sizes

@@ -11,9 +11,9 @@ from kafka.record.util import encode_varint
 from basketstream.columns.texts import Texts
 from basketstream.kernels.compiled import Array, inlined, kernel, uint64
 
-_MOST_FRAMING = 24  # bytes of a record besides its key, value and headers
+_MOST_FRAMING = 24  # the most bytes that a record takes besides its key, value and headers
 
-Column = tuple[Array, Array, Array]  # the codes, starts and lengths of some `Texts`
+Column = tuple[Array, Array, Array]  # the bytes, starts and lengths of some `Texts`
 
 
 class OpenBatch:
@@ -35,7 +35,7 @@ class OpenBatch:
         return stop
 
     def built(self, compression: int) -> MemoryRecordsBuilder:
-        """As the client's builder is once it has appended these records."""
+        """The client's own builder, in the state that appending these records would have left it in."""
         batch = MemoryRecordsBuilder(2, compression, 1)
         batch._builder = _Compressed(self._buffer[: self._used].data, self._count, compression)
         batch._next_offset = self._count
@@ -43,7 +43,7 @@ class OpenBatch:
 
 
 class _Compressed(DefaultRecordBatchBuilder):  # type: ignore[misc]
-    """The client would compress only once the batch before is acknowledged, while the broker idles."""
+    """Compresses at once. The client would wait until the batch before is acknowledged, idling the broker."""
 
     def __init__(self, records: memoryview, count: int, compression: int) -> None:
         super().__init__(2, compression, False, -1, -1, -1, batch_size=1)
@@ -69,6 +69,10 @@ def pack_headers(headers: Sequence[tuple[str, bytes]]) -> bytes:
 def _pack(
     keys: Column, values: Column, headers: Column, first: int, place: int, batch: Array, at: int
 ) -> tuple[int, int]:
+    """Write the rows from `first` on into `batch`, from byte `at`. `place` counts the records already in it.
+
+    Returns the first row that did not fit, and the next free byte.
+    """
     header_codes, header_starts, header_lengths = headers
     for row in range(first, len(header_starts)):
         size = (

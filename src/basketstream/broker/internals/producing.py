@@ -20,7 +20,7 @@ from basketstream.columns.texts import Texts
 
 # A batch expires by its age, even in the queue. So on a slow link it must not be queued long before its turn.
 _UNACKNOWLEDGED_BYTES = 2**20
-_RECORDS_AT_ONCE = 64  # each may be large
+_RECORDS_AT_ONCE = 64  # copied into one set of columns; few, since each may be a megabyte
 
 
 class Outgoing(NamedTuple):
@@ -42,7 +42,7 @@ class OutgoingColumns(NamedTuple):
 
 
 def add_partitions(producer: KafkaProducer, partitions: Iterable[TopicPartition]) -> None:
-    """Have them join the open transaction. Those that are added together need only one request."""
+    """Add these partitions to the open transaction. Added together, they need only one request."""
     for partition in partitions:
         producer.partitions_for(partition.topic)
         producer._transaction_manager.maybe_add_partition_to_transaction(partition)
@@ -54,15 +54,17 @@ def send_all(producer: KafkaProducer, records: Iterable[Outgoing | OutgoingColum
 
     Raises if a batch fails, or none is taken for `patience` seconds.
     """
-    queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its bytes
+    queued: deque[tuple[ProducerBatch, int]] = deque()  # each with its size in bytes
+    compression = producer.config["compression_attrs"]
     for batches in _batched(producer, records):
-        built = {place: batch.built(producer.config["compression_attrs"]) for place, batch in batches.items()}
-        for place, batch in built.items():
+        # Compressed before any waiting, while the broker takes the batches before them.
+        built = {target: batch.built(compression) for target, batch in batches.items()}
+        for target, batch in built.items():
             while sum(size for _, size in queued) > _UNACKNOWLEDGED_BYTES:
                 producer._sender.wakeup()
                 _confirm(queued.popleft()[0], patience)
             size = batch.size_in_bytes()
-            queued.append((_enqueue(producer, ProducerBatch(place, batch)), size))
+            queued.append((_enqueue(producer, ProducerBatch(target, batch)), size))
         producer._sender.wakeup()
     producer.flush(patience)
     for batch, _ in queued:
@@ -84,16 +86,16 @@ def close_at_once(producer: KafkaProducer) -> None:
 def _batched(
     producer: KafkaProducer, records: Iterable[Outgoing | OutgoingColumns]
 ) -> Iterator[dict[TopicPartition, OpenBatch]]:
-    """Each batch as soon as it is full. Then the last of each partition, which can share a request."""
+    """Each full batch alone, at once. Then every partition's last batch together, to share a request."""
     size, unsent = producer.config["batch_size"], dict[TopicPartition, OpenBatch]()
     for topic, partition, *columns in _as_columns(records):
-        if (place := TopicPartition(topic, partition)) not in unsent:
-            add_partitions(producer, [place])
-            unsent[place] = OpenBatch(size)
+        if (target := TopicPartition(topic, partition)) not in unsent:
+            add_partitions(producer, [target])
+            unsent[target] = OpenBatch(size)
         row = 0
-        while (row := unsent[place].fill(columns, row)) < len(columns[0]):
-            yield {place: unsent[place]}
-            unsent[place] = OpenBatch(size)
+        while (row := unsent[target].fill(columns, row)) < len(columns[0]):
+            yield {target: unsent[target]}
+            unsent[target] = OpenBatch(size)
     yield unsent
 
 
@@ -117,7 +119,7 @@ def _enqueue(producer: KafkaProducer, batch: ProducerBatch) -> ProducerBatch:
 
 
 def _confirm(batch: ProducerBatch, patience: float) -> None:
-    """Neither `flush` nor a commit minds a batch that has failed."""
+    """Wait for the batch, and raise if it has failed. Neither `flush` nor a commit would."""
     if not batch.produce_future.wait(patience):
         raise UnreachableError(f"could not send to {batch.topic_partition.topic} within {patience:g} s")
     if batch.final_state is not FinalState.SUCCEEDED:

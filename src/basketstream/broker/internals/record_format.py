@@ -22,7 +22,8 @@ _DECOMPRESS = {
     DefaultRecordBatch.CODEC_LZ4: codec.lz4_decode,
     DefaultRecordBatch.CODEC_ZSTD: codec.zstd_decode,
 }
-# The bytes that a record spans, by its first two. 0 if its size takes more than those.
+# A record opens with its size, as a zigzag varint. `_SPANS[first byte][second byte]` is its whole length,
+# with that varint, or 0 if the varint has more than two bytes. Looking it up is quicker than decoding.
 _SPANS = [[1 + low // 2] * 256 for low in range(128)] + [
     [*range(2 + low // 2, 2**13 + 2, 64), *[0] * 128] for low in range(128)
 ]
@@ -43,7 +44,7 @@ class RecordColumns(NamedTuple):
         return unpack_headers(self.packed_headers[row] or b"")
 
     def with_more_headers_than(self, count: int) -> list[int]:
-        """Their rows. The count must be below 64, which is what the first byte of a varint holds."""
+        """The rows of such records. It reads only the first byte of a varint, so `count` must be below 64."""
         return np.flatnonzero(self.packed_headers.codes[self.packed_headers.starts] > 2 * count).tolist()
 
 
@@ -57,7 +58,7 @@ def unpack_headers(packed: bytes) -> list[tuple[str, bytes | None]]:
     return list(zip(names, texts[1::2], strict=True))
 
 
-class _Batch(NamedTuple):
+class _BatchHeader(NamedTuple):
     records: int
     base_offset: int
     base_time: int
@@ -73,7 +74,7 @@ def unpack_columns(batches: Iterable[bytes]) -> Iterator[RecordColumns]:
             bodies.write(_DECOMPRESS[header.compression_type](packed[header.HEADER_STRUCT.size :]))
             own_times = header.timestamp_type == header.CREATE_TIME
             time = header.first_timestamp if own_times else header.max_timestamp
-            gathered.append(_Batch(header.records_count, header.base_offset, time, own_times))
+            gathered.append(_BatchHeader(header.records_count, header.base_offset, time, own_times))
         if bodies.tell() > _BYTES_AT_ONCE:
             yield _columns(gathered, bodies.getvalue())
             gathered, bodies = [], BytesIO()
@@ -81,22 +82,22 @@ def unpack_columns(batches: Iterable[bytes]) -> Iterator[RecordColumns]:
         yield _columns(gathered, bodies.getvalue())
 
 
-def _columns(batches: list[_Batch], data: bytes) -> RecordColumns:
+def _columns(batches: list[_BatchHeader], data: bytes) -> RecordColumns:
     counts, *heads = zip(*batches, strict=True)
     base_offsets, base_times, own_times = np.repeat(heads, counts, axis=1)
     codes = np.frombuffer(data, np.uint8)
     sizes, at = _read_varints(codes, _record_starts(data, sum(counts)))
     ends = at + sizes
-    delays, at = _read_varints(codes, at + 1)  # after a byte of attributes
-    places, at = _read_varints(codes, at)
+    time_deltas, at = _read_varints(codes, at + 1)  # after a byte of attributes
+    offset_deltas, at = _read_varints(codes, at)
     fields = []
     for _ in "key", "value":
         sizes, at = _read_varints(codes, at)
         fields.append(Texts(data, at, sizes))
         at = at + np.maximum(sizes, 0)
     keys, values = fields
-    times = base_times + delays * own_times
-    return RecordColumns(base_offsets + places, times, keys, values, Texts(data, at, ends - at))
+    times = base_times + time_deltas * own_times
+    return RecordColumns(base_offsets + offset_deltas, times, keys, values, Texts(data, at, ends - at))
 
 
 def _record_starts(data: bytes, count: int) -> Ints:

@@ -72,6 +72,8 @@ def test_the_groups_together_give_the_lists_of_one_process(seed):
     baskets, options = some_baskets(draw), {"related": draw.choice([3, 20])}
     options |= {name: value for name, value in some_options(draw).items() if name != "ignore" and seed % 3}
     tasks = list_tasks(baskets, draw.choice([0.5, 3, 40]), **options)
+    if seed % 2:  # an item of long baskets may outweigh a better seller
+        draw.shuffle(tasks.loads)
     groups, counts = shuffled(tasks.split, baskets, draw.choice([1, 2, 7])), tasks.ranking.counts
     counts = [{"item": item, "count": count} for item, count in enumerate(counts)]
     sales = pa.Table.from_batches(tasks.sales([pa.record_batch({"model": ["all"], "counts": [counts]})]))
@@ -84,14 +86,34 @@ def test_the_groups_together_give_the_lists_of_one_process(seed):
     )
 
 
+def most_baskets_in_a_group(work, baskets):
+    groups = shuffled(work.split, baskets, 3).values()
+    return max(len(baskets_of(pieces, work.ranking.names)) for pieces in groups)
+
+
 @pytest.mark.parametrize("tasks", [itemset_tasks, list_tasks])
 def test_no_group_gets_the_baskets_of_best_sellers_even_if_they_sell_together(tasks):
     draw = random.Random(0)
     baskets = [["bag", "milk"] * (n % 2) + draw.sample(range(500), 4) for n in range(4000)]
     baskets = [list(map(str, basket)) for basket in baskets]
-    groups = shuffled(tasks(baskets, 40, min_count=5).split, baskets, 3)
-    sizes = [sum(map(len, pieces["lengths"].to_pylist())) // 4 for pieces in groups.values()]
-    assert 0 < max(sizes) < len(baskets) / 5
+    work = tasks(baskets, 40, min_count=5)
+    assert 0 < most_baskets_in_a_group(work, baskets) < len(baskets) / 5
+
+
+def test_an_item_of_long_baskets_is_spread_though_a_better_seller_fits_one_group():
+    draw = random.Random(0)
+    baskets = [["paper"]] * 1100 + [["milk", *map(str, draw.sample(range(2000), 20))] for _ in range(1000)]
+    ranking = ranking_of(baskets)
+    volumes = Counter(item for basket in baskets for item in basket * len(basket))
+    loads = np.array([volumes[name] for name in ranking.names]) / 2000
+    work = ListTasks(ranking, loads, ListSettings(SparkOptions()))
+    assert most_baskets_in_a_group(work, baskets[1100:]) < 300
+
+
+def test_the_loads_of_two_billion_baskets_do_not_overflow():
+    counts = np.array([10**9, 10**9])
+    ranking = Ranking(["bag", "milk"], counts, 10 * counts, {"all": 2 * 10**9})
+    assert ranking.leading_volumes.tolist() == [5e9, 1e10]
 
 
 @pytest.mark.parametrize("tasks", [itemset_tasks, list_tasks])
@@ -140,6 +162,12 @@ def test_rows_of_lists_give_the_baskets_of_the_whole(items):
     for frame in rows, rows.drop("receipt"):
         whole = Study.of(frame, SparkOptions()).baskets.as_sets().to_tuples()
         assert sorted(map(sorted, read(frame))) == sorted(map(sorted, whole))
+
+
+def test_a_chunk_of_blank_texts_holds_no_baskets(monkeypatch):
+    monkeypatch.setattr(reading, "CHUNK_BYTES", 1)
+    rows = pl.DataFrame({"items": ["a,b"] * 7 + [None, " "]})
+    assert read(rows, item_separator=",") == [("a", "b")] * 7
 
 
 @pytest.mark.parametrize(

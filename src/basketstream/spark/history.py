@@ -35,6 +35,12 @@ class Ranking:
     def _ranks(self) -> dict[str, int]:
         return {name: rank for rank, name in enumerate(self.names)}
 
+    @property
+    def leading_volumes(self) -> Floats:
+        """About how many of the items in an item's baskets are ranked no lower than it."""
+        shares: Floats = self.counts.cumsum() / self.counts.sum()  # first, or the product would overflow
+        return self.volumes * shares
+
     def share_of(self, model: str) -> float:
         return self.baskets[model] / self._total
 

@@ -62,10 +62,7 @@ def frequent_itemsets(history: History) -> tuple[DataFrame, Ranking, int]:
     """Each `model`, `items` as ascending ranks, `count` and `baskets`; and how many tasks share them."""
     options = history.options
     ranking = history.ranking(options.least_count(min(history.baskets.values(), default=0)))
-    # Of the items in an item's baskets, about this share are ranked no lower.
-    loads, tasks = history.in_groups(
-        ranking.volumes * ranking.counts.cumsum() / ranking.counts.sum(), ranking
-    )
+    loads, tasks = history.in_groups(ranking.leading_volumes, ranking)
     work = ItemsetTasks(ranking, loads, options)
     pieces = history.blocks.mapInArrow(work.split, PIECE)
     longer = for_each_group(pieces, tasks, work.mine, "model string, items array<int>, count long")

@@ -109,7 +109,8 @@ class ListTasks:
 
     def _groups(self, model: str) -> Groups:
         loads = self.loads * self.ranking.share_of(model)
-        parts = np.ceil(loads[np.minimum.accumulate(loads) > 1]).astype(np.int64)
+        spread = np.flatnonzero(loads > 1).max(initial=-1) + 1  # up to the last item that overfills a group
+        parts = np.ceil(loads[:spread]).astype(np.int64)
         return Groups.of(loads, offsets_of(parts)[:-1], parts)
 
 

@@ -1,7 +1,7 @@
 """A DataFrame's rows as blocks of baskets, read by the same code as `bs.mine` reads a frame with.
 
 Spark brings all the rows of a receipt together, and each task reads whole receipts, a chunk at a time.
-Whatever `bs.mine` guesses from all rows at once would differ between chunks, and is refused.
+Which columns to read is settled once, on the driver. How their cells are spelled is told from each chunk.
 """
 
 from collections.abc import Iterator
@@ -44,6 +44,9 @@ class _ArrowReader(TableReader):
         rows, places = pl.DataFrame(chunk), map(str, range(len(plan.header)))
         body = rows.lazy().select(at if at in rows.columns else pl.lit(None).alias(at) for at in places)
         super().__init__(Table(plan.header, body), plan.columns, plan.layout, plan.options)
+
+    def is_blank(self) -> bool:
+        return self._lists is None and not as_text(self.cells[self.layout.places[0]]).count()
 
     def items(self, rows: pl.DataFrame) -> tuple[ItemLists, Mask | None]:
         if self._lists is None:
@@ -108,6 +111,8 @@ class ChunkReader:
         reader = _ArrowReader(chunk, self)
         if columns.ids and columns.store is not None and as_code(reader.cells[columns.store]).has_nulls():
             raise InputError(f"a row has no {self.header[columns.store]}; on Spark, each must name its store")
+        if not columns.ids and reader.is_blank():  # nothing would show that its cells are lists
+            return
         events, _ = reader.events(timed=False)
         check_limits(events, self.options)
         study = Study.of_events(events, self.options)

@@ -16,8 +16,10 @@ from typing import NamedTuple
 import polars as pl
 import psutil
 from polars.testing import assert_frame_equal
+from py4j.protocol import Py4JJavaError
 from pyspark.ml.fpm import FPGrowth
 
+import basketstream as bs
 from basketstream import spark
 from benchmarks.chain import Chain
 from benchmarks.datasets import journey_baskets, public_baskets
@@ -26,6 +28,7 @@ from tests.spark.cluster import cluster
 
 BASKETS, FILES = 2_000_000, 8
 MIN_COUNT, MIN_CONFIDENCE = 250, 0.3
+SAMPLE, SAMPLE_COUNT = 20_000, 20  # for warming up
 
 
 def repeated(baskets):
@@ -55,7 +58,7 @@ def write(name, folder):
     frame = DATA[name]()
     for number, part in enumerate(frame.iter_slices(ceil(len(frame) / FILES))):
         part.write_parquet(folder / name / f"{number}.parquet", mkdir=True)
-    frame.head(20_000).write_parquet(folder / "warm-up" / "0.parquet", mkdir=True)
+    frame.head(SAMPLE).write_parquet(folder / f"{name}-sample" / "0.parquet", mkdir=True)
     items = frame["items"].explode()
     return len(frame), items.str.len_bytes().sum() + 4 * (len(items) + len(frame))
 
@@ -106,33 +109,61 @@ def ours(session, baskets, min_count=MIN_COUNT):
 
 
 def fpgrowth(session, baskets, size, min_count=MIN_COUNT):
-    """Tuned: by default it builds two huge trees, and mines them twice to derive the rules."""
-    miner = FPGrowth(minSupport=(min_count - 0.5) / size, minConfidence=MIN_CONFIDENCE, numPartitions=32)
+    """Its itemsets are cached, or it would mine them twice. More partitions make its first stage slower."""
+    miner = FPGrowth(minSupport=(min_count - 0.5) / size, minConfidence=MIN_CONFIDENCE)
     model = miner.fit(session.read.parquet(str(baskets)))
     itemsets = model.freqItemsets.persist()
     model.associationRules.write.parquet(f"{baskets}.fpgrowth")
     itemsets.unpersist()
 
 
-def written(folder):
-    sides = pl.col("antecedent", "consequent").list.sort().list.join(" ")
-    rules = pl.read_parquet(f"{folder}/*.parquet").select(sides, "support", "confidence", "lift")
-    return rules.sort("antecedent", "consequent")
+def finishes(session, seconds, work, *arguments):
+    (timer := threading.Timer(seconds or threading.TIMEOUT_MAX, session.sparkContext.cancelAllJobs)).start()
+    try:
+        work(session, *arguments)
+        return True
+    except Py4JJavaError as error:
+        if "cancelled" not in str(error):
+            raise
+        return False
+    finally:
+        timer.cancel()
 
 
-def against_fpgrowth(folder, names):
+def assert_same(rules, others):
+    """Each is a frame, or a folder of Parquet files."""
+
+    def in_order(one):
+        sides = pl.col("antecedent", "consequent").list.sort().list.join(" ")
+        frame = one if isinstance(one, pl.DataFrame) else pl.read_parquet(f"{one}/*.parquet")
+        return frame.select(sides, "support", "confidence", "lift").sort("antecedent", "consequent")
+
+    assert len(rules := in_order(rules))
+    assert_frame_equal(rules, in_order(others), rel_tol=1e-12, abs_tol=0)
+    return len(rules)
+
+
+def against_fpgrowth(folder, names, patience):
     sizes, ratios = {name: write(name, folder)[0] for name in names}, []
     with cluster(2, 4096, {}) as session:
-        fpgrowth(session, folder / "warm-up", 20_000, 20)
-        ours(session, folder / "warm-up", 20)
+        for sample in (folder / f"{name}-sample" for name in names):
+            fpgrowth(session, sample, SAMPLE, SAMPLE_COUNT)
+            ours(session, sample, SAMPLE_COUNT)
+            print(f"{sample.name}: the same {assert_same(f'{sample}.ours', f'{sample}.fpgrowth'):,} rules")
         costs = {name: cost_of(ours, session, folder / name) for name in names}
         for name, cost in costs.items():
-            rules = written(folder / f"{name}.ours")
-            print(f"{name}, {sizes[name]:,} baskets, {len(rules):,} rules\n  basketstream {cost}", flush=True)
-            theirs = cost_of(fpgrowth, session, folder / name, sizes[name])
-            assert_frame_equal(rules, written(folder / f"{name}.fpgrowth"), rel_tol=1e-12, abs_tol=0)
+            baskets, finished = folder / name, []
+            options = {"min_count": MIN_COUNT, "min_confidence": MIN_CONFIDENCE, "max_length": 0}
+            mined = bs.mine(pl.read_parquet(f"{baskets}/*.parquet"), **options).to_polars()
+            rules = assert_same(f"{baskets}.ours", mined)
+            print(f"{name}, {sizes[name]:,} baskets, the {rules:,} rules of bs.mine: {cost}", flush=True)
+            job = session, patience and patience * cost.seconds, fpgrowth, baskets, sizes[name]
+            theirs = cost_of(lambda finished=finished, job=job: finished.append(finishes(*job)))
+            if all(finished):
+                assert_same(f"{baskets}.ours", f"{baskets}.fpgrowth")
             ratios.append(theirs.seconds / cost.seconds)
-            print(f"  FPGrowth {theirs}: the same rules; {theirs.against(cost)}", flush=True)
+            outcome = "the same rules" if all(finished) else "stopped, unfinished"
+            print(f"  FPGrowth {theirs}: {outcome}; {theirs.against(cost)}", flush=True)
     return min(ratios) >= 5
 
 
@@ -145,7 +176,7 @@ def ten_times(folder, megabytes=512):
             (folder / "large" / f"{copy}-{file.name}").hardlink_to(file)
     costs = []
     with cluster(2, megabytes, {}) as session:
-        ours(session, folder / "warm-up", 20)
+        ours(session, folder / "chain-sample", SAMPLE_COUNT)
         for name, copies in ("chain", 1), ("large", 10):
             costs.append(cost := cost_of(ours, session, folder / name, copies * MIN_COUNT))
             print(f"{copies * size:,} baskets, {copies * nbytes / 2**20:,.0f} MiB in Arrow: {cost}")
@@ -153,7 +184,7 @@ def ten_times(folder, megabytes=512):
                 f"  heaps of {megabytes} MiB, Python workers of up to {cost.largest_python / 2**20:,.0f}",
                 flush=True,
             )
-    assert_frame_equal(written(folder / "chain.ours"), written(folder / "large.ours"))
+    assert_same(folder / "chain.ours", folder / "large.ours")
     small, large = costs
     print(f"The same rules; {large.against(small)}")
     return large.seconds <= 12 * small.seconds
@@ -162,10 +193,11 @@ def ten_times(folder, megabytes=512):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=[*DATA, "scale"], default=[*DATA, "scale"])
-    only, met = parser.parse_args().only, []
+    parser.add_argument("--patience", type=float, help="stop FPGrowth after so many times our time")
+    only, patience, met = *vars(parser.parse_args()).values(), []
     if names := [name for name in only if name in DATA]:
         with TemporaryDirectory() as folder:
-            met.append(apart(against_fpgrowth, Path(folder), names))
+            met.append(apart(against_fpgrowth, Path(folder), names, patience))
     if "scale" in only:
         with TemporaryDirectory() as folder:
             met.append(apart(ten_times, Path(folder)))

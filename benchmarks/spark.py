@@ -138,7 +138,8 @@ def assert_same(rules, others):
         frame = one if isinstance(one, pl.DataFrame) else pl.read_parquet(f"{one}/*.parquet")
         return frame.select(sides, "support", "confidence", "lift").sort("antecedent", "consequent")
 
-    assert len(rules := in_order(rules))
+    rules = in_order(rules)
+    assert len(rules)
     assert_frame_equal(rules, in_order(others), rel_tol=1e-12, abs_tol=0)
     return len(rules)
 

@@ -128,6 +128,15 @@ def test_a_task_that_is_run_again_sends_each_group_the_same_baskets_whatever_the
     assert sent(baskets, 1) == sent(baskets[::-1], 3)
 
 
+def test_checksums_follow_the_baskets_and_not_their_order_or_blocks():
+    def checksum(*blocks, model="all"):
+        return sum(block_of(model, ItemLists.of(block))["checksum"][0].as_py() for block in blocks)
+
+    baskets = some_baskets(random.Random(0))
+    assert checksum(baskets) == checksum(baskets[:9][::-1], baskets[9:], [])
+    assert len({checksum(baskets), checksum(baskets, [["tea"]]), checksum(baskets, model="store=1")}) == 3
+
+
 def reader_of(frame, **options):
     return reading.ChunkReader.of(Table.of(frame), SparkOptions.checked(**options))
 

@@ -3,6 +3,7 @@
 import random
 import sys
 import threading
+from contextlib import ExitStack
 
 import polars as pl
 import pytest
@@ -10,6 +11,7 @@ from polars.testing import assert_frame_equal
 
 import basketstream as bs
 from basketstream import spark
+from basketstream.options.spark import SparkOptions
 from basketstream.spark import history
 from tests import oracle
 from tests.broker import wait_until
@@ -53,6 +55,17 @@ def odd_frames(session):
     print("odd frames are read or refused as in one process, and nothing stays in the cache")
 
 
+def changing_frame(session):
+    """Emptying the cache stands for lost executors."""
+    frame = session.range(100).selectExpr("array(java_method('java.lang.Math', 'random')) as items")
+    with ExitStack() as cleanup:
+        (read := history.History(frame, SparkOptions(min_count=1), cleanup)).require_unchanged()
+        session.catalog.clearCache()
+        with pytest.raises(bs.InputError, match="got other baskets"):
+            read.require_unchanged()
+    print("a frame that changes when it is read again is refused")
+
+
 def killed_executors(session):
     """Each is killed with tasks running, and with cached blocks that the job still needs."""
     baskets, tracker = cases.some_baskets(random.Random(0), 2000), session.sparkContext.statusTracker()
@@ -84,6 +97,7 @@ def main(seeds=5):
     with cluster() as session:
         any_partitions(session, seeds)
         odd_frames(session)
+        changing_frame(session)
         killed_executors(session)
 
 

@@ -17,7 +17,7 @@ SCHEMA_HEADER = "__value_schema_id"  # set by Confluent's serializers
 _FIRST_TIME = "basketstream.timestamp"
 
 # With the headers, these fit the million bytes that the daemon's topics must take.
-_LARGEST_KEY, _LARGEST_VALUE = 10_000, 980_000
+_LARGEST_KEY, _LARGEST_VALUE, _LARGEST_SCHEMA_ID = 10_000, 980_000, 100
 
 
 def dead_letter(record: Any, reason: str, detail: str, rebuild: str | None = None) -> KeyValueHeaders:
@@ -44,7 +44,7 @@ def _format_headers(record: Any) -> list[Header]:
     """The headers without which the value cannot be read again."""
     schema = dict(record.headers).get(SCHEMA_HEADER)
     plain = [PLAIN] * (PLAIN in record.headers)
-    return [*plain, (SCHEMA_HEADER, schema[:_LARGEST_KEY])] if schema else plain
+    return [*plain, (SCHEMA_HEADER, schema[:_LARGEST_SCHEMA_ID])] if schema else plain
 
 
 def headers_of(letter: Any) -> dict[str, str]:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Any
+from zlib import crc32
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 
 from basketstream.columns.items import Ints, ItemLists, offsets_of
 
-# For each of a block's `names`: how many baskets hold it, and how many items those baskets hold.
+# For each of a block's `names`: how many baskets hold it, and how many items those baskets hold. The
+# checksums of some baskets add up to the same, however they are ordered and cut into blocks.
 BLOCK = (
-    "model string, baskets long, lengths binary, items binary, "
+    "model string, baskets long, checksum long, lengths binary, items binary, "
     "names array<string>, counts array<long>, volumes array<long>"
 )
 
@@ -39,9 +42,11 @@ def block_of(model: str, baskets: ItemLists) -> pa.RecordBatch:
     used = np.flatnonzero(counts)
     names = [baskets.names[number] for number in used.tolist()]
     items = offsets_of(counts > 0).astype(np.int32).take(baskets.items)
+    factors = (pl.Series(names, dtype=pl.String).hash(crc32(model.encode())) % 4096).cast(pl.Int64).to_numpy()
     return one_row(
         model=model,
         baskets=len(baskets),
+        checksum=int(factors @ volumes[used]),
         **packed(ItemLists(baskets.offsets, items, names)),
         names=pa.array(names, pa.string()),
         counts=counts[used],

@@ -62,11 +62,20 @@ class History:
         self.cores = self.session.sparkContext.defaultParallelism
         blocks = self.cached(read_blocks(frame, options, self.cores))
         self.blocks = blocks.select("model", "lengths", "items", "names")
-        sizes = blocks.groupBy("model").sum("baskets").collect()
+        sizes = blocks.groupBy("model").sum("baskets", "checksum").collect()
+        self._checksums, self._checksum = blocks.select("checksum"), sum(row[2] for row in sizes)
         self.baskets: dict[str, int] = {row[0]: row[1] for row in sizes}
         if (most := max(self.baskets.values(), default=0)) > MOST_BASKETS:
             raise InputError(f"a model has {most:,} baskets, and the limit is {MOST_BASKETS:,}")
         self._counts = blocks.select("model", sql.inline(sql.arrays_zip("names", "counts", "volumes")))
+
+    def require_unchanged(self) -> None:
+        """Spark reads a lost executor's blocks again. Had they changed, the passes' counts would disagree."""
+        if (self._checksums.groupBy().sum().collect()[0][0] or 0) != self._checksum:
+            raise InputError(
+                "Spark read a part of the frame again, and got other baskets; "
+                "write the frame out and read it back, or give version_field"
+            )
 
     def cached(self, frame: DataFrame) -> DataFrame:
         self._cleanup.callback(frame.unpersist)

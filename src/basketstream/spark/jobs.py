@@ -59,10 +59,11 @@ def _run(frame: DataFrame, options: SparkOptions, job: Callable[[History], DataF
         raise InputError(f"frame must be a Spark DataFrame, not {type(frame).__module__}'s; use bs.mine")
     try:
         with ExitStack() as cleanup, ExitStack() as on_failure:
-            result = job(History(frame, options, cleanup))
+            result = job(history := History(frame, options, cleanup))
             result = (result if options.segment_by else result.drop("model")).persist()
             on_failure.callback(result.unpersist)
             result.count()
+            history.require_unchanged()
             on_failure.pop_all()
             return result
     except PythonException as failure:  # it holds an executor's traceback, as text

@@ -15,6 +15,7 @@ def last_tables(shop):
 
 def main():
     with Broker() as broker:
+        assert rebuild(Shop(broker).options(), 0) == 0  # before the cluster has a coordinator for groups
         shop = Shop(broker, partitions=3, **NEW | {"window": "2h", "segment_by": "till"})
         shop.send([sale | {"till": n % 3} for n, sale in enumerate(trade(24_000, 12 * 3600))])
         shop.run_to_end()

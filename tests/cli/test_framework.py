@@ -117,7 +117,7 @@ def test_words_before_the_command(cli):
 
 def test_every_flag_is_an_option_unless_it_says_what_one_call_does():
     own = {flag for name in COMMANDS for flag in own_parameters(command(name), OptionInfo)}
-    assert own == {"demo", "follow", "history", "live", "reason", "serve", "since", "until"}
+    assert own == {"demo", "follow", "history", "live", "news", "reason", "serve", "since", "until"}
 
 
 def test_help_gives_durations_as_they_are_typed(cli):

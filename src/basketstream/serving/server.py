@@ -29,7 +29,7 @@ class _Protocol(HttpToolsProtocol):
 
     _unread = 0  # bytes received since the last headers, or piece of a body, were complete
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unread += len(data)
         super().data_received(data)
         if self._unread > LARGEST_HEAD and not self.transport.is_closing():

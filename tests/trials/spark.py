@@ -67,7 +67,7 @@ def changing_frame(session):
 
 
 def killed_executors(session):
-    """Each is killed with tasks running, and with cached blocks that the job still needs."""
+    """Each is killed while a stage runs, and with cached blocks that the job still needs."""
     baskets, tracker = cases.some_baskets(random.Random(0), 2000), session.sparkContext.statusTracker()
     frame, expected = (
         cases.on_spark(session, pl.DataFrame({"items": baskets}), 4),
@@ -76,11 +76,8 @@ def killed_executors(session):
     cached = session.sparkContext._jsc.sc().getRDDStorageInfo
 
     def kill(once_cached, killed):
-        def is_due():
-            stages = map(tracker.getStageInfo, tracker.getActiveStageIds())
-            return len(cached()) >= once_cached and any(stage.numActiveTasks == 2 for stage in stages)
-
-        wait_until(is_due, 600)
+        # The tracker's count of running tasks lags, so short stages can pass without showing any.
+        wait_until(lambda: len(cached()) >= once_cached and tracker.getActiveStageIds(), 600)
         (executor := min(executors_of(session), key=lambda one: one.create_time())).kill()
         killed.append(executor)
 

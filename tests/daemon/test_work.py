@@ -11,10 +11,10 @@ from basketstream.daemon import decoding
 from basketstream.daemon.helper import Helper
 from basketstream.daemon.restore import shard_of
 from basketstream.daemon.writer import Writer
-from basketstream.errors import OptionError
+from basketstream.errors import InputError, OptionError
 from basketstream.events.mapping_check import MappingError
 from basketstream.events.reading import Reason
-from basketstream.options.daemon import RunOptions
+from basketstream.options.daemon import LONGEST_NAME, RunOptions
 from tests.broker import wait_until
 from tests.daemon.harness import Shop, event, trade
 
@@ -85,6 +85,29 @@ def test_an_event_larger_than_a_dead_letter_can_hold_does_not_stop_it(broker):
     shop.send([random.Random(0).randbytes(3 * 2**20)] * 3 + [{"items": ["a"]}])
     shop.run_to_end()
     assert shop.dead_reasons() == ["too_large"] * 3 and len(shop.windows()) == 1
+
+
+def test_the_longest_names_fit_every_record(broker):
+    shop = Shop(broker, window=200, min_count=1, related=200, segment_by="store", compression="none")
+    shop.run_to_end()
+    for topic in shop.topics.all:
+        shop.configure(topic, {"max.message.bytes": "1000000"})
+    # JSON spells a control character in six bytes.
+    hub, store, *others = (f"{number:03}".ljust(LONGEST_NAME, "\x01") for number in range(202))
+    shop.send([{"store": store, "items": [hub, other]} for other in others])
+    shop.run_to_end(max_name_length=LONGEST_NAME)
+    lists = (json.loads(record.value) for record in shop.records(shop.topics.related))
+    kept = {one["model"]: [entry["item"] for entry in one["related"]] for one in lists if one["item"] == hub}
+    assert kept == {"all": others[:63], f"store={store}": others[:61]}
+    assert [len(line["popular"]) for line in shop.windows()] == [50, 50]
+
+
+def test_names_that_no_record_could_hold_are_refused_at_the_start(broker, tmp_path):
+    with pytest.raises(OptionError, match="max_name_length: must be at most 2,500"):
+        RunOptions.checked(max_name_length=LONGEST_NAME + 1)
+    (catalog := tmp_path / "products.csv").write_text(f"sku,category\na,{'x' * 1001}\n")
+    with pytest.raises(InputError, match="has a category over max_name_length, 1,000"):
+        Shop(broker, catalog=catalog, level="category").run_to_end()
 
 
 def test_a_wrong_mapping_stops_it_before_any_commit(broker):

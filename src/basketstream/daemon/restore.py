@@ -14,6 +14,7 @@ from basketstream.columns.related import RelatedList
 from basketstream.columns.rules import Rules
 from basketstream.daemon.checkpoint import KEY, REBUILD, Checkpoint, ResumeError, resumable
 from basketstream.daemon.status import ShardStatus
+from basketstream.errors import InputError
 from basketstream.options.daemon import RunOptions
 from basketstream.outputs import related
 from basketstream.outputs.rule_records import RuleLog, RuleRecords
@@ -45,6 +46,10 @@ def restore(
 ) -> Restored:
     """`rebuild` keeps only what has been published."""
     topics, categories = Topics(options.name), read_categories(options)
+    if max(map(len, categories.values()), default=0) > options.max_name_length:  # they go into records too
+        raise InputError(
+            f"{options.catalog} has a category over max_name_length, {options.max_name_length:,}"
+        )
     with status.watched():
         records, published, lists = read_published(admin, consumer, topics, shard, status)
         checkpoint = Checkpoint.read(records.pop(KEY), shards) if KEY in records else None

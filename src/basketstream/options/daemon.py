@@ -10,6 +10,10 @@ from basketstream.options.base import Options
 from basketstream.options.intake import InputOptions, IntakeOptions
 from basketstream.options.windows import Duration, StreamOptions
 
+# JSON may spell a character in six bytes. A record's million bytes then hold a window's line with its 50
+# best sellers, or a rule of 30 items, whose billion subsets no memory would.
+LONGEST_NAME = 2_500
+
 
 class DaemonOptions(Options):
     until_end: bool = Field(False, description="Treat the topic's present end like a file's, then exit.")
@@ -55,4 +59,11 @@ class DaemonOptions(Options):
 
 
 class RunOptions(DaemonOptions, IntakeOptions, StreamOptions, InputOptions):
-    pass
+    @field_validator("max_name_length")
+    @classmethod
+    def _fits_a_record(cls, length: int) -> int:
+        if length > LONGEST_NAME:
+            raise ValueError(
+                f"must be at most {LONGEST_NAME:,} in the daemon, so that Kafka takes each record"
+            )
+        return length

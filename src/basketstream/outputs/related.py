@@ -11,12 +11,14 @@ from basketstream.columns.related import RelatedList
 from basketstream.outputs.feed import escaped
 from basketstream.outputs.update import Update
 
+_LARGEST_RECORD = 990_000  # of key and value; with the headers, the million bytes that our topics must take
+
 
 def records(update: Update) -> Iterator[tuple[bytes, bytes | None]]:
     """The key and value of each list that changed, by item. A removed list's value is a tombstone."""
     for item in sorted(update.related):
         key, related = {"model": update.model, "item": item}, update.related[item]
-        yield _json(key), _json({**key, "window": update.window, **_fields(related)}) if related else None
+        yield _json(key), _value(key, update.window, related) if related else None
 
 
 def decode(keys: Iterable[bytes | None], values: Iterable[bytes | None]) -> dict[str, RelatedList | None]:
@@ -48,6 +50,18 @@ def read_list(value: bytes) -> tuple[str, str, RelatedList]:
     marks = record.get("category"), record.get("never_recommend", False)
     related = RelatedList.of(entries, record["antecedent_count"], record["baskets"], *marks)
     return record["model"], record["item"], related
+
+
+def _value(key: dict[str, str], window: int, related: RelatedList) -> bytes:
+    """A list of very long names loses its weakest entries, since a refused record would stop the daemon."""
+    fields = {**key, "window": window, **_fields(related)}
+    value, entries = _json(fields), fields["related"]
+    if len(value) < _LARGEST_RECORD // 2:  # the key is the shorter
+        return value
+    excess = len(_json(key)) + len(value) - _LARGEST_RECORD
+    while excess > 0 and len(entries) > 1:
+        excess -= len(_json(entries.pop()))
+    return _json(fields)
 
 
 def _json(fields: dict[str, Any]) -> bytes:

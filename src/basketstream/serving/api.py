@@ -239,7 +239,10 @@ def neighbours(view: View, item: str, limit: Annotated[int, Query(ge=1, le=50)] 
 
 @_api.get("/news", responses=_NO_MODEL)
 def news(table: Loaded, view: View, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> answers.News:
-    """What has really changed. Also the rules that last appeared and vanished, often by chance."""
+    """What has really changed. Also the rules that last appeared and vanished, often by chance.
+
+    Only `stories` is the same on every server: the other two depend on when it started.
+    """
     try:
         stories, problem = table.news(view.line.model), None
     except UnreachableError as error:

@@ -61,6 +61,15 @@ def test_the_shops_controls(file, controls, expected):
     assert items(table_with(file).recommend(["p1"], **controls)) == expected
 
 
+def test_a_categorys_own_best_sellers_fill_up(file):
+    table, own = table_with(file), listed(x=1)
+    more, barred = own._replace(antecedent_count=30), own._replace(never_recommend=True)
+    table.apply([Window.of(Story().next(s1=own, s2=more, s3=more, p1=own, p2=barred))], afresh=True)
+    assert items(table.recommend(["x"], only_category=["sauce", "pasta"])) == "s2 p1 s1"
+    assert items(table.recommend(["s1"], only_category="sauce", exclude=["s2"])) == ""
+    assert items(table.recommend(["x"], only_category="sauce", min_score=0.1)) == ""
+
+
 def test_a_control_that_cannot_work_is_refused(file):
     with pytest.raises(bs.OptionError, match="no category 'wines'; did you mean 'wine'"):
         table_with(file).recommend([], never_category=["wines"])

@@ -72,3 +72,11 @@ def test_a_store_adds_to_all_and_popular_items_fill_up():
         ("p", "all"),
     ]
     assert items(table.recommend(["a"], model="store=unknown")) == ["b", "c", "p"]
+
+
+@pytest.mark.parametrize("model", ["1", "store=1", "shop_id=1", "shop = 1"])
+def test_a_model_of_another_field_than_the_daemons_is_refused(model):
+    table = Table()
+    table.apply([Window.of(Story(name).next(rule("a > b"))) for name in ("all", "shop=1")])
+    with pytest.raises(bs.OptionError, match=r"a segment's name is like shop=1$"):
+        table.recommend(["a"], model=model)

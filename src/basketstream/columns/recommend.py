@@ -113,11 +113,12 @@ def ranked(
     exclude: Iterable[Any] = (),
     history: Iterable[Any] = (),
     weight: Callable[[str], float] | None = None,
+    reserve: Iterable[str] = (),
 ) -> Iterator[Suggestion]:
     """Each item that is neither in the cart nor excluded: by score and name, and then by popularity.
 
     `models` is one model, or a store's and then the chain's. `history` is what the customer has bought,
-    oldest first. `weight` gives a factor for each item's score.
+    oldest first. `weight` gives a factor for each item's score. `reserve` follows the best sellers.
     """
     held = _spellings(cart, "cart")
     taken = {*held, *_spellings(exclude, "exclude")}
@@ -151,6 +152,7 @@ def ranked(
                 if item not in taken:
                     taken.add(item)
                     yield Suggestion(item, 0.0, None, model.model)
+        yield from (Suggestion(item, 0.0, None, models[-1].model) for item in reserve if item not in taken)
 
     return suggestions()
 

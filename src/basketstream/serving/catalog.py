@@ -29,7 +29,7 @@ class Catalog:
     # For price and margin: each product's, with 1 as the median. Or why the column could not be read.
     relative: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     unreadable: Mapping[str, str] = field(default_factory=dict)
-    known_categories: frozenset[str] = frozenset()
+    members: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by category: its products
     levels: Mapping[str, str] = field(default_factory=dict)  # with `level`: what each product is mined as
 
     def name(self, item: str) -> str:
@@ -69,6 +69,9 @@ class Catalog:
         if options.level:
             return Catalog(file.header[file.key], listed, levels=file.categories())
         categories = file.values(file.column("catalog_category", names.CATEGORY))
+        members: dict[str, list[str]] = {}
+        for item, category in categories.items():
+            members.setdefault(category, []).append(item)
         relative, unreadable = {}, {}
         for amount, usual in ("price", names.PRICE), ("margin", names.MARGIN):
             column = file.column(f"catalog_{amount}", usual)
@@ -84,7 +87,7 @@ class Catalog:
             file.unavailable(file.column("catalog_available", names.AVAILABLE)),
             relative,
             unreadable,
-            frozenset(categories.values()),
+            members,
         )
 
 

@@ -1,7 +1,7 @@
 """Suggestions from the published lists, under the shop's controls."""
 
 from collections import ChainMap, Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -19,8 +19,12 @@ if TYPE_CHECKING:
 
 def check_model(model: str, known: Mapping[str, Any]) -> None:
     """A segment may have no model yet. But a name that no model can have is a mistake."""
-    if model != "all" and model not in known and "=" not in str(model):
-        like = next((name for name in known if name.endswith(f"={model}")), f"store={model}")
+    if model == "all" or model in known:
+        return
+    given, equals, value = str(model).partition("=")
+    field = next((name.partition("=")[0] for name in known if name != "all"), None)  # a daemon has one
+    if not equals or field not in (None, given):
+        like = f"{field or 'store'}={value.strip() if equals else given}"
         raise OptionError(f"model: no model can be named {model!r}; a segment's name is like {like}")
 
 
@@ -43,7 +47,8 @@ class Recommender:
     ) -> list[Suggestion]:
         held = self._as_mined(cart, "cart")
         weight = self._weight if self._weights else None
-        found = ranked(self._lists_for(held), held, exclude, self._as_mined(history, "history"), weight)
+        bought = self._as_mined(history, "history")
+        found = ranked(self._lists_for(held), held, exclude, bought, weight, self._category_best_sellers())
         return list(islice(self._allowed(found), checked_k(k)))
 
     def related(self, item: Any) -> tuple[str | None, list[RelatedItem]]:
@@ -73,6 +78,18 @@ class Recommender:
             if borrowed:
                 models[-1] = replace(models[-1], lists=ChainMap(borrowed, lists))  # type: ignore[arg-type]
         return models
+
+    def _category_best_sellers(self) -> Iterator[str]:
+        """Few categories have a product among a model's best sellers. An item's own list tells its sales."""
+        lists, members = self.views[-1].published_lists if self.views else {}, self._catalog.members
+        sold = [
+            (-one.antecedent_count, item)
+            for category in self._controls.only_category
+            for item in members.get(category, ())
+            if (one := lists.get(item)) and not one.category and not one.never_recommend
+        ]
+        for _, item in sorted(sold):
+            yield item
 
     def _weight(self, item: str) -> float:
         weight = 1.0
@@ -110,5 +127,5 @@ def _check_controls(controls: ControlOptions, catalog: Catalog) -> None:
                 missing = f"it needs a catalog with a {lacking} column; see catalog_{lacking}"
                 raise OptionError(f"{name}: {catalog.unreadable.get(lacking, missing)}")
     for category in tidy([*controls.only_category, *controls.never_category]):
-        if category not in (known := catalog.known_categories):
+        if category not in (known := catalog.members):
             raise OptionError(f"the catalog has no category {category!r}{did_you_mean(category, known)}")

@@ -60,6 +60,14 @@ def test_a_catalog_names_popular_items_too(tmp_path):
     assert items(rules.recommend(["milk"])) == ["bread", "tea"]
 
 
+def test_rules_with_a_catalogs_names_are_asked_by_code_too(tmp_path):
+    (tmp_path / "names.csv").write_text("sku,name\n1,milk\n2,bread\n3,tea\n")
+    rules = bs.mine([[1, 2]] * 2 + [[3]] * 3, min_count=2, catalog=tmp_path / "names.csv")
+    assert items(rules.related(1)) == items(rules.with_item("milk").related("1")) == ["bread"]
+    assert items(rules.recommend([1], exclude=[3])) == ["bread"]
+    assert items(rules.recommend([], k=1, history=[2])) == ["bread"]
+
+
 def test_a_store_adds_to_all_and_popular_items_fill_up():
     table = Table()
     everywhere = Story().next(rule("a > b", 19), rule("a > c", 18), popular=[("p", 50)])

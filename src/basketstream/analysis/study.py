@@ -99,4 +99,6 @@ class Study:
         antecedents = self.labelled(rules.antecedents)
         consequents = replace(rules.consequents, names=antecedents.names)
         popular = [(self.labels.get(item, item), count) for item, count in rules.popular]
-        return replace(rules, antecedents=antecedents, consequents=consequents, popular=popular)
+        return replace(
+            rules, antecedents=antecedents, consequents=consequents, popular=popular, labels=self.labels
+        )

@@ -1,7 +1,7 @@
 """Rules and itemsets as columns. Python objects are made only when someone iterates."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count
@@ -12,11 +12,12 @@ import numpy as np
 from basketstream.columns import listing
 from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, offsets_of, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
-from basketstream.columns.recommend import ModelLists, Suggestion, checked_k, recommend
+from basketstream.columns.recommend import ModelLists, Suggestion, as_names, checked_k, recommend
 from basketstream.columns.related import Lists, lists_of_rules
 from basketstream.columns.related_items import RelatedItems
 from basketstream.columns.rule import Rule as Rule
 from basketstream.errors import OptionError
+from basketstream.spelling import tidy
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,6 +43,8 @@ class Rules(Measures[Floats], listing.Listing):
     popular: Sequence[tuple[str, int]] = field(default=(), kw_only=True)
     # Each item's related items. They draw on rarer pairs than the rules, so only baskets can give them.
     lists: Lists | None = field(default=None, kw_only=True)
+    # Where a catalog's names stand in for the items: each code's name, since a cart still comes as codes.
+    labels: Mapping[str, str] | None = field(default=None, kw_only=True)
 
     @staticmethod
     def of(rules: Sequence[Rule]) -> "Rules":
@@ -121,9 +124,8 @@ class Rules(Measures[Floats], listing.Listing):
         return self.take(np.flatnonzero(left + right))
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(
-            *(getattr(self, name).take(rows) for name in _COLUMNS), popular=self.popular, lists=self.lists
-        )
+        columns = (getattr(self, name).take(rows) for name in _COLUMNS)
+        return type(self)(*columns, popular=self.popular, lists=self.lists, labels=self.labels)
 
     @cached_property
     def sorted(self) -> "Rules":
@@ -144,6 +146,7 @@ class Rules(Measures[Floats], listing.Listing):
 
     def related(self, item: Any) -> RelatedItems:
         """The items that go best with this one, best first."""
+        (item,) = self._labelled([item], "item")
         return RelatedItems(self._model.related(item), item)
 
     def recommend(
@@ -153,7 +156,14 @@ class Rules(Measures[Floats], listing.Listing):
 
         `history` is what this customer has bought before, oldest first. Repeats count.
         """
-        return recommend([self._model], cart, k, exclude, history)
+        exclude, history = self._labelled(exclude, "exclude"), self._labelled(history, "history")
+        return recommend([self._model], self._labelled(cart, "cart"), k, exclude, history)
+
+    def _labelled(self, items: Iterable[Any], what: str) -> Iterable[Any]:
+        if not self.labels:
+            return items
+        given = as_names(items, what)
+        return list(map(self.labels.get, tidy(given), given))
 
     @cached_property
     def _model(self) -> ModelLists:

@@ -7,6 +7,8 @@ import json
 
 import pytest
 
+from basketstream.options.serving import ProductOptions
+from basketstream.serving.catalog import Catalog
 from benchmarks import datasets
 
 
@@ -225,3 +227,10 @@ def test_item_field_may_name_several_columns(mine):
     assert f"\n  {flags}\n" in mine(text).err
     result = mine(text, *flags.split(), "--itemsets=frequent", "--min-count=1")
     assert counts(result) == {"wash": 3, "wash wax": 2, "wax": 2}
+
+
+def test_a_product_that_a_catalog_names_in_several_ways_has_its_commonest_name(mine, tmp_path):
+    (catalog := tmp_path / "lines.csv").write_text("sku,name\na,damaged\na,Tea\na,Tea\nb,Milk\nb,lost\n")
+    rows = mine("a,b\na,b\nb\n", "--min-count=2", "--catalog", catalog).rows
+    assert [row["antecedent"] for row in rows] == [["Milk"], ["Tea"]]
+    assert Catalog.read(catalog, ProductOptions()).names == {"a": "Tea", "b": "Milk"}

@@ -44,10 +44,13 @@ class CatalogFile:
         return next((place for place in names.matching(self.header, usual) if place != self.key), None)
 
     def pairs(self, column: int) -> pl.DataFrame:
-        """Each distinct `item` and `value` of a column, without blanks."""
+        """Each distinct `item` and `value` of a column, without blanks. The commonest come first."""
         with errors_name(self.path):
             pairs = pl.DataFrame({"item": self._tidied(self.key), "value": self._tidied(column)})
-        return pairs.filter(pl.col("item") != "", pl.col("value") != "").unique(maintain_order=True)
+        # A till export may serve as the catalog, and its odd line has a remark in place of the name.
+        filled = pairs.filter(pl.col("item") != "", pl.col("value") != "")
+        tally = filled.group_by("item", "value", maintain_order=True).len()
+        return tally.sort("len", descending=True, maintain_order=True).drop("len")
 
     def _one_each(self, column: int) -> dict[str, str]:
         """Each product's one value of a column. Two are refused."""
@@ -60,7 +63,7 @@ class CatalogFile:
         return dict(pairs.iter_rows())
 
     def categories(self) -> dict[str, str]:
-        """Each product's category: at `level`, or else the first that the catalog gives, if it gives any."""
+        """Each product's category: at `level`, or else its commonest in the catalog, if it has any."""
         if self._options.level and (column := self.column("level", {})) is not None:
             return self._one_each(column)
         if (column := self.column("catalog_category", names.CATEGORY)) is None:
@@ -68,7 +71,7 @@ class CatalogFile:
         return dict(self.wanted(self.pairs(column)).unique("item", keep="first").iter_rows())
 
     def values(self, column: int | None) -> dict[str, str]:
-        """Each product's first value of a column, if there is such a column."""
+        """Each product's commonest value of a column, if there is such a column."""
         return {} if column is None else dict(self.pairs(column).reverse().iter_rows())
 
     def amounts(self, column: int | None) -> dict[str, float]:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 
+import polars as pl
 import pytest
 
 from basketstream.options.serving import ProductOptions
@@ -234,3 +235,23 @@ def test_a_product_that_a_catalog_names_in_several_ways_has_its_commonest_name(m
     rows = mine("a,b\na,b\nb\n", "--min-count=2", "--catalog", catalog).rows
     assert [row["antecedent"] for row in rows] == [["Milk"], ["Tea"]]
     assert Catalog.read(catalog, ProductOptions()).names == {"a": "Tea", "b": "Milk"}
+
+
+def test_a_table_shows_the_names_beside_the_codes_and_programs_get_the_codes(mine, cli, tmp_path):
+    lines = "".join(f"{n},T1,Tea\n{n},M2,Milk\n{n},P3,Postage\n" for n in range(3))
+    given = "InvoiceNo,StockCode,Description\n" + lines, "--min-count=2", "--ignore=Postage"
+    table = mine(*given, "--format=table").out
+    assert [line.split()[:2] for line in table.splitlines()[1:]] == [["Milk", "Tea"], ["Tea", "Milk"]]
+    assert "Milk, Tea" in mine(*given, "--format=table", "--itemsets=maximal").out
+    assert [row["antecedent"] for row in mine(*given).rows] == [["M2"], ["T1"]]
+
+    rule = "explain", tmp_path / "sales.csv", "Tea", "M2"
+    assert cli(*rule, "--format=table").out.startswith("X: Tea\nY: Milk\n")
+    assert [(row["antecedent"], row["consequent"]) for row in cli(*rule).rows] == [(["T1"], ["M2"])]
+
+
+def test_a_description_that_is_no_text_names_nothing(cli, tmp_path):
+    lines = {"InvoiceNo": [1, 1], "StockCode": ["T1", "M2"], "Description": [{"en": "Tea"}, {"en": "Milk"}]}
+    pl.DataFrame(lines).write_parquet(file := tmp_path / "lines.parquet")
+    table = cli("mine", file, "--min-count=1", "--format=table").out
+    assert [line.split()[0] for line in table.splitlines()[1:]] == ["M2", "T1"]

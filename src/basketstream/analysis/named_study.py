@@ -1,6 +1,6 @@
 """A source's baskets, with the names and prices that it or a catalog gives its items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -59,3 +59,13 @@ class NamedStudy:
                 notes.info(f"money by {catalog.header[column]} in {catalog.path}")
             items = items.replace(catalog.categories()) if options.level else items
         return pl.DataFrame({"item": items, "amount": amounts}, {"item": pl.String, "amount": pl.Float64})
+
+
+def with_names(source: Source, options: AnalysisOptions) -> Study:
+    """Its items have the catalog's names or, without one, those that stand beside the source's codes."""
+    return Study.of(source, options) if options.catalog else NamedStudy.of(source, options).study
+
+
+def for_programs(study: Study) -> Study:
+    """JSON and CSV keep the codes, unless names were asked for with a catalog."""
+    return study if study.options.catalog else replace(study, labels={})

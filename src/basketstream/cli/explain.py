@@ -30,15 +30,16 @@ def explain(
     """
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis import explain as analysis
-        from basketstream.analysis.study import Study
+        from basketstream.analysis.named_study import for_programs, with_names
         from basketstream.cli.output import chosen, write_frame, write_text
         from basketstream.columns.measures import ON_REQUEST
         from basketstream.columns.rules import Rules
 
-        study = Study.of(file, options)
+        study, is_table = with_names(file, options), chosen(options.format) == "table"
         doing("Testing the rule")
-        found = analysis.explain(study, antecedent, [consequent])
-    if chosen(options.format) == "table":
+        sides = analysis.rule_sides(study, antecedent, [consequent])
+        found = analysis.explain(study if is_table else for_programs(study), *sides)
+    if is_table:
         write_text("".join(f"{printable(line).rstrip()}\n" for line in _report(found)))
         return
     import polars as pl

@@ -26,9 +26,16 @@ def mine(file: File, options: MineOptions) -> None:
     measures = extra_measures(options, options.itemsets)
     with progress(f"Reading {file}") as doing:
         from basketstream.analysis.mine import itemsets_of, rules_of
+        from basketstream.analysis.named_study import for_programs, with_names
         from basketstream.analysis.study import Study
+        from basketstream.cli.output import chosen
 
-        study = Study.of(file, options)
+        if chosen(options.format) == "table":
+            study = with_names(file, options)
+        elif options.ignore or options.never_recommend:  # they may hold names
+            study = for_programs(with_names(file, options))
+        else:
+            study = Study.of(file, options)
         doing(f"Mining {len(study.baskets):,} baskets")
         if options.itemsets:
             frame = itemsets_of(study, options.itemsets).to_polars()

@@ -27,7 +27,8 @@ class Purchases:
 
     def names(self) -> pl.DataFrame:
         """Where the items are codes: each `item`, with the name that most of its lines give as `value`."""
-        found = names.matching(self._header, names.ITEM_LABEL)
+        types = self._reader.table.types
+        found = [at for at in names.matching(self._header, names.ITEM_LABEL) if not types[at].is_nested()]
         if not found or names.folded(self._header[self._reader.item_place]) not in names.CODE:
             return pl.DataFrame(schema={"item": pl.String, "value": pl.String})
         lines = pl.DataFrame({"item": self.items, "value": as_text(self._column(found[0]))}).drop_nulls()

@@ -123,7 +123,7 @@ def test_a_newer_checkpoint_is_refused_by_name(broker):
 
 def test_an_input_that_is_not_the_same_topic_is_refused(broker):
     shop = counted(broker)
-    with pytest.raises(ResumeError, match=r"was built from the topic.*rebuild"):
+    with pytest.raises(ResumeError, match=r"was built from the topic.*another --name.*rebuild"):
         shop.run_to_end(input=broker.create_topic())
     with broker.admin() as admin:
         admin.delete_topics([shop.input])

@@ -92,3 +92,15 @@ def test_a_header_name_that_is_not_text_stops_neither_the_check_nor_a_backfill(b
     assert status == 0 and [row["items"] for row in rows] == [["a", "b"]]
     (file := tmp_path / "old.jsonl").write_text(json.dumps(sale))
     assert "1 baskets are also in" in call(shop, "backfill", file).said
+
+
+def test_a_name_that_reads_another_topic_is_pointed_out(broker, call):
+    shop, second = Shop(broker), Shop(broker)
+    shop.send([event(0, "ab")])
+    assert call(shop, "run", "--until-end").status == 0
+    assert "has been reading" not in call(shop, "check").said
+
+    second.name = shop.name
+    assert f"has been reading {shop.input}, so `run` will refuse {second.input}" in call(second, "check").said
+    assert call(second, "rebuild", "--since", "start").status == 0
+    assert "has been reading" not in call(second, "check").said

@@ -74,7 +74,8 @@ def resumable(stored: Checkpoint, admin: KafkaAdminClient, options: RunOptions) 
     present = Checkpoint.first(admin, options, stored.shards)
     if stored.input != present.input:
         raise ResumeError(
-            f"the state was built from the topic {stored.input}, not {present.input}; {REBUILD}"
+            f"the state was built from the topic {stored.input}, not {present.input}; "
+            f"to mine both, give this one another --name. To switch, {REBUILD}"
         )
     if stored.input_id != present.input_id:
         raise ResumeError(f"the topic {stored.input} has been deleted and created again; {REBUILD}")

@@ -41,9 +41,22 @@ def findings(admin: KafkaAdminClient, options: RunOptions) -> Iterator[str]:
         yield f"note: `run` will create {', '.join(missing)}"
     for group in (options.name, Topics(options.name).shards_group):
         _require_rights(f"the group {group}", _describe_group(admin, group), "READ")
+    if topics.state not in missing and (other := _other_input(admin, options)):
+        yield (
+            f"note: the name {options.name} has been reading {other}, so `run` will refuse {options.input}; "
+            "give another --name, or switch with `rebuild`"
+        )
     provisioning.require_transactions(admin)
     _ask_for_a_transaction(options)
     yield "ok: the cluster offers groups and transactions to this user"
+
+
+def _other_input(admin: KafkaAdminClient, options: RunOptions) -> str | None:
+    """The group's offsets tell it, where the checkpoint would take a read of the whole state."""
+    with explained(f"look up the group {options.name}"):
+        (commits,) = admin.list_group_offsets(options.name).values()
+    inputs: set[str] = {source.topic for source in commits} - {Topics(options.name).retry}
+    return None if options.input in inputs else min(inputs, default=None)
 
 
 def _ask_for_a_transaction(options: RunOptions) -> None:

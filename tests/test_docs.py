@@ -1,5 +1,6 @@
 """The manual's examples run, its commands exist, and its links lead somewhere."""
 
+import json
 import re
 import shlex
 import subprocess
@@ -60,6 +61,12 @@ def test_the_readme_and_a_reader_of_its_rules(address):
     follow("docs/tutorial.md", address, "csv")
     follow("README.md", address)
     follow("docs/serving.md", address, "python")
+
+    readme = (ROOT / "README.md").read_text()
+    related = [json.loads(line)["related"] for line in run(["related", "tortilla chips"]).splitlines()]
+    assert f"| tortilla chips: {', '.join(related[:2])} |" in readme
+    rules = map(json.loads, run(["rules"]).splitlines())
+    assert any(f"| {{{', '.join(r['antecedent'])}}} → {r['consequent'][0]}," in readme for r in rules)
 
 
 def test_the_readme_shows_what_the_demo_prints():

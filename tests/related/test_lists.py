@@ -57,9 +57,9 @@ def plain_list(baskets, members, options, is_category=False):
                 for name in ("confidence", "lift", "interest")
             )
         ):
-            discount = (3 if item in members else 1.5) if is_category else 1
+            factor = (0.7 if item in members else 1.4) if is_category else 1
             confidence = (
-                weight(both) / discount * (rule.count - chance) / (rule.count * (weight(holding) + 0.5))
+                weight(both) * factor * (rule.count - chance) / (rule.count * (weight(holding) + 0.5))
             )
             entries.append(
                 (item, confidence**5 / (sold[item] / total), rule.count, len(holding), sold[item], total)
@@ -119,22 +119,82 @@ def test_mined_and_exact_streamed_lists_equal_a_plain_count(options):
     assert len(streamed.lists) > 3
 
 
-def test_a_rare_item_takes_its_categorys_list(catalog):
-    baskets = shop(2, 250)
-    sold, rules = (
-        Counter(item for basket in baskets for item in set(basket)),
-        bs.mine(baskets, catalog=catalog),
-    )
-    for item, count in sold.items():
-        members = (
-            {other for other in CATEGORIES if CATEGORIES[other] == CATEGORIES[item]} if count < 12 else {item}
+def plain_list_with_category(baskets, item, options):
+    """Each entry of a rare item's list, and whether it is the category's."""
+    members = {other for other in CATEGORIES if CATEGORIES[other] == CATEGORIES[item]}
+    shared = {entry[0]: entry for entry in plain_list(baskets, members, options, True) if entry[0] != item}
+    own = {entry[0]: entry for entry in plain_list(baskets, {item}, options)}
+
+    def millionths(entries, other):
+        return round(1e6 * entries[other][1]) if other in entries else 0
+
+    return {
+        (other, (millionths(shared, other) + ceil(millionths(own, other) / 4)) / 1e6, *entry[2:]): (
+            other in shared
         )
-        expected = [entry for entry in plain_list(baskets, members, {}, count < 12) if entry[0] != item]
-        assert rows(rules.related(item)) == in_order(expected) != []
-        assert {entry.category for entry in rules.related(item)} == {CATEGORIES[item] if count < 12 else None}
-    rare = min(sold, key=sold.get)
-    (first,) = rules.recommend([rare], k=1)
-    assert first.rule.antecedent == (first.category,) == (CATEGORIES[rare],)
+        for other, entry in (own | shared).items()
+    }
+
+
+@pytest.mark.parametrize("options", [{}, {"related": 2}, {"min_lift": 1.25}])
+def test_a_rare_item_takes_its_categorys_list_and_adds_its_own_pairs(catalog, options):
+    baskets, kinds = shop(2, 250), Counter()
+    sold = Counter(item for basket in baskets for item in set(basket))
+    rules = bs.mine(baskets, catalog=catalog, **options)
+    for item, count in sold.items():
+        found, own = rules.related(item), plain_list(baskets, {item}, options)
+        # In so small a shop, every item is among the 100 best sellers.
+        if count >= 60 or any(entry[2] >= max(count / 2, 6) for entry in own):
+            assert rows(found) == in_order(own) and not any(entry.category for entry in found)
+            kinds["own"] += 1
+            continue
+        expected = plain_list_with_category(baskets, item, options)
+        best = in_order(expected)[: options.get("related", 20)]
+        assert [entry.score for entry in found] == [entry[1] for entry in best]
+        for row, entry in zip(rows(found), found, strict=True):
+            assert entry.category == (CATEGORIES[item] if expected[row] else None)
+            kinds[expected[row]] += 1
+        for first in rules.recommend([item], k=1)[: len(found)]:
+            assert (first.category, first.rule.count) == (found[0].category, found[0].count)
+            assert first.rule.antecedent == (first.category or item,)
+    assert kinds["own"] and kinds[True] and kinds[False]
+
+
+def diapers_and_wipes():
+    """Two baskets of p0 hold p1 by chance. Its aisle goes with p2."""
+    others = [[f"p{n}"] for n in range(10, 150) if n % 5] * 20
+    return [*others, *[["p5", "p2"]] * 10, *[["p0", "p1"]] * 2, *[["p0"]] * 12]
+
+
+def test_a_chance_pair_does_not_displace_the_categorys_list(catalog):
+    baskets = diapers_and_wipes() + [["p1"]] * 10
+    found = bs.mine(baskets, catalog=catalog).related("p0")
+    assert [(one.item, one.category, one.count) for one in found] == [
+        ("p2", "aisle 0", 10),
+        ("p1", "aisle 0", 2),
+    ]
+
+
+def test_own_pairs_in_a_categorys_list_are_read_back_and_not_lent(catalog):
+    baskets = diapers_and_wipes() + [["p1"]] * 400
+    (update,) = bs.Miner(window=len(baskets), catalog=catalog).push(baskets)
+    published = dict(records(update))
+    assert decode(published, published.values()) == dict(update.related)
+    record = json.loads(published[b'{"model":"all","item":"p0"}'])
+    assert (record["category"], record["antecedent_count"]) == ("aisle 0", 24)
+    assert [(one["item"], one.get("antecedent_count"), one["confidence"]) for one in record["related"]] == [
+        ("p2", None, 10 / 24),
+        ("p1", 14, 2 / 14),
+    ]
+    assert update.related["p0"].for_another_item().items == ("p2",)
+
+
+def test_a_list_is_published_again_once_it_stands_on_far_more_baskets():
+    miner, usual = bs.Miner(window=4096, slide=16), [["pasta", "sauce"], *[["tea"]] * 3]
+    miner.push([*[["pasta", "sauce", "chips"]] * 2, *usual * 127])
+    assert miner.rules.related("pasta")[0].antecedent_count > 127 / 6
+    miner.push(usual * 896)
+    assert miner.rules.related("pasta")[0].antecedent_count > 1023 / 6
 
 
 def test_every_published_list_is_true_of_its_window_and_none_is_left_behind():
@@ -228,7 +288,8 @@ def test_a_rare_item_keeps_a_list_of_its_own_that_goes_beyond_the_best_sellers(c
     baskets = [[f"p{n}", f"p{n + 1}"] for n in range(0, 100, 2)] * 20 + [["p100", "p101"], ["p102", "p1"]] * 2
     rules = bs.mine(baskets, catalog=catalog)
     assert [(entry.item, entry.category) for entry in rules.related("p100")] == [("p101", None)]
-    assert {entry.category for entry in rules.related("p102")} == {"aisle 2"}
+    categories = {entry.item: entry.category for entry in rules.related("p102")}
+    assert categories.pop("p1") is None and set(categories.values()) == {"aisle 2"}
 
 
 def test_records_hold_any_name_as_text_and_read_back_as_they_were():

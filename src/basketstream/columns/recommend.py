@@ -143,7 +143,7 @@ def ranked(
                 continue
             if behind := [part for part in parts if item in part.scores]:
                 _, source, owner, related = max(behind, key=lambda part: part.scores[item])
-                yield Suggestion(item, -negated, related.rule(owner, item), source, related.category)
+                yield Suggestion(item, -negated, related.rule(owner, item), source, related.source(item)[1])
             else:
                 yield Suggestion(item, -negated, None, models[-1].model)
         taken.update(scores)

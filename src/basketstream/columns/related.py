@@ -20,8 +20,9 @@ PADDING = 2  # a basket of n items weighs 1 / (n + PADDING): a long one says lit
 CHANCE = 0.9  # of a pair's baskets, this many are put down to chance
 DOUBT = 0.5  # the weight of imagined baskets with X alone, so that 5 of 5 is less sure than 500 of 500
 CATEGORY_LIFT = 3  # a category's pair needs this lift, or half of the item's sales
-CATEGORY_DISCOUNT = 1.5  # divides the weights of a category's pairs, which say less than an item's own
-SUBSTITUTE_DISCOUNT = 3  # does so for the category's own products, so that they do not fill its list
+CATEGORY_FACTOR = 1.4  # of the weight that a category's pair has beyond that
+SUBSTITUTE_FACTOR = 0.7  # for the category's own products, so that they do not fill its list
+OWN_DISCOUNT = 4  # divides the scores of a rare item's own pairs, beside its category's
 SCORE_UNITS = 10**6  # scores are rounded to millionths
 _USUAL_WEIGHT = 0.1
 
@@ -64,6 +65,8 @@ class RelatedList(NamedTuple):
     baskets: int
     category: str | None = None
     never_recommend: bool = False  # the list's own item
+    # In a category's list, the entries that are the item's own pairs, each with the item's count.
+    own_pairs: Mapping[str, int] | None = None
 
     @staticmethod
     def of(entries: Iterable[tuple[str, float, int, int]], *rest: Any) -> "RelatedList":
@@ -71,18 +74,37 @@ class RelatedList(NamedTuple):
         items, scores, counts, totals = zip(*sorted(entries, key=lambda one: (-one[1], one[0])), strict=True)
         return RelatedList(items, array("d", scores), array("i", counts), array("i", totals), *rest)
 
+    @property
+    def own_count(self) -> int:
+        """Baskets with the list's own item, or 0 if the list is all its category's."""
+        return max((self.own_pairs or {}).values(), default=0) if self.category else self.antecedent_count
+
     def entries(self) -> list[RelatedItem]:
-        columns = zip(self.items, self.scores, self.counts, self.consequent_counts, strict=True)
+        columns = self.items, self.scores, self.counts, self.consequent_counts, map(self.source, self.items)
         return [
-            RelatedItem(item, score, count, self.antecedent_count, total, self.baskets, self.category)
-            for item, score, count, total in columns
+            RelatedItem(item, score, count, antecedent_count, total, self.baskets, category)
+            for item, score, count, total, (antecedent_count, category) in zip(*columns, strict=True)
         ]
+
+    def source(self, item: str) -> tuple[int, str | None]:
+        """The antecedent's count for this entry, and the category if that is the antecedent."""
+        if self.own_pairs and item in self.own_pairs:
+            return self.own_pairs[item], None
+        return self.antecedent_count, self.category
 
     def rule(self, owner: str, item: str) -> Rule:
         """The rule that puts this item in the owner's list."""
-        place = self.items.index(item)
-        counts = self.counts[place], self.antecedent_count, self.consequent_counts[place], self.baskets
-        return Rule((self.category or owner,), (item,), False, *counts)
+        place, (antecedent_count, category) = self.items.index(item), self.source(item)
+        counts = self.counts[place], antecedent_count, self.consequent_counts[place], self.baskets
+        return Rule((category or owner,), (item,), False, *counts)
+
+    def for_another_item(self) -> "RelatedList | None":
+        """A category's list without the own pairs of the item that it was published for."""
+        if not self.own_pairs:
+            return self
+        columns = zip(self.items, self.scores, self.counts, self.consequent_counts, strict=True)
+        shared = [entry for entry in columns if entry[0] not in self.own_pairs]
+        return RelatedList.of(shared, self.antecedent_count, self.baskets, self.category) if shared else None
 
 
 Lists: TypeAlias = Mapping[str, RelatedList]

@@ -42,5 +42,5 @@ class RelatedItems(list[RelatedItem], Listing):
         return new_plot(self._caption(len(bars))).bars(bars, "score")
 
     def _caption(self, shown: int) -> str:
-        stand_in = f", by its category {self[0].category}" if self and self[0].category else ""
+        stand_in = next((f", by its category {one.category}" for one in self if one.category), "")
         return caption(shown, len(self), f"Items that go with {self._owner}{stand_in}")

@@ -238,7 +238,7 @@ class Model:
 
 def warm_up(options: FeedOptions) -> None:
     """Compile, or load, every kernel that a model with these options will call."""
-    len(SnapshotLists(ItemLists.of(["ab", "ab"]), FeedOptions()))
+    len(SnapshotLists(ItemLists.of(["ab", "ab"]), FeedOptions(), {"a": "letters"}))
     alike = FeedOptions(
         min_confidence=0.6,
         min_support=options.min_support and 0.5,

@@ -47,7 +47,11 @@ def read_list(value: bytes) -> tuple[str, str, RelatedList]:
         (sys.intern(entry["item"]), entry["score"], entry["count"], entry["consequent_count"])
         for entry in record["related"]
     )
-    marks = record.get("category"), record.get("never_recommend", False)
+    own_pairs = None
+    if category := record.get("category"):
+        own = (entry for entry in record["related"] if "antecedent_count" in entry)
+        own_pairs = {sys.intern(entry["item"]): entry["antecedent_count"] for entry in own} or None
+    marks = category, record.get("never_recommend", False), own_pairs
     related = RelatedList.of(entries, record["antecedent_count"], record["baskets"], *marks)
     return record["model"], record["item"], related
 
@@ -69,19 +73,16 @@ def _json(fields: dict[str, Any]) -> bytes:
 
 
 def _fields(related: RelatedList) -> dict[str, Any]:
-    items, scores, counts, totals, own, baskets, category, never_recommend = related
-    entries = [
-        {
-            "item": item,
-            "score": score,
-            "count": count,
-            "consequent_count": total,
-            "confidence": count / own,
-            "lift": count * baskets / (own * total),
-        }
-        for item, score, count, total in zip(items, scores, counts, totals, strict=True)
-    ]
+    items, scores, counts, totals, antecedent_count, baskets, category, never_recommend, own_pairs = related
+    entries = []
+    for item, score, count, total in zip(items, scores, counts, totals, strict=True):
+        entry, antecedents = {"item": item, "score": score, "count": count}, antecedent_count
+        if own_pairs and item in own_pairs:
+            entry["antecedent_count"] = antecedents = own_pairs[item]
+        entry["consequent_count"] = total
+        entry["confidence"], entry["lift"] = count / antecedents, count * baskets / (antecedents * total)
+        entries.append(entry)
     fields: dict[str, Any] = {"category": category} if category else {}
     if never_recommend:
         fields["never_recommend"] = True
-    return fields | {"antecedent_count": own, "baskets": baskets, "related": entries}
+    return fields | {"antecedent_count": antecedent_count, "baskets": baskets, "related": entries}

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 from basketstream.columns import related
 from basketstream.columns.related import (
-    CATEGORY_DISCOUNT,
+    CATEGORY_FACTOR,
     CATEGORY_LIFT,
     CHANCE,
+    OWN_DISCOUNT,
     PADDING,
     SCORE_UNITS,
-    SUBSTITUTE_DISCOUNT,
+    SUBSTITUTE_FACTOR,
 )
 from basketstream.index.arrays import IndexArrays, prefetch_rows
 from basketstream.kernels.compiled import Array, inlined, int64, kernel, not_inlined, uint64
 from basketstream.kernels.hash_table import ABSENT, probe
-from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, SCORE
+from basketstream.related.table import ANTECEDENT_COUNT, CONSEQUENT_COUNT, COUNT, ITEM, OWN_COUNT, SCORE
 
 WEIGHT_UNITS = 2**24
 JOINT_BASKETS, JOINT_WEIGHT = range(2)
@@ -160,7 +161,7 @@ def _choose(
         sold, chance = int64(index.counts[item]), CHANCE
         if is_category:
             chance = _category_chance(baskets * sold / limits.baskets, sold)
-            weight /= SUBSTITUTE_DISCOUNT if scratch.in_group[item] else CATEGORY_DISCOUNT
+            weight *= SUBSTITUTE_FACTOR if scratch.in_group[item] else CATEGORY_FACTOR
         strength = _strength(weight, count, chance, total_weight / WEIGHT_UNITS, sold / limits.baskets)
         if chosen == len(entries) and strength < strengths[chosen - 1]:
             continue
@@ -205,6 +206,26 @@ def _meets(limits: Limits, count: int, baskets: int, sold: int) -> bool:
         and count * limits.baskets / (baskets * sold) >= limits.min_lift
         and (count * limits.baskets - baskets * sold) / (baskets * limits.baskets) >= limits.min_interest
     )
+
+
+@kernel
+def add_own_pairs(borrowed: Array, rows: Array, own: Array, own_counts: Array) -> None:
+    """Add each item's own list, at a discount, to its row of `borrowed`. The best entries stay."""
+    for i in range(len(rows)):
+        entries = borrowed[rows[i]]
+        for pair in own[i]:
+            pair[SCORE] = -(-pair[SCORE] // OWN_DISCOUNT)
+            for entry in entries:
+                if entry[SCORE] and entry[ITEM] == pair[ITEM]:
+                    entry[SCORE], pair[SCORE] = entry[SCORE] + pair[SCORE], 0
+        for pair in own[i]:
+            weakest = 0
+            for place in range(len(entries)):
+                weakest = place if entries[place, SCORE] <= entries[weakest, SCORE] else weakest
+            if pair[SCORE] > entries[weakest, SCORE]:
+                for column in range(len(pair)):
+                    entries[weakest, column] = pair[column]
+                entries[weakest, OWN_COUNT] = own_counts[i]
 
 
 @kernel

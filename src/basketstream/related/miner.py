@@ -11,7 +11,7 @@ import numpy as np
 from basketstream.columns.items import Ints, Mask, offsets_of
 from basketstream.index.basket_index import BasketIndex
 from basketstream.kernels.hash_table import ABSENT
-from basketstream.related.counting import count_lists, measure_moves
+from basketstream.related.counting import add_own_pairs, count_lists, measure_moves
 from basketstream.related.products import Products
 from basketstream.related.settings import ListSettings
 from basketstream.related.table import (
@@ -22,6 +22,7 @@ from basketstream.related.table import (
     COUNT,
     ITEM,
     NO_CATEGORY,
+    OWN_COUNT,
     OWNER,
     SCORE,
     ListTable,
@@ -31,8 +32,10 @@ from basketstream.related.table import (
 
 TURNS = 4  # a list has at least this many while the window turns over
 NEWCOMER_TURNS = 8  # and a category has this many, for its products that have no list yet
-RARE = 12  # an item in fewer baskets takes its category's list, if its own holds nothing but...
-BEST_SELLERS = 100  # ...these
+RARE = 60  # an item in fewer baskets leans on its category's list, unless it has a solid pair of its own
+BEST_SELLERS = 100  # pairs with these are less telling
+OUTGROWN = 4  # a list is published again once it stands on so many times the baskets, whatever its scores
+_FURTHER, _FURTHER_WITH_OWN_PAIRS = 4, 1.4  # see `_have_changed`
 _STEPS = np.unique(np.ceil(1.5 ** np.arange(60)).astype(np.int64))  # 1, 2, 3, 4, 6, 8, 12...
 
 
@@ -90,10 +93,13 @@ class RelatedMiner:
         items = np.flatnonzero(due & gets_own)
         heads, entries = self._count_own(index, items, slide)
         if self._with_categories:
-            strong = ~may_borrow[items] | _go_beyond_best_sellers(entries, counts)
+            strong = ~may_borrow[items] | _have_solid_pairs(entries, counts[items], counts)
+            in_turn[items[entries[:, :, SCORE].any(axis=1)]] = True  # a new pair of its own does not wait
             in_turn[items[strong]] = False
             own = items[strong], heads[strong], entries[strong]
-            borrowed = self._borrow(index, np.flatnonzero(in_turn), numbers, category)
+            borrowers, _, lent = borrowed = self._borrow(index, np.flatnonzero(in_turn), numbers, category)
+            mixed = items[is_mixed := in_turn[items]]
+            add_own_pairs(lent, borrowers.searchsorted(mixed), entries[is_mixed], counts[mixed])
             items, heads, entries = map(np.concatenate, zip(own, borrowed, strict=True))
 
         heads[:, OWNER], rows = numbers[items], row_of[items]
@@ -171,10 +177,13 @@ class RelatedMiner:
     def _have_changed(self, index: BasketIndex, rows: Ints, heads: Ints, entries: Ints, afresh: bool) -> Mask:
         measure_moves(index.arrays, self.table.entries, rows, entries, moved := np.empty(len(rows)))
         # A category's list goes out once for each of its rare products, so it must have moved further.
-        most = self._settings.most_move
-        changed = moved > np.where(heads[:, CATEGORY] == NO_CATEGORY, most, min(4 * most, 0.9))
+        further = np.where(entries[:, :, OWN_COUNT].any(axis=1), _FURTHER_WITH_OWN_PAIRS, _FURTHER)
+        further[heads[:, CATEGORY] == NO_CATEGORY] = 1
+        changed = moved > np.minimum(further * self._settings.most_move, 0.9)
         listed = np.flatnonzero(rows != ABSENT)
-        changed[listed] |= afresh | (self.table.heads[rows[listed], CATEGORY] != heads[listed, CATEGORY])
+        old, new = self.table.heads[rows[listed]], heads[listed]
+        is_outgrown = new[:, ANTECEDENT_COUNT] // OUTGROWN >= old[:, ANTECEDENT_COUNT]
+        changed[listed] |= afresh | is_outgrown | (old[:, CATEGORY] != new[:, CATEGORY])
         return changed
 
     def _publish(self, rows: Ints, heads: Ints, entries: Ints, removed: Ints) -> NamedLists:
@@ -200,9 +209,12 @@ def _grown(index: BasketIndex, first_row: int) -> Ints:
     return items[_STEPS.searchsorted(counts, "right") > _STEPS.searchsorted(counts - arrivals, "right")]
 
 
-def _go_beyond_best_sellers(entries: Ints, counts: Ints) -> Mask:
+def _have_solid_pairs(entries: Ints, sold: Ints, counts: Ints) -> Mask:
+    """A few shared baskets may be chance, or one customer's habit. More are needed the more an item sells."""
     best = max(np.partition(counts, -BEST_SELLERS)[-BEST_SELLERS] if len(counts) >= BEST_SELLERS else 0, 1)
-    return np.asarray(((entries[:, :, SCORE] > 0) & (entries[:, :, CONSEQUENT_COUNT] < best)).any(axis=1))
+    half, is_best_seller = sold[:, None] / 2, entries[:, :, CONSEQUENT_COUNT] >= best
+    needed = np.where(is_best_seller, np.maximum(half, 6), np.minimum(half, 2 + half / 6))
+    return np.asarray((entries[:, :, COUNT] >= needed).any(axis=1))
 
 
 def drop_insignificant(heads: Ints, entries: Ints, max_p: float) -> None:

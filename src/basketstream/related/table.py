@@ -13,12 +13,13 @@ from basketstream.kernels.compiled import resized
 
 OWNER, ANTECEDENT_COUNT, BASKETS, CATEGORY = range(4)  # the columns of `heads`
 ITEM, SCORE, COUNT, CONSEQUENT_COUNT = range(4)  # of `entries`, where a score of 0 means no entry
+OWN_COUNT = 4  # and for the owner's own pair in a category's list, the owner's count; else 0
 NO_CATEGORY = -1
 
 
 def blank(lists: int, width: int) -> tuple[Ints, Ints]:
     """The heads and entries of lists that are all empty."""
-    return np.full((lists, 4), NO_CATEGORY, np.int32), np.zeros((lists, width, 4), np.int32)
+    return np.full((lists, 4), NO_CATEGORY, np.int32), np.zeros((lists, width, 5), np.int32)
 
 
 class ListTable:
@@ -35,7 +36,8 @@ class ListTable:
             category = NO_CATEGORY if one.category is None else categories[one.category]
             heads[row] = vocabulary[owner], one.antecedent_count, one.baskets, category
             scores = np.rint(np.multiply(one.scores, SCORE_UNITS))
-            columns = vocabulary.numbers(one.items), scores, one.counts, one.consequent_counts
+            own = [one.own_pairs.get(item, 0) for item in one.items] if one.own_pairs else 0 * scores
+            columns = vocabulary.numbers(one.items), scores, one.counts, one.consequent_counts, own
             entries[row, : len(one.items)] = np.column_stack(columns)[:width]
         table = ListTable(width)
         table.replace(np.empty(0, np.int64), heads, entries)
@@ -110,13 +112,16 @@ class NamedLists(Mapping[str, Any]):
         return set(self.barred.tolist())
 
     def _list(self, row: int) -> RelatedList | None:
+        places = self.entries[row, : self._ends[row]].tolist()
         entries = [
             (self.names[item], score / SCORE_UNITS, count, consequent_count)
-            for item, score, count, consequent_count in self.entries[row, : self._ends[row]].tolist()
+            for item, score, count, consequent_count, _ in places
             if score
         ]
         if not entries:
             return None
         owner, antecedent_count, baskets, category = self.heads[row].tolist()
         name = None if category == NO_CATEGORY else self.categories[category]
-        return RelatedList.of(entries, antecedent_count, baskets, name, owner in self._barred)
+        own_pairs = {self.names[place[ITEM]]: place[OWN_COUNT] for place in places if place[OWN_COUNT]}
+        marks = name, owner in self._barred, own_pairs or None
+        return RelatedList.of(entries, antecedent_count, baskets, *marks)

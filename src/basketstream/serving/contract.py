@@ -47,6 +47,9 @@ class RelatedEntry(BaseModel):
     item: str = Field(description="Y.")
     score: float = Field(ge=0, description="To rank a cart, add these up over its items' lists.")
     count: int = Field(ge=1, description="Baskets with X and Y.")
+    antecedent_count: int | None = Field(
+        None, ge=1, description="Only in a category's list, on the pairs of the item itself: its baskets."
+    )
     consequent_count: int = Field(ge=1, description="Baskets with Y.")
     confidence: float = Field(description="count / antecedent_count.")
     lift: float = Field(description="Confidence divided by Y's support.")

@@ -71,9 +71,10 @@ class Recommender:
         if models and categories:
             lists, of_category = models[-1].lists, self.views[-1].category_lists
             borrowed: dict[str, RelatedList] = {
-                item: of_category[category]
+                item: shared
                 for item in tidy(cart)
                 if item not in lists and (category := categories.get(item, "")) in of_category
+                if (shared := of_category[category].for_another_item())
             }
             if borrowed:
                 models[-1] = replace(models[-1], lists=ChainMap(borrowed, lists))  # type: ignore[arg-type]
@@ -83,10 +84,10 @@ class Recommender:
         """Few categories have a product among a model's best sellers. An item's own list tells its sales."""
         lists, members = self.views[-1].published_lists if self.views else {}, self._catalog.members
         sold = [
-            (-one.antecedent_count, item)
+            (-count, item)
             for category in self._controls.only_category
             for item in members.get(category, ())
-            if (one := lists.get(item)) and not one.category and not one.never_recommend
+            if (one := lists.get(item)) and not one.never_recommend and (count := one.own_count)
         ]
         for _, item in sorted(sold):
             yield item

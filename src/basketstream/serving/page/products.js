@@ -36,7 +36,7 @@ export const productPanel = new Panel("product", {
       [lift < USUAL ? "no special link" : `${times(lift)} as often as usual`, ` · ${counted(count, "basket")}`];
     return [
       heading,
-      quiet("Best first, with their share of its baskets when this list last changed. ", sourceTag(source, model), categoryTag(related[0].category)),
+      quiet("Best first, with their share of its baskets when this list last changed. ", sourceTag(source, model), categoryTag(related.find((one) => one.category)?.category)),
       html("ol", { class: "ranking" }, related.slice(0, isUnfolded ? undefined : FEW).map((entry) => row(entry.item, model, reason(entry), entry))),
       related.length > FEW && button("fold", "product", { class: "more" }, isUnfolded ? "Show fewer" : `Show all ${related.length}`),
     ];

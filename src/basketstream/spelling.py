@@ -1,4 +1,4 @@
-"""One spelling for each name, in files and in events alike, and a hint for a misspelt one."""
+"""One spelling for each name, in files and in events alike, a hint for a misspelt one, and plurals."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -16,6 +16,10 @@ def tidy(names: Iterable[str]) -> list[str]:
     if is_normalized("NFC", text) and not any(unseen in text for unseen in _UNSEEN):
         return stripped
     return [normalize("NFC", name.translate(_PLAIN)).strip() for name in stripped]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def did_you_mean(word: str, known: Collection[str]) -> str:

@@ -15,6 +15,7 @@ from basketstream.columns.rules import COUNTS
 from basketstream.options.output import Format
 from basketstream.outputs import encoding, news
 from basketstream.outputs.update import Update
+from basketstream.spelling import counted
 
 _LINES_AT_ONCE = 10_000
 _RULE_WIDTH = 30
@@ -75,7 +76,7 @@ def _table(update: Update, label: Callable[[str], str]) -> Iterator[str]:
     title = f"window {update.window}" if update.model == "all" else f"{update.model}, window {update.window}"
     if update.end:
         title += f", to {_moment(update.end)} UTC"
-    title += f": {_counted(update.baskets, 'basket')}, {_counted(update.rules, 'rule')}"
+    title += f": {counted(update.baskets, 'basket')}, {counted(update.rules, 'rule')}"
     yield title + (f", counts raised to {update.min_counts}" if update.over_budget else "")
     for sign, rules in (("+", update.added), ("~", update.updated), ("-", update.removed)):
         for rule in chain.from_iterable(rules.sorted_parts(encoding.RULES_AT_ONCE)):
@@ -94,7 +95,7 @@ def _news_table(update: Update, label: Callable[[str], str]) -> Iterator[str]:
     for one in update.news:
         when = f"{_moment(one.told)} UTC" if one.told else f"window {one.window}"
         where = "" if one.model == "all" else f"{one.model}: "
-        numbers = f"{_counted(one.recent_count, 'basket')}, {one.expected:,.0f} expected"
+        numbers = f"{counted(one.recent_count, 'basket')}, {one.expected:,.0f} expected"
         kind = "lasting" if one.lasting else one.type  # "ended" would read as back to the usual
         yield f"{when}  {kind:7}  {where}{' + '.join(map(label, one.items))}: {numbers}{_period(one)}"
 
@@ -107,10 +108,6 @@ def _period(story: News) -> str:
 
 def _moment(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _share(share: float) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from basketstream.columns import listing
 from basketstream.columns.news import Direction
+from basketstream.spelling import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -82,13 +83,13 @@ class Comparison(listing.Listing):
 
     @property
     def sides(self) -> str:
-        recent, earlier = f"{self.recent_baskets:,} baskets", f"{self.earlier_baskets:,}"
+        recent, earlier = counted(self.recent_baskets, "basket"), f"{self.earlier_baskets:,}"
         return f"{self.recent} ({recent}) against {self.earlier} ({earlier})"
 
     @property
     def summary(self) -> str:
         counts = {"item": len(self.items), "pair": len(self.pairs)}
-        found = " and ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in counts.items())
+        found = " and ".join(counted(count, kind) for kind, count in counts.items())
         return f"{self.sides}: {found} differ by more than chance explains"
 
     def to_polars(self) -> "pl.DataFrame":
@@ -122,7 +123,7 @@ class Comparison(listing.Listing):
             (
                 listing.joined_lines(one.names),
                 (one.extra_money or 0) if is_priced else one.excess,
-                f"{one.recent_count:,} baskets, {listing.spell_number(one.expected)} expected",
+                f"{counted(one.recent_count, 'basket')}, {listing.spell_number(one.expected)} expected",
             )
             for one in self.head(k)
         ]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from basketstream.columns.listing import PLOTTED_ROWS, Listing, caption, fields, html_table, new_plot
 from basketstream.columns.related import RelatedItem
+from basketstream.spelling import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -36,7 +37,7 @@ class RelatedItems(list[RelatedItem], Listing):
     def plot(self, k: int = PLOTTED_ROWS) -> "Plot":
         """The best k, as a Matplotlib figure."""
         bars = [
-            ([one.item], one.score, f"{one.count:,} baskets, confidence {one.confidence:.0%}")
+            ([one.item], one.score, f"{counted(one.count, 'basket')}, confidence {one.confidence:.0%}")
             for one in self[:k]
         ]
         return new_plot(self._caption(len(bars))).bars(bars, "score")

@@ -17,7 +17,7 @@ from basketstream.columns.related import Lists, lists_of_rules
 from basketstream.columns.related_items import RelatedItems
 from basketstream.columns.rule import Rule as Rule
 from basketstream.errors import OptionError
-from basketstream.spelling import tidy
+from basketstream.spelling import counted, tidy
 
 if TYPE_CHECKING:
     import polars as pl
@@ -105,7 +105,7 @@ class Rules(Measures[Floats], listing.Listing):
             (
                 listing.rule_lines(rule.antecedent, rule.consequent, rule.negative),
                 getattr(rule, by),
-                f"{rule.count:,} baskets, confidence {rule.confidence:.0%}",
+                f"{counted(rule.count, 'basket')}, confidence {rule.confidence:.0%}",
             )
             for rule in self._best(k, by)
         ]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from basketstream.errors import InputError
 from basketstream.events.batch import Events
 from basketstream.kernels.cores import side_by_side
 from basketstream.models.model import BudgetUse, Model
-from basketstream.models.segments import Segments
+from basketstream.models.segments import ALL, Segments
 from basketstream.models.shared_budget import SharedBudget
 from basketstream.news.shard import ShardNews
 from basketstream.options.windows import StreamOptions, spell
@@ -25,6 +26,7 @@ from basketstream.windows.slides import slides_for
 from basketstream.windows.store import NO_ROWS
 
 _FEW_NAMES = 512  # not worth a search for unused ones
+_STEPS_A_BASKET = 500  # that arrives: roughly what its lists and news cost
 _PERIODS = 16  # so often in a window's length, a model that has raised its counts tries lower ones
 
 
@@ -193,9 +195,15 @@ class Pipeline:
             for_outputs = max(self.related.budget_needed(model.index), self.news.budget_needed(name))
         allowance = self.budget.settle(name, model.budget_use, for_outputs)
         window = self.windows[name] = self.windows.get(name, 0) + 1
-        related = self.related.close(name, model, window, allowance)
         is_last = not self.segments.is_kept(name)
-        news = self.news.close(name, model.index, window, allowance, is_last)
+        outputs: list[Callable[[], Any]] = [
+            partial(self.news.close, name, model.index, window, allowance, is_last),
+            partial(self.related.close, name, model, window, allowance),
+        ]
+        # Each only reads the index. A segment has too little of either to be worth a second core.
+        has_both = name == ALL and self.options.related and self.options.recent
+        arrived = self.slides.store.log.stop - self.related.first_row
+        news, related = side_by_side(_STEPS_A_BASKET * arrived if has_both else 0, outputs)
         if is_last:
             del self.windows[name], self.budget.uses[name], self.segments.models[name]
         (start, end), popular = self.slides.bounds, model.popular()

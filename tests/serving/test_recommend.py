@@ -49,6 +49,8 @@ def test_wrong_calls_are_named():
     rules = Rules.of([rule("a > b")])
     with pytest.raises(bs.InputError, match="list of items, not one text"):
         rules.recommend("milk")
+    with pytest.raises(bs.InputError, match="history must be a list of items, not None"):
+        rules.recommend(["a"], history=None)
     with pytest.raises(bs.OptionError, match="k must"):
         rules.recommend(["a"], k=-1)
     assert rules.recommend(["a"], k=0) == []

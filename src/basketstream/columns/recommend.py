@@ -182,5 +182,7 @@ def _spellings(items: Iterable[Any], what: str) -> list[str]:
 def as_names(items: Iterable[Any], what: str) -> list[str]:
     if isinstance(items, str | bytes):
         raise InputError(f"{what} must be a list of items, not one text")
+    if items is None:
+        raise InputError(f"{what} must be a list of items, not None")
     given = list(items)
     return given if set(map(type, given)) <= {str} else list(ItemLists.of([given]).to_tuples()[0])

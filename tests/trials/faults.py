@@ -31,7 +31,7 @@ OPTIONS = {
     "commit_interval": "50ms",
     "client": "max_partition_fetch_bytes=30000",
 }
-MINING = {"given": {"min_count": 10}, "chosen": {"memory_budget": "1MiB"}}  # that budget binds
+MINING = {"given": {"min_count": 10}, "chosen": {"memory_budget": "512KiB"}}  # that budget binds
 # Each kill's cue in the log, and the longest delay after it.
 KILLS = {
     "kill before a commit": ("committed", 0.05),

@@ -7,6 +7,7 @@ DAEMON = ["whole_way", "catch_up", "tiny_slides", "latency", "restore", "failove
 BENCHMARKS = [
     "mining --plot docs/performance.png",
     "related --slides",
+    "records 0",
     "scale",
     *(f"daemon.{name}" for name in DAEMON),
     *("startup", "serving", "many_clients", "reading", "files", "filters", "spark"),

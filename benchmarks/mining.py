@@ -10,7 +10,7 @@ import basketstream as bs
 from benchmarks.peers import PEERS, digest, remine
 from benchmarks.workloads import WORKLOADS
 
-MEASURES = {"1% slide": 50, "0.1% slide": 300, "bs.mine": 3, "tumbling": 3}  # with the ratio aimed at
+MEASURES = {"1% slide": 100, "0.1% slide": 300, "bs.mine": 6, "tumbling": 3}  # with the ratio aimed at
 
 
 def timed(work, *arguments, **options):

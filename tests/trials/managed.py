@@ -70,8 +70,9 @@ def main():
         shop = Shop(broker, min_count=1)
         status, said = call(shop, "check")
         assert status == 1 and "transaction.state.log.replication.factor" in said, said
-        with shop.start() as daemon:
-            assert "could not start transactions" in daemon.wait_for("starting over")["error"]
+        for client_patience in 5_000, 60_000:  # less and more than the daemon's own
+            with shop.start(client=f"max_block_ms={client_patience}", session_timeout="2s") as daemon:
+                assert "could not start transactions" in daemon.wait_for("starting over")["error"], daemon.log
     print("PASS: refused tuning is left out, and a lack of compaction or of transactions is named")
 
 

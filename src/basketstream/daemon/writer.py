@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.errors import InvalidTransactionTimeoutError, KafkaError
+from kafka.errors import InvalidTransactionTimeoutError, KafkaError, KafkaTimeoutError
 
 from basketstream.broker import BrokerError, UnreachableError, clients
 from basketstream.broker.internals.producing import (
@@ -81,10 +81,10 @@ def transactional_producer(
         return producer
     except BaseException as error:
         close_at_once(producer)
-        if isinstance(error, UnreachableError):
+        if isinstance(error, UnreachableError | KafkaTimeoutError):  # either side may give up first
             raise UnreachableError(
-                f"{error}; exactly-once needs them, and they need as many live brokers as "
-                "transaction.state.log.replication.factor"
+                "could not start transactions in time; exactly-once needs them, and they need as many live "
+                "brokers as transaction.state.log.replication.factor"
             ) from None
         if InvalidTransactionTimeoutError.__name__ not in str(error):  # the client keeps it only as text
             raise

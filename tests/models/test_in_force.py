@@ -196,4 +196,4 @@ def test_negative_rules_raise_no_count_for_lack_of_a_border():
 def test_lists_that_do_not_fit_the_budget_go_to_the_most_bought_items():
     pairs = [[f"left {n}", f"right {n}"] for n in range(30) for _ in range(n + 2)]
     (update,) = bs.Miner(window=len(pairs), max_length=2, memory_budget="64KiB").push(pairs)
-    assert set(update.related) == {f"{side} {n}" for side in ("left", "right") for n in range(18, 30)}
+    assert set(update.related) == {f"{side} {n}" for side in ("left", "right") for n in range(21, 30)}

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from tempfile import TemporaryDirectory
 
-TESTS = ["tests/index", "tests/itemsets", "tests/rules", "tests/models"]
+TESTS = ["tests/index", "tests/itemsets", "tests/rules", "tests/models", "tests/related", "tests/news"]
 
 if __name__ == "__main__":
     with TemporaryDirectory() as cache:  # Numba's cache does not tell checked kernels from others

@@ -4,7 +4,7 @@ The constants were chosen as those of the lists were: see related.py.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import heapify, heappop
@@ -177,6 +177,12 @@ def _spellings(items: Iterable[Any], what: str) -> list[str]:
     """Each item as given, and as the daemon would have read it."""
     names = as_names(items, what)
     return list(dict.fromkeys([*names, *tidy(names)]))
+
+
+def as_mined(items: Iterable[Any], what: str, stand_ins: Mapping[str, str]) -> list[str]:
+    """A caller gives codes, where a catalog's names or categories may stand in for them in the lists."""
+    given = as_names(items, what)
+    return list(map(stand_ins.get, tidy(given), given)) if stand_ins else given
 
 
 def as_names(items: Iterable[Any], what: str) -> list[str]:

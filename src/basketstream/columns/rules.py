@@ -12,12 +12,12 @@ import numpy as np
 from basketstream.columns import listing
 from basketstream.columns.items import Floats, Ints, ItemLists, Mask, Vocabulary, offsets_of, row_order
 from basketstream.columns.measures import ON_REQUEST, USUAL, Measures
-from basketstream.columns.recommend import ModelLists, Suggestion, as_names, checked_k, recommend
+from basketstream.columns.recommend import ModelLists, Suggestion, as_mined, checked_k, recommend
 from basketstream.columns.related import Lists, lists_of_rules
 from basketstream.columns.related_items import RelatedItems
 from basketstream.columns.rule import Rule as Rule
 from basketstream.errors import OptionError
-from basketstream.spelling import counted, tidy
+from basketstream.spelling import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -160,10 +160,7 @@ class Rules(Measures[Floats], listing.Listing):
         return recommend([self._model], self._labelled(cart, "cart"), k, exclude, history)
 
     def _labelled(self, items: Iterable[Any], what: str) -> Iterable[Any]:
-        if not self.labels:
-            return items
-        given = as_names(items, what)
-        return list(map(self.labels.get, tidy(given), given))
+        return as_mined(items, what, self.labels) if self.labels else items
 
     @cached_property
     def _model(self) -> ModelLists:

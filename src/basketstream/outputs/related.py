@@ -73,12 +73,13 @@ def _json(fields: dict[str, Any]) -> bytes:
 
 
 def _fields(related: RelatedList) -> dict[str, Any]:
-    items, scores, counts, totals, antecedent_count, baskets, category, never_recommend, own_pairs = related
+    items, scores, counts, totals, antecedent_count, baskets, category, never_recommend, _ = related
     entries = []
     for item, score, count, total in zip(items, scores, counts, totals, strict=True):
-        entry, antecedents = {"item": item, "score": score, "count": count}, antecedent_count
-        if own_pairs and item in own_pairs:
-            entry["antecedent_count"] = antecedents = own_pairs[item]
+        entry = {"item": item, "score": score, "count": count}
+        antecedents, its_category = related.source(item)
+        if its_category != category:
+            entry["antecedent_count"] = antecedents
         entry["consequent_count"] = total
         entry["confidence"], entry["lift"] = count / antecedents, count * baskets / (antecedents * total)
         entries.append(entry)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from basketstream.columns.recommend import ModelLists, Suggestion, as_names, checked_k, ranked
+from basketstream.columns.recommend import ModelLists, Suggestion, as_mined, checked_k, ranked
 from basketstream.columns.related import RelatedItem, RelatedList
 from basketstream.errors import OptionError
 from basketstream.options.serving import ControlOptions
@@ -61,9 +61,7 @@ class Recommender:
         return None, []
 
     def _as_mined(self, items: Iterable[Any], what: str) -> list[str]:
-        given = as_names(items, what)
-        levels = self._catalog.levels
-        return list(map(levels.get, tidy(given), given) if levels else given)
+        return as_mined(items, what, self._catalog.levels)
 
     def _lists_for(self, cart: Sequence[str]) -> list[ModelLists]:
         """A product that is too new to have a list borrows its category's."""

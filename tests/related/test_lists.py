@@ -143,6 +143,7 @@ def test_a_rare_item_takes_its_categorys_list_and_adds_its_own_pairs(catalog, op
     rules = bs.mine(baskets, catalog=catalog, **options)
     for item, count in sold.items():
         found, own = rules.related(item), plain_list(baskets, {item}, options)
+        assert found or options
         # In so small a shop, every item is among the 100 best sellers.
         if count >= 60 or any(entry[2] >= max(count / 2, 6) for entry in own):
             assert rows(found) == in_order(own) and not any(entry.category for entry in found)
